@@ -1,0 +1,1 @@
+"""Typed records, and the readers and writers of dialogue files."""

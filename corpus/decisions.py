@@ -1,0 +1,143 @@
+"""What people decided: the facts in a decision, and what a log of them adds up to."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .records import Labelling, Span
+from .schema import Cluster, Key, Label, lineage
+
+
+class ClusterFact(NamedTuple):
+    """A cluster's members have this label. None rejects it; two with one label are merged."""
+
+    cluster: Key
+    label: Key | None
+
+
+class SplitFact(NamedTuple):
+    """An intent cluster gives way to its children, and loses its own verdict."""
+
+    cluster: Key
+
+
+class ValueFact(NamedTuple):
+    """Mentions of a value have this slot, or none.
+
+    Without `cluster` it is a rule for all text, later imports included. With one it is an
+    exception to that cluster's membership.
+    """
+
+    value: str
+    label: Key | None
+    cluster: Key | None = None
+
+
+class SynonymFact(NamedTuple):
+    """In this slot a value stands for `canonical`. Equal strings say that it is no synonym."""
+
+    label: Key
+    value: str
+    canonical: str
+
+
+class MentionFact(NamedTuple):
+    """One stretch of one turn has this slot, or none. It says nothing of the other words."""
+
+    turn: int
+    start: int
+    end: int
+    label: Key | None
+
+
+class SpansFact(NamedTuple):
+    """These are all the mentions in a turn."""
+
+    turn: int
+    spans: tuple[Span, ...]
+
+
+class IntentFact(NamedTuple):
+    """A turn has this intent or, where `holds` is false, does not. None is 'no intent fits'."""
+
+    turn: int
+    label: Key | None
+    holds: bool = True
+
+
+Fact = ClusterFact | SplitFact | ValueFact | SynonymFact | MentionFact | SpansFact | IntentFact
+
+
+@dataclass(slots=True)
+class Knowledge:
+    """The standing decisions of a project. Of two facts on one subject, the later holds."""
+
+    labels: Mapping[Key, Label] = field(default_factory=dict)
+    clusters: Mapping[Key, Cluster] = field(default_factory=dict)
+    """Those of every run, decided or not."""
+    verdicts: dict[Key, Key | None] = field(default_factory=dict)
+    split: set[Key] = field(default_factory=set)
+    rules: dict[str, Key | None] = field(default_factory=dict)
+    exceptions: dict[tuple[Key, str], Key | None] = field(default_factory=dict)
+    synonyms: dict[tuple[Key, str], str] = field(default_factory=dict)
+    mentions: dict[int, dict[tuple[int, int], Key | None]] = field(default_factory=dict)
+    """By turn, for turns that are not in `spans`."""
+    spans: dict[int, tuple[Span, ...]] = field(default_factory=dict)
+    intents: dict[int, Key | None] = field(default_factory=dict)
+    excluded: dict[int, set[Key]] = field(default_factory=dict)
+    """By turn, the intents (labels or clusters) that it does not have."""
+    audited: set[int] = field(default_factory=set)
+    """Turns of the random audit sample. No model may learn from them."""
+
+    def learn(self, facts: Iterable[Fact]) -> None:
+        """Add facts, oldest first."""
+        for fact in facts:
+            match fact:
+                case ClusterFact(cluster, label):
+                    self.verdicts[cluster] = label
+                case SplitFact(cluster):
+                    self.split.add(cluster)
+                    self.verdicts.pop(cluster, None)
+                case ValueFact(value, label, cluster):
+                    if cluster is None:
+                        self.rules[value] = label
+                    else:
+                        self.exceptions[cluster, value] = label
+                case SynonymFact(label, value, canonical):
+                    self.synonyms[label, value] = canonical
+                case MentionFact():
+                    self._learn_mention(fact)
+                case SpansFact(turn, spans):
+                    self.spans[turn] = tuple(sorted(Span(*span[:3]) for span in spans))
+                    self.mentions.pop(turn, None)
+                case IntentFact(turn, label, True):
+                    self.intents[turn] = label
+                case IntentFact(turn, label, False) if label is not None:
+                    self.excluded.setdefault(turn, set()).add(label)
+                    if self.intents.get(turn) == label:
+                        del self.intents[turn]
+
+    def _learn_mention(self, fact: MentionFact) -> None:
+        turn, start, end, label = fact
+        if turn in self.spans:
+            kept = [span for span in self.spans[turn] if not span.overlaps(start, end)]
+            self.spans[turn] = tuple(sorted(kept + ([Span(start, end, label)] if label else [])))
+            return
+        earlier = self.mentions.get(turn, {}).items()
+        apart = {place: slot for place, slot in earlier if place[1] <= start or end <= place[0]}
+        self.mentions[turn] = apart | {(start, end): label}
+
+    def decided(self, key: Key) -> Key | None:
+        """The nearest cluster at or above `key` that has a verdict."""
+        return next((node for node in lineage(key, self.clusters) if node in self.verdicts), None)
+
+    def meaning(self, key: Key) -> Key | None:
+        """What a suggested key stands for now: a label, an open cluster, or nothing."""
+        if (decided := self.decided(key)) is not None:
+            return self.verdicts[decided]
+        keys = lineage(key, self.clusters)
+        return next((node for node in reversed(keys) if node not in self.split), key)
+
+    def confirmed(self, turn: int) -> Labelling:
+        """The labels of a turn that were checked whole."""
+        return Labelling(self.spans.get(turn), self.intents.get(turn))

@@ -1,0 +1,73 @@
+"""What the review queue asks, and what comes back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .records import Span, Utterance
+from .schema import Key, Kind
+
+MAX_EXAMPLES = 10
+MAX_VALUES = 20
+
+Form = Literal["cluster", "value", "examples", "synonyms", "turn"]
+Reason = Literal["gain", "unexplained", "audit", "second_look", "conflict"]
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A turn on a card, with the suggestion that is in question."""
+
+    turn: int
+    utterance: Utterance
+    spans: tuple[Span, ...] = ()
+    """The one mention on a slot card; every suggested mention in a turn question."""
+    intent: Key | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """One card of the queue.
+
+    cluster   Which label is this cluster, if any? Its examples only illustrate it.
+    value     Which slot is this value, if any, wherever it occurs?
+    examples  Do these mentions or turns have this label? Each one counts as checked.
+    synonyms  Do these values stand for the canonical forms beside them?
+    turn      What are this turn's spans and intent?
+    """
+
+    key: str
+    """The same whenever the same thing is asked."""
+    form: Form
+    kind: Kind | None = None
+    """None for a turn, which has both."""
+    examples: tuple[Example, ...] = ()
+    label: Key | None = None
+    """The existing label that the engine expects, if any."""
+    name: str = ""
+    """The name that it suggests for a new label."""
+    cluster: Key | None = None
+    value: str | None = None
+    synonyms: tuple[tuple[str, str], ...] = ()
+    """Values, each with its proposed canonical form."""
+    reason: Reason = "gain"
+    gain: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """An answer, with labels by name. A name that no label has yet creates one."""
+
+    label: str | None = None
+    """The card's label, or the turn's intent. None rejects the card, or gives no intent."""
+    changes: Mapping[int, str | None] = field(default_factory=dict)
+    """By position on the card: another label or canonical form, or None for unticked."""
+    spans: tuple[Span, ...] = ()
+    """The turn's mentions."""
+    skipped: bool = False
+    """The card has no one answer. Nothing is learnt, and it is not asked again."""
+
+    @property
+    def cost(self) -> int:
+        """A card or a turn is one decision, and each item changed on it one more."""
+        return 1 + len(self.changes)

@@ -1,0 +1,85 @@
+"""Turns and the labels on them. Offsets are code points, end exclusive."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+Speaker = Literal["user", "system"]
+Source = Literal["confirmed", "imported", "cluster", "model"]
+SOURCES: tuple[Source, ...] = get_args(Source)
+"""From most to least trusted."""
+
+
+class Span(NamedTuple):
+    """One mention of a slot."""
+
+    start: int
+    end: int
+    slot: str
+    confidence: float | None = None
+    source: Source | None = None
+    value: str | None = None
+    """The canonical form, where it differs from the mention's text."""
+
+    def overlaps(self, start: int, end: int) -> bool:
+        return self.start < end and start < self.end
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One message, as a line of the native format."""
+
+    dialogue_id: str
+    turn: int
+    speaker: Speaker
+    text: str
+    intent: str | None = None
+    intent_confidence: float | None = None
+    intent_source: Source | None = None
+    spans: tuple[Span, ...] | None = None
+    """Empty where the turn has no mention, None where that is not known."""
+    acts: tuple[str, ...] | None = None
+    state: Mapping[str, str] | None = None
+
+
+class Utterance(NamedTuple):
+    """What every model reads: a user's text and the system turn before it."""
+
+    text: str
+    context: str = ""
+
+
+class Labelling(NamedTuple):
+    """What is said about one utterance. None means not known."""
+
+    spans: tuple[Span, ...] | None = None
+    intent: str | None = None
+    intent_confidence: float | None = None
+    intent_source: Source | None = None
+
+
+class Item(NamedTuple):
+    """A distinct utterance of a project, under the id of one stored turn that has it."""
+
+    turn: int
+    utterance: Utterance
+    turns: int = 1
+    """How many of the project's turns have this utterance."""
+
+
+def with_context(turns: Iterable[Turn]) -> Iterator[tuple[Turn, Utterance | None]]:
+    """Pair each user turn with its utterance, and each system turn with None."""
+    dialogue_id, context = None, ""
+    for turn in turns:
+        if turn.dialogue_id != dialogue_id:
+            dialogue_id, context = turn.dialogue_id, ""
+        if turn.speaker == "system":
+            context = turn.text
+            yield turn, None
+        else:
+            yield turn, Utterance(turn.text, context)
+
+
+def value_of(mention: str) -> str:
+    """The form in which two mentions count as the same value."""
+    return " ".join(mention.casefold().split())

@@ -1,0 +1,50 @@
+"""Labels, which people name, and clusters, which induction proposes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["slot", "intent"]
+Key = str
+"""Identifies a label or a cluster whatever it is called.
+
+Models and the pipeline put keys in `Span.slot` and `Labelling.intent`. They become names only on
+the way out, so a rename needs no retraining.
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    key: Key
+    kind: Kind
+    name: str
+    description: str = ""
+    personal: bool = False
+    """A slot whose values are redacted on request and kept out of model folders."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    """A proposed slot or intent.
+
+    Intent clusters form trees. Those without a parent are what a reviewer first sees, a split
+    shows their children, and suggestions point at leaves. Slot clusters have no children.
+    """
+
+    key: Key
+    kind: Kind
+    name: str
+    """Suggested, and unique among its run's clusters of this kind."""
+    parent: Key | None = None
+    evidence: Mapping[str, str] = field(default_factory=dict)
+    """Why it was proposed, as captions and plain text to show."""
+    typical: tuple[int, ...] = ()
+    """Ids of turns that show it well, best first."""
+
+
+def lineage(key: Key, clusters: Mapping[Key, Cluster]) -> list[Key]:
+    """A key followed by its ancestors, nearest first."""
+    keys = [key]
+    while (cluster := clusters.get(keys[-1])) and cluster.parent is not None:
+        keys.append(cluster.parent)
+    return keys

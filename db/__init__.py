@@ -1,0 +1,1 @@
+"""The project store: tables, queries and migrations."""

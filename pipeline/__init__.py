@@ -1,0 +1,1 @@
+"""Induction, review and batch labelling: plain functions over records."""

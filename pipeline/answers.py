@@ -1,0 +1,56 @@
+"""What a reply to a question establishes."""
+
+from collections.abc import Callable
+
+from ..corpus.decisions import (
+    ClusterFact,
+    Fact,
+    IntentFact,
+    MentionFact,
+    SpansFact,
+    SynonymFact,
+    ValueFact,
+)
+from ..corpus.questions import Example, Question, Reply
+from ..corpus.records import Span
+from ..corpus.schema import Key, Kind
+
+
+def facts_of(question: Question, reply: Reply, key_of: Callable[[Kind, str], Key]) -> list[Fact]:
+    """`key_of` gives the key of a label's name, and creates the label where it is new."""
+    if reply.skipped:
+        return []
+    if question.form == "synonyms":
+        assert question.label is not None
+        return [
+            SynonymFact(question.label, value, reply.changes.get(position, canonical) or value)
+            for position, (value, canonical) in enumerate(question.synonyms)
+        ]
+    kind = question.kind or "intent"
+    label = None if reply.label is None else key_of(kind, reply.label)
+    if question.form == "turn":
+        turn = question.examples[0].turn
+        spans = tuple(Span(span.start, span.end, key_of("slot", span.slot)) for span in reply.spans)
+        return [SpansFact(turn, spans), IntentFact(turn, label)]
+
+    facts: list[Fact] = []
+    if question.cluster is not None:
+        facts.append(ClusterFact(question.cluster, label))
+    if question.value is not None:
+        facts.append(ValueFact(question.value, label))
+    on_card = label or question.label or question.cluster
+    for position, example in enumerate(question.examples):
+        if position in reply.changes:
+            name = reply.changes[position]
+            facts += _verdict(kind, example, None if name is None else key_of(kind, name), on_card)
+        elif question.form == "examples":
+            facts += _verdict(kind, example, label, on_card)
+    return facts
+
+
+def _verdict(kind: Kind, example: Example, label: Key | None, on_card: Key | None) -> list[Fact]:
+    if kind == "slot":
+        return [MentionFact(example.turn, span.start, span.end, label) for span in example.spans]
+    if label is not None:
+        return [IntentFact(example.turn, label)]
+    return [] if on_card is None else [IntentFact(example.turn, on_card, holds=False)]

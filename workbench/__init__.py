@@ -1,0 +1,1 @@
+"""`Project`, and the command line and pages on top of it."""
