@@ -1,0 +1,49 @@
+"""Pretrained files from Hugging Face, downloaded once into the user's cache."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+from tokenizers import Tokenizer
+
+from ..corpus.errors import SlotsmithError
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+ENGLISH_ONNX = "Xenova/all-MiniLM-L6-v2"
+
+
+def fetch(model: str, file: str) -> Path:
+    """The cached file. The hub is asked only when there is none."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(model, file), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(model, file))
+    except Exception as error:  # the hub's HTTP client raises its own errors too
+        raise SlotsmithError(
+            f"{file} of {model} is not cached and could not be downloaded "
+            f"({type(error).__name__}). With a connection, run: hf download {model} {file}"
+        ) from error
+
+
+@cache
+def tokenizer() -> Tokenizer:
+    """The English word-piece tokenizer, without padding or truncation."""
+    return read_tokenizer(fetch(ENGLISH, "tokenizer.json"))
+
+
+def read_tokenizer(path: Path) -> Tokenizer:
+    loaded = Tokenizer.from_file(str(path))
+    loaded.no_padding()
+    loaded.no_truncation()
+    return loaded
+
+
+@cache
+def piece_embeddings() -> NDArray[np.float32]:
+    """The input vector of each word piece."""
+    with safe_open(fetch(ENGLISH, "model.safetensors"), "numpy") as weights:
+        return weights.get_tensor("embeddings.word_embeddings.weight")
