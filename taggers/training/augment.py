@@ -1,0 +1,112 @@
+"""Endless variations of the training phrases, so that the finder learns values and not domains."""
+
+import re
+from collections.abc import Sequence
+from random import Random
+
+from .phrases import WRITTEN, Material, Part, Phrase
+
+_OPENERS = ["hi", "Hello,", "uh", "um", "ok", "yes,", "no", "Actually,", "Thanks.", "so", "please"]
+_CLOSERS = ["please", "thanks", "if possible", "as well", "Thank you!", "instead"]
+_ANSWERS = [
+    *["{}"] * 6,
+    "{}.",
+    "{} please",
+    "it's {}",
+    "I think {}",
+    "{} would be great.",
+    "How about {}?",
+    "make it {}",
+    "I'd prefer {}.",
+    "yes {}",
+    "no, {}",
+]
+_NAMED_ANSWERS = ["{} <>", "the <> is {}", "<> {}", "my <> is {}", "any {} <>", "I want the {} <>"]
+_NON_ANSWERS = [
+    "I don't mind",
+    "any <> is fine",
+    "The <> doesn't matter to me.",
+    "not sure",
+    "What is the <>?",
+    "can you tell me the <> please",
+    "No preference on <>.",
+    "<>",
+]
+
+
+class Variations:
+    def __init__(self, material: Material, prose: Sequence[str], rng: Random) -> None:
+        """`prose` is ordinary text, from which unheard-of titles are cut."""
+        self._material, self._prose, self._rng = material, prose, rng
+        self._domains = sorted(material.values)
+        self._by_domain: dict[tuple[str, str], list[Phrase]] = {}
+        for source, phrases in material.phrases.items():
+            for phrase in phrases:
+                self._by_domain.setdefault((source, phrase.domain), []).append(phrase)
+
+    def draw(self, source: str) -> Phrase:
+        rng = self._rng
+        phrase = rng.choice(self._material.phrases[source])
+        if source == WRITTEN and rng.random() < 0.2:
+            phrase = self._answer(phrase.domain)
+        elif rng.random() < 0.12:
+            other = rng.choice(self._by_domain[source, phrase.domain])
+            parts = [*phrase.parts, (rng.choice([" ", ". ", " and ", ", "]), None), *other.parts]
+            phrase = Phrase(phrase.domain, parts, complete=phrase.complete and other.complete)
+        swap = 1.0 if source == WRITTEN else 0.5
+        parts = [
+            (self._value(phrase.domain, slot) if slot and rng.random() < swap else text, slot)
+            for text, slot in phrase.parts
+        ]
+        context = phrase.context
+        if rng.random() < 0.25:
+            context = "" if context else rng.choice(self._material.phrases["sgd"]).context
+        return phrase._replace(parts=self._roughen(parts), context=context)
+
+    def _answer(self, domain: str) -> Phrase:
+        rng = self._rng
+        slot, questions = rng.choice(list(self._material.questions[domain].items()))
+        pattern = rng.choice(rng.choices([_ANSWERS, _NAMED_ANSWERS, _NON_ANSWERS], [6, 2, 2])[0])
+        before, marker, after = pattern.replace("<>", slot.replace("_", " ")).partition("{}")
+        if not marker:
+            return Phrase(domain, [(before, None)], rng.choice(questions))
+        parts = [(before, None), ("", slot), (after, None)]
+        return Phrase(domain, parts, rng.choice(questions), acts=["inform"])
+
+    def _value(self, domain: str, slot: str) -> str:
+        rng = self._rng
+        own = self._material.values[domain]
+        # A turn that spans two services is filed under one of them.
+        while slot not in own:
+            own = self._material.values[rng.choice(self._domains)]
+        value = rng.choice(own[slot])
+        if value[:1].isupper() and " " in value and rng.random() < 0.2:
+            words = re.findall("[A-Za-z]+", rng.choice(self._prose)) or [value]
+            start = rng.randrange(len(words))
+            return " ".join(words[start : start + rng.randint(1, 5)]).title()
+        if value.replace(" ", "").isalpha() and rng.random() < 0.04:
+            slots = self._material.values[rng.choice(self._domains)]
+            return rng.choice(rng.choice(list(slots.values())))
+        return value
+
+    def _roughen(self, parts: list[Part]) -> list[Part]:
+        rng = self._rng
+        if rng.random() < 0.1:
+            parts = [(rng.choice(_OPENERS) + " ", None), *parts]
+        if rng.random() < 0.06:
+            parts = [*parts, (" " + rng.choice(_CLOSERS), None)]
+        if rng.random() < 0.55:
+            parts = [(text.lower(), slot) for text, slot in parts]
+        if rng.random() < 0.35:
+            parts = [(re.sub(r"[^\w\s]", "", text), slot) for text, slot in parts]
+        if rng.random() < 0.15:
+            parts = [(re.sub("[a-z]{4,}", self._mistype, text), slot) for text, slot in parts]
+        return parts
+
+    def _mistype(self, match: re.Match[str]) -> str:
+        word, rng = match[0], self._rng
+        if rng.random() > 0.2:
+            return word
+        at = rng.randrange(1, len(word) - 1)
+        slips = ["", word[at] * 2, rng.choice("aeioustn")]
+        return word[:at] + rng.choice(slips) + word[at + 1 :]

@@ -1,0 +1,60 @@
+"""Everything that training reads, in one folder that can travel to a machine with a GPU."""
+
+import json
+import lzma
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from ..pretrained import ENGLISH, fetch
+from .framenet import Annotation, Frame, Sentence, read_documents, read_exemplars, read_frames
+from .phrases import Material, Phrase, collect
+
+
+class Bundle(NamedTuple):
+    frames: dict[str, Frame]
+    documents: list[Sentence]
+    exemplars: list[Sentence]
+    material: Material
+
+
+def prepare(framenet: Path, split_file: Path, data: Path, folder: Path) -> None:
+    splits = read_documents(framenet, split_file)
+    # The dictionary repeats full-text sentences, those of dev and test included.
+    seen = {_letters(sentence.text) for sentences in splits.values() for sentence in sentences}
+    exemplars = [found for found in read_exemplars(framenet) if _letters(found.text) not in seen]
+    bundle = Bundle(read_frames(framenet), splits["train"], exemplars, collect(data))
+    folder.mkdir(parents=True, exist_ok=True)
+    write(bundle, folder)
+    shutil.copyfile(fetch(ENGLISH, "tokenizer.json"), folder / "tokenizer.json")
+    weights = load_file(fetch(ENGLISH, "model.safetensors"))
+    halved = {name: weight.astype(np.float16) for name, weight in weights.items()}
+    save_file(halved, folder / "base.safetensors")
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text.lower()))
+
+
+def write(bundle: Bundle, folder: Path) -> None:
+    encoded = json.dumps(bundle, separators=(",", ":")).encode()
+    (folder / "bundle.json.xz").write_bytes(lzma.compress(encoded, preset=4))
+
+
+def read(folder: Path) -> Bundle:
+    packed = (folder / "bundle.json.xz").read_bytes()
+    frames, documents, exemplars, (phrases, values, questions) = json.loads(lzma.decompress(packed))
+
+    def sentences(rows: list) -> list[Sentence]:
+        return [Sentence(text, [Annotation(*one) for one in found]) for text, found in rows]
+
+    by_source = {source: [Phrase(*row) for row in rows] for source, rows in phrases.items()}
+    return Bundle(
+        {name: Frame(*fields) for name, fields in frames.items()},
+        sentences(documents),
+        sentences(exemplars),
+        Material(by_source, values, questions),
+    )

@@ -1,0 +1,178 @@
+"""The training loop of the multi-task encoder."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn import functional
+from torch.utils.data import DataLoader
+
+from ...corpus.records import Utterance
+from ..pieces import pad, rows_of
+from ..pretrained import read_tokenizer
+from . import bundle as bundles
+from .batches import IGNORED, Inventory, Stream
+from .export import export
+from .network import Network
+
+Batch = dict[str, Tensor]
+SHARPNESS = 16
+ALIKE = 0.55
+"""Names of other domains that are this close to the right one are not pushed away from."""
+CHECKPOINT_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    steps: int = 7000
+    rate: float = 2e-4
+    head_rate: float = 1e-3
+    pull: float = 0.0
+    """How hard the layers decay towards their pretrained values, which keeps them general."""
+    frames: float = 1.0
+    """The weight of the FrameNet tasks beside the dialogue tasks."""
+    dialogue: float = 1.0
+    leave_out: tuple[str, ...] = ()
+    """Sources or domains that training must not see."""
+    workers: int = 1
+    seed: int = 0
+
+
+def fit(folder: Path, output: Path, recipe: Recipe) -> None:
+    """Train on a prepared bundle and write the weights as they ship."""
+    torch.manual_seed(recipe.seed)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    bundle = _without(bundles.read(folder), recipe.leave_out)
+    labels, tokenizer = Inventory(bundle), read_tokenizer(folder / "tokenizer.json")
+    pretrained = load_file(folder / "base.safetensors")
+    network = Network(pretrained, len(labels.frames), len(labels.roles)).to(device)
+    slots, intents = (
+        _Names(_embed(network, tokenizer, names), torch.tensor(by_domain, device=device))
+        for names, by_domain in (
+            (labels.slots, labels.domain_slots),
+            (labels.intents, labels.domain_intents),
+        )
+    )
+    body = list(network.body.parameters())
+    anchors = [weight.detach().clone() for weight in body]
+    heads = [one for name, one in network.named_parameters() if not name.startswith(("body", "pie"))]
+    groups = [{"params": body, "weight_decay": 0}, {"params": heads, "weight_decay": 0.05}]
+    optimizer = torch.optim.AdamW(groups, fused=True)
+    stream = Stream(bundle, labels, tokenizer, recipe.seed)
+    loader = DataLoader(stream, batch_size=None, num_workers=recipe.workers, pin_memory=device != "cpu")
+    output.mkdir(parents=True, exist_ok=True)
+    network.train()
+    started = time.monotonic()
+    for step, batches in zip(range(1, recipe.steps + 1), loader, strict=False):
+        share = min(step / (0.05 * recipe.steps), 1 - (step - 1) / recipe.steps)
+        for group, rate in zip(optimizer.param_groups, (recipe.rate, recipe.head_rate), strict=True):
+            group["lr"] = rate * share
+        talk, prose = (
+            {name: array.to(device, non_blocking=True) for name, array in batch.items()}
+            for batch in batches
+        )
+        with torch.autocast(device, torch.bfloat16):
+            losses = []
+            if recipe.dialogue:
+                losses.append(recipe.dialogue * _dialogue_loss(network, talk, slots, intents))
+            if recipe.frames:
+                losses.append(recipe.frames * _frame_loss(network, prose))
+        optimizer.zero_grad()
+        torch.stack(losses).sum().backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimizer.step()
+        with torch.no_grad():
+            torch._foreach_lerp_(body, anchors, recipe.pull * recipe.rate * share)
+        if step % CHECKPOINT_STEPS == 0:
+            shown = " ".join(f"{loss.item():.3f}" for loss in losses)
+            print(f"step {step}, {time.monotonic() - started:.0f} s, losses {shown}", flush=True)
+            save_file(network.state_dict(), output / "checkpoint.safetensors")
+    export(network.eval().cpu(), bundle, labels, slots.vectors.cpu(), output)
+    (output / "checkpoint.safetensors").unlink(missing_ok=True)
+
+
+def _without(bundle: bundles.Bundle, left_out: tuple[str, ...]) -> bundles.Bundle:
+    material = bundle.material
+    phrases = {
+        source: [phrase for phrase in found if phrase.domain not in left_out]
+        for source, found in material.phrases.items()
+        if source not in left_out
+    }
+    values = {domain: slots for domain, slots in material.values.items() if domain not in left_out}
+    return bundle._replace(material=material._replace(phrases=phrases, values=values))
+
+
+@torch.no_grad()
+def _embed(network: Network, tokenizer: Tokenizer, names: Iterable[str]) -> Tensor:
+    _, rows = rows_of([Utterance(name.replace("_", " ")) for name in names], tokenizer)
+    inputs = [torch.tensor(array, device=network.pieces.weight.device) for array in pad(rows)]
+    return functional.normalize((network.eval()(*inputs) * inputs[-1][..., None]).sum(1))
+
+
+class _Names:
+    """The names of slots or intents, as classes to tell apart."""
+
+    def __init__(self, vectors: Tensor, by_domain: Tensor) -> None:
+        self.vectors, self.by_domain = vectors, by_domain
+        self.alike = vectors @ vectors.T > ALIKE
+
+    def loss(self, found: Tensor, prototypes: Tensor, right: Tensor, domains: Tensor) -> Tensor:
+        """Apart from the other labels of its own domain, and from unlike labels anywhere."""
+        cosines = functional.normalize(found) @ functional.normalize(prototypes).T
+        logits = SHARPNESS * cosines.float()
+        own = self.by_domain[domains].scatter(1, right.clamp(min=0)[:, None], True)
+        return sum(
+            _mean_loss(logits.masked_fill(~rivals, -1e4), right) / 2
+            for rivals in (own, own | ~self.alike[right.clamp(min=0)])
+        )  # type: ignore[return-value]
+
+
+def _mean_loss(logits: Tensor, right: Tensor) -> Tensor:
+    total = functional.cross_entropy(logits.flatten(0, -2), right.flatten(), reduction="sum")
+    return total / (right != IGNORED).sum().clamp(min=1)
+
+
+def _binary_loss(logits: Tensor, right: Tensor) -> Tensor:
+    known = right != IGNORED
+    losses = functional.binary_cross_entropy_with_logits(logits, right.float() * known, reduction="none")
+    return (losses * known).sum() / known.sum().clamp(min=1)
+
+
+def _word_states(network: Network, batch: Batch) -> Tensor:
+    states = network(batch["pieces"], batch["cases"], batch["segments"], batch["mask"])
+    return states.gather(1, batch["heads"][..., None].expand(-1, -1, states.shape[-1]))
+
+
+def _dialogue_loss(network: Network, batch: Batch, slots: _Names, intents: _Names) -> Tensor:
+    heads, states = network.heads, _word_states(network, batch)
+    turns, domains = states[:, 0], batch["domains"]
+    rows, columns = (batch["slots"] != IGNORED).nonzero().T
+    types = heads.slot(states[rows, columns])
+    slot_types = network.type_of_name(slots.vectors)
+    intent_types = network.intent_of_name(intents.vectors)
+    return (
+        4 * _mean_loss(heads.value(states), batch["tags"])
+        + 0.5 * slots.loss(types, slot_types, batch["slots"][rows, columns], domains[rows])
+        + 0.2 * intents.loss(heads.intent(turns), intent_types, batch["intents"], domains)
+        + _binary_loss(heads.act(turns), batch["acts"])
+    )
+
+
+def _frame_loss(network: Network, batch: Batch) -> Tensor:
+    heads, states = network.heads, _word_states(network, batch)
+    mask = (batch["heads"] > 0).long()
+    mask[:, 0] = 1
+    owners = batch["owners"]
+    edges = network.role_finder(
+        states[owners], mask[owners], batch["distances"], batch["frames"], batch["roles"]
+    )
+    return (
+        0.5 * _binary_loss(heads.target(states)[..., 0], batch["targets"])
+        + 0.5 * _mean_loss(heads.frame(heads.sense(states)), batch["senses"])
+        + 6 * _mean_loss(edges.float(), batch["edges"])
+    )
