@@ -1,0 +1,181 @@
+"""Lessons as arrays, and the stream of perturbed batches that training draws from them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...corpus.words import Words, split_words
+from .layout import Indices, glued, ranges, split_contexts
+from .lessons import Lesson
+
+SWAP = 0.25
+"""The chance that a mention gives way to another mention of its slot."""
+FORGET_SPELLING = 0.6
+"""A word seen n times is left with only its pieces and shape in this share of n + this."""
+FORGET_WORD = 0.04
+FORGET_VALUE = 0.08
+"""The chances that a word, and a word of a mention, is left with only its shape."""
+FORGET_CONTEXT = 0.15
+WHOLE, PIECES_ONLY, SHAPE_ONLY = range(3)
+MOST_WORDS = 400
+"""A longer lesson is taught in parts."""
+
+Floats = NDArray[np.float32]
+
+
+class Batch(NamedTuple):
+    """Turns packed end to end. The first five arrays run over words, the rest over turns."""
+
+    words: Indices
+    glued: NDArray[np.bool_]
+    views: Indices
+    """WHOLE, PIECES_ONLY or SHAPE_ONLY."""
+    tags: Indices
+    targets: Floats
+    """The weights of the word's tag and of O."""
+    lengths: Indices
+    intents: Floats
+    """A weighted distribution for each turn."""
+    context_words: Indices
+    context_lengths: Indices
+
+
+class Course:
+    """Tag 0 is O; slot `s` begins with tag `2 * s + 1` and goes on with `2 * s + 2`."""
+
+    def __init__(self, lessons: Sequence[Lesson]) -> None:
+        self.slots = sorted({span.slot for lesson in lessons for span in lesson.spans or ()})
+        self.intents = sorted({key for lesson in lessons for key in lesson.intent or ()})
+        words = split_words([lesson.utterance.text for lesson in lessons])
+        contexts = split_contexts([lesson.utterance.context for lesson in lessons])
+        ids: dict[str, int] = {}
+        self.words, self._context_words = (
+            np.array([ids.setdefault(word, len(ids)) for word in split.strings], np.int64)
+            for split in (words, contexts)
+        )
+        self.vocabulary = list(ids)
+        self.counts = np.bincount(self.words, minlength=len(ids))
+        self._context_bounds = contexts.bounds
+        self._glued = glued(words)
+        weights = np.array([lesson.weight for lesson in lessons], np.float32)
+        weights /= weights.mean()
+        self._tag_words(lessons, words, weights)
+        self._weigh_intents(lessons, weights)
+        self._cut_into_segments(words.bounds)
+
+    def _tag_words(self, lessons: Sequence[Lesson], words: Words, weights: Floats) -> None:
+        slots = {slot: index for index, slot in enumerate(self.slots)}
+        self._tags = np.zeros(len(self.words), np.int64)
+        confidences = np.ones(len(self.words), np.float32)
+        taught = np.repeat(weights, np.diff(words.bounds))
+        for index, lesson in enumerate(lessons):
+            if lesson.spans is None:
+                taught[words.of(index)] = 0
+            # Of nested spans the longest is taught.
+            for span in sorted(lesson.spans or (), key=lambda span: span.start - span.end):
+                first, end = words.covering(index, span.start, span.end)
+                if first < end and not self._tags[first:end].any():
+                    self._tags[first:end] = 2 * slots[span.slot] + 2
+                    self._tags[first] -= 1
+                    confidences[first:end] = 1 if span.confidence is None else span.confidence
+            for stretch in lesson.unknown:
+                taught[slice(*words.covering(index, *stretch))] = 0
+        self._targets = np.stack([confidences, 1 - confidences], 1) * taught[:, None]
+
+    def _weigh_intents(self, lessons: Sequence[Lesson], weights: Floats) -> None:
+        intents = {intent: index for index, intent in enumerate(self.intents)}
+        self._intents = np.zeros((len(lessons), len(intents)), np.float32)
+        for row, lesson in zip(self._intents, lessons, strict=True):
+            if lesson.intent:
+                row[[intents[key] for key in lesson.intent]] = list(lesson.intent.values())
+        self._intents *= (weights / np.maximum(self._intents.sum(1), 1e-9))[:, None]
+
+    def _cut_into_segments(self, bounds: Indices) -> None:
+        """A segment is a mention or the words between two. A part is a lesson or some of one."""
+        tags, lengths = self._tags, np.diff(bounds)
+        starts_part = ranges(np.zeros_like(lengths), lengths) % MOST_WORDS == 0
+        starts_segment = starts_part | (tags % 2 == 1) | ((tags == 0) & (np.roll(tags, 1) != 0))
+        self._starts = np.flatnonzero(starts_segment)
+        self._lengths = np.diff(self._starts, append=len(tags))
+        self._part_starts = np.flatnonzero(starts_part[self._starts])
+        self._part_lengths = np.diff(self._part_starts, append=len(self._starts))
+        self._part_lessons = np.searchsorted(bounds, np.flatnonzero(starts_part), "right") - 1
+        first_tags = tags[self._starts]
+        taught, doubted = self._targets[self._starts].T
+        self._kinds = np.where((first_tags % 2 == 1) & (taught > doubted), first_tags, 0)
+        self._by_kind = np.argsort(self._kinds, kind="stable")
+        self._kind_sizes = np.bincount(self._kinds)
+        self._kind_starts = self._kind_sizes.cumsum() - self._kind_sizes
+
+    def batches(self, size: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """Without end, batches of as many whole turns as fit in `size` words, and at least one."""
+        repeats = 1 + 8 * size // len(self.words)
+        while True:
+            parts = np.concatenate(
+                [rng.permutation(len(self._part_starts)) for _ in range(repeats)]
+            )
+            for first in range(0, len(parts), 8192):
+                yield from _cut(self._perturbed(parts[first : first + 8192], rng), size)
+
+    def _perturbed(self, parts: Indices, rng: np.random.Generator) -> Batch:
+        segment_counts = self._part_lengths[parts]
+        own = ranges(self._part_starts[parts], segment_counts)
+        kinds = self._kinds[own]
+        others = self._by_kind[self._kind_starts[kinds] + rng.integers(self._kind_sizes[kinds])]
+        swapped = (kinds > 0) & (rng.random(len(own)) < SWAP)
+        segments = np.where(swapped, others, own)
+        sizes = self._lengths[segments]
+        places = ranges(self._starts[segments], sizes)
+        glue = self._glued[places]
+        glue[sizes.cumsum() - sizes] = self._glued[self._starts[own]]
+
+        firsts = segment_counts.cumsum() - segment_counts
+        lengths = np.add.reduceat(sizes, firsts)
+        # Another value may mean another intent, so a changed turn teaches its intent less.
+        unchanged = 1 - np.add.reduceat(sizes * swapped, firsts) / lengths
+        lessons = self._part_lessons[parts]
+
+        words, tags = self.words[places], self._tags[places]
+        rarity = FORGET_SPELLING / (FORGET_SPELLING + self.counts[words])
+        views = np.where(rng.random(len(words)) < rarity, PIECES_ONLY, WHOLE)
+        views[rng.random(len(words)) < np.where(tags > 0, FORGET_VALUE, FORGET_WORD)] = SHAPE_ONLY
+
+        context_starts = self._context_bounds[lessons]
+        context_lengths = self._context_bounds[lessons + 1] - context_starts
+        context_lengths *= rng.random(len(lessons)) >= FORGET_CONTEXT
+        return Batch(
+            words,
+            glue,
+            views,
+            tags,
+            self._targets[places],
+            lengths,
+            self._intents[lessons] * (unchanged**2).astype(np.float32)[:, None],
+            self._context_words[ranges(context_starts, context_lengths)],
+            context_lengths,
+        )
+
+
+def _cut(whole: Batch, size: int) -> Iterator[Batch]:
+    bounds = np.append(0, whole.lengths.cumsum())
+    context_bounds = np.append(0, whole.context_lengths.cumsum())
+    first = 0
+    while first < len(whole.lengths):
+        end = max(int(np.searchsorted(bounds, bounds[first] + size, "right")) - 1, first + 1)
+        if end == len(whole.lengths) and first > 0 and bounds[end] - bounds[first] < size // 2:
+            return
+        words = slice(bounds[first], bounds[end])
+        yield Batch(
+            whole.words[words],
+            whole.glued[words],
+            whole.views[words],
+            whole.tags[words],
+            whole.targets[words],
+            whole.lengths[first:end],
+            whole.intents[first:end],
+            whole.context_words[context_bounds[first] : context_bounds[end]],
+            whole.context_lengths[first:end],
+        )
+        first = end

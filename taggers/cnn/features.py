@@ -1,0 +1,88 @@
+"""A word's features: pretrained word pieces, and hashes of its spelling.
+
+Saved models depend on every detail here. A change needs a new model format version.
+"""
+
+import re
+from collections.abc import Sequence
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+BUCKETS = 1 << 20
+"""Few enough that countless spellings share each one, so no word can be read back."""
+SHAPE_FEATURES = 2
+"""The leading columns, which tell nothing of a word but its kinds of character."""
+_TRIGRAMS = 10
+FEATURES = SHAPE_FEATURES + 6 + _TRIGRAMS
+PIECES = 6
+_LONGEST = 32
+
+_DIGIT = re.compile(r"\d")
+_NUMBER = re.compile(r"\d{3,}")
+_REPEAT = re.compile(r"(.)\1+")
+
+
+class _Shapes(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        if character.isdigit():
+            shape = "0"
+        elif character.isalpha():
+            shape = "A" if character.isupper() else "a" if character.islower() else "x"
+        else:
+            shape = "."
+        self[code] = shape
+        return shape
+
+
+_SHAPES = _Shapes()
+
+
+def hashed_features(words: Sequence[str]) -> NDArray[np.int64]:
+    """The buckets of each word's shape, spelling and character n-grams. 0 pads a row."""
+    rows = []
+    for word in map(_clean, words):
+        shape = word.translate(_SHAPES)
+        marked = f"<{word.lower()}>"
+        features = [f"s {shape[:12]}", "r " + _REPEAT.sub(_first, shape), f"w {marked}"]
+        if len(word) > 2:
+            features += marked[:3], marked[:5], marked[-3:], marked[-4:], marked[-5:]
+            features += [marked[at : at + 3] for at in range(1, min(len(word) - 1, _TRIGRAMS + 1))]
+        row = [crc32(feature.encode()) % (BUCKETS - 1) + 1 for feature in features]
+        rows.append(row + [0] * (FEATURES - len(row)))
+    return np.array(rows, np.int64).reshape(-1, FEATURES)
+
+
+def word_pieces(words: Sequence[str], tokenizer: Tokenizer) -> NDArray[np.int64]:
+    """The ids of each word's first pieces. 0, which no word has, pads a row."""
+    encoded = tokenizer.encode(
+        [_clean(word) for word in words], is_pretokenized=True, add_special_tokens=False
+    )
+    owners = np.array(encoded.word_ids, np.int64)
+    places = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    kept = places < PIECES
+    pieces = np.zeros((len(words), PIECES), np.int64)
+    pieces[owners[kept], places[kept]] = np.array(encoded.ids, np.int64)[kept]
+    return pieces
+
+
+def mean_of_pieces(pieces: NDArray[np.int64], vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """`vectors[0]` must be zero."""
+    counts = np.maximum((pieces > 0).sum(1, keepdims=True), 1)
+    return vectors[pieces].sum(1) / counts.astype(np.float32)
+
+
+def _clean(word: str) -> str:
+    """Without lone surrogates, and with the digits of codes and long numbers all alike."""
+    word = word[:_LONGEST]
+    if word.isalpha():
+        return word
+    word = word.encode(errors="replace").decode()
+    return _DIGIT.sub("0", word) if len(word) > 4 or _NUMBER.search(word) else word
+
+
+def _first(match: re.Match[str]) -> str:
+    return match[1]

@@ -1,0 +1,116 @@
+"""The trained network as an ONNX graph in eight-bit integers.
+
+Every scale is fixed and every sum is exact, so a turn's labels cannot depend on its batch.
+"""
+
+import numpy as np
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor
+
+from .layout import ACTIVATION_LIMIT, BEFORE_POOLING, WIDTH, WINDOWS
+from .network import Layer, Network
+from .vectors import WORD_SCALE, WORD_ZERO
+
+_SCALE = ACTIVATION_LIMIT / 255
+_LARGEST_WEIGHT = 63
+"""Seven bits, because processors without VNNI overflow when they multiply eight by eight."""
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self.nodes: list = []
+        self.constants: list = []
+
+    def constant(self, value: object, dtype: type) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value, dtype), name))
+        return name
+
+    def node(self, kind: str, *inputs: str, output: str = "", **attributes: object) -> str:
+        output = output or f"{kind}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, inputs, [output], **attributes))  # type: ignore[arg-type]
+        return output
+
+    def product(
+        self, rows: str, weights: Tensor, bias: Tensor, scale: float, zero: int, clipped: bool
+    ) -> str:
+        """Bytes in; out come bytes, whose range is the activation's, or else floats."""
+        steps = weights.abs().amax(1).clamp(min=1e-4) / _LARGEST_WEIGHT
+        return self.node(
+            "QGemm",
+            rows,
+            self.constant(scale, np.float32),
+            self.constant(zero, np.uint8),
+            self.constant((weights / steps[:, None]).round().T.numpy(), np.int8),
+            self.constant(steps.numpy(), np.float32),
+            self.constant(np.zeros(len(steps)), np.int8),
+            self.constant((bias / steps / scale).round().numpy(), np.int32),
+            *([self.constant(_SCALE, np.float32), self.constant(0, np.uint8)] if clipped else []),
+            domain="com.microsoft",
+        )
+
+    def mean(self, ids: str, lengths: str) -> str:
+        """The mean vector of each row of word ids, in the bytes of word vectors."""
+        zero = self.constant(WORD_ZERO, np.uint8)
+        one = self.constant(1, np.float32)
+        values = self.node("DequantizeLinear", self.node("Gather", "vectors", ids), one, zero)
+        total = self.node("ReduceSum", values, self.constant([1], np.int64), keepdims=0)
+        return self.node("QuantizeLinear", self.node("Div", total, lengths), one, zero)
+
+
+@torch.no_grad()
+def build_graph(network: Network) -> bytes:
+    graph = _Graph()
+    hidden = graph.node("Gather", "vectors", "words")
+    for depth, (layer, offsets) in enumerate(zip(network.convolutions, WINDOWS, strict=True)):
+        assert isinstance(layer, Layer)
+        weights, bias = layer.folded()
+        if depth:
+            centre = offsets.index(0) * WIDTH
+            weights[:, centre : centre + WIDTH] += torch.eye(WIDTH)
+        if depth == len(BEFORE_POOLING):
+            turns = _turn_vectors(graph, network.turn, hidden)
+            summaries = graph.product(turns, *network.summary.folded(), _SCALE, 0, True)
+            hidden = graph.node("Concat", hidden, summaries, axis=0)
+        read = graph.node("Flatten", graph.node("Gather", hidden, f"window{depth}"))
+        scale, zero = (_SCALE, 0) if depth else (WORD_SCALE, WORD_ZERO)
+        hidden = graph.product(read, weights, bias, scale, zero, True)
+    tags = graph.product(hidden, network.tag_weights(), network.tags.bias, _SCALE, 0, False)
+    intents = graph.product(turns, network.intents.weight, network.intents.bias, _SCALE, 0, False)
+    graph.node("Softmax", tags, output="tags")
+    graph.node("Softmax", intents, output="intents")
+
+    def declared(kind: int, rank: int, *names: str) -> list:
+        return [helper.make_tensor_value_info(name, kind, [None] * rank) for name in names]
+
+    inputs = [
+        *declared(TensorProto.UINT8, 2, "vectors"),
+        *declared(TensorProto.INT64, 1, "words"),
+        *declared(TensorProto.INT64, 2, *(f"window{depth}" for depth in range(len(WINDOWS)))),
+        *declared(TensorProto.INT64, 2, "turn_rows", "turn_words", "context_words"),
+        *declared(TensorProto.FLOAT, 2, "turn_lengths", "context_lengths"),
+    ]
+    outputs = declared(TensorProto.FLOAT, 2, "tags", "intents")
+    return helper.make_model(
+        helper.make_graph(graph.nodes, "tagger", inputs, outputs, graph.constants),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
+        ir_version=8,
+    ).SerializeToString()
+
+
+def _turn_vectors(graph: _Graph, layer: Layer, hidden: str) -> str:
+    pooled = graph.node(
+        "Concat",
+        graph.node("ReduceMax", graph.node("Gather", hidden, "turn_rows"), axes=[1], keepdims=0),
+        graph.mean("turn_words", "turn_lengths"),
+        graph.mean("context_words", "context_lengths"),
+        axis=1,
+    )
+    # The two means are in the units of word vectors, which the weights and bias make up for.
+    weights, bias = layer.folded()
+    weights[:, WIDTH:] *= WORD_SCALE / _SCALE
+    steps = weights.abs().amax(1, keepdim=True).clamp(min=1e-4) / _LARGEST_WEIGHT
+    weights = (weights / steps).round() * steps
+    bias -= weights[:, WIDTH:].sum(1) * WORD_ZERO * _SCALE
+    return graph.product(pooled, weights, bias, _SCALE, 0, True)

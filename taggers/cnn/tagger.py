@@ -1,0 +1,218 @@
+"""A trained tagger: labelling, saving and loading, all without torch."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.records import Labelling, Span, Utterance
+from ...corpus.schema import Key
+from ...corpus.words import Words, split_words
+from ..pretrained import read_tokenizer
+from .decoding import IntentDecoder, Probabilities, decode_tags
+from .layout import BEFORE_POOLING, Indices, glued, padded, ranges, split_contexts, windows
+from .lessons import TaggerSettings
+from .vectors import WordCache, WordTables
+
+FORMAT_VERSION = 1
+_TURNS_AT_ONCE = 4096
+_WORDS_AT_ONCE = 1536
+"""Few enough that the activations stay in a core's cache."""
+
+
+class Predictions(NamedTuple):
+    """Labels by column. Utterance `i` owns the mentions `bounds[i]:bounds[i + 1]`."""
+
+    bounds: Indices
+    starts: Indices
+    ends: Indices
+    slots: Indices
+    """Places in `Tagger.slots`."""
+    confidences: NDArray[np.float64]
+    intents: Indices
+    """Places in `Tagger.intents`, or -1 for a turn without words and a tagger without intents."""
+    intent_confidences: NDArray[np.float64]
+
+    def mentions(self) -> list[tuple[int, int, int, float]]:
+        columns = self.starts, self.ends, self.slots, self.confidences
+        return list(zip(*(column.tolist() for column in columns), strict=True))
+
+
+class _Encoded(NamedTuple):
+    """Turns and their contexts as rows of `vectors`."""
+
+    vectors: NDArray[np.uint8]
+    words: Indices
+    bounds: Indices
+    context_words: Indices
+    """Padded, a row for each turn."""
+
+
+class Tagger:
+    """Labels utterances with keys. Safe to share between threads."""
+
+    def __init__(
+        self,
+        slots: Sequence[Key],
+        intents: Sequence[Key],
+        tables: WordTables,
+        graph: bytes,
+        settings: TaggerSettings,
+    ) -> None:
+        self.slots, self.intents, self.settings = tuple(slots), tuple(intents), settings
+        self._tables, self._graph = tables, graph
+        self._intent_decoder = IntentDecoder(intents, settings.groups)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # whole batches go to other cores, in other processes
+        options.enable_mem_pattern = False
+        onnxruntime.disable_telemetry_events()
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+    def __reduce__(self) -> tuple:
+        """How a tagger reaches worker processes."""
+        return Tagger, (self.slots, self.intents, self._tables, self._graph, self.settings)
+
+    @cached_property
+    def _cache(self) -> WordCache:
+        return WordCache(self._tables)
+
+    def label(self, utterances: Sequence[Utterance]) -> list[Labelling]:
+        labellings = []
+        for first in range(0, len(utterances), _TURNS_AT_ONCE):
+            found = self.predict(utterances[first : first + _TURNS_AT_ONCE])
+            spans = [
+                Span(start, end, self.slots[slot], confidence, "model")
+                for start, end, slot, confidence in found.mentions()
+            ]
+            for (start, end), intent, confidence in zip(
+                pairwise(found.bounds.tolist()),
+                found.intents.tolist(),
+                found.intent_confidences.tolist(),
+                strict=True,
+            ):
+                own = tuple(spans[start:end])
+                labellings.append(
+                    Labelling(own, self.intents[intent], confidence, "model")
+                    if intent >= 0
+                    else Labelling(own)
+                )
+        return labellings
+
+    def predict(self, utterances: Sequence[Utterance], words: Words | None = None) -> Predictions:
+        """As `label`, for some thousands of utterances, whose texts may be split already."""
+        words = words or split_words([utterance.text for utterance in utterances])
+        encoded = self._encode(utterances, words)
+        intents = np.full(len(utterances), -1)
+        intent_confidences = np.zeros(len(utterances))
+        mentions = [(np.zeros(0, np.int64),) * 3 + (np.zeros(0, np.float32),)]
+        lengths = np.diff(words.bounds)
+        for turns in _batches(lengths):
+            sizes = lengths[turns]
+            places = ranges(words.bounds[turns], sizes)
+            tags, intent_probabilities = self._run(encoded, turns, places, sizes)
+            if self.intents:
+                found = self._intent_decoder.decode(intent_probabilities)
+                intents[turns], intent_confidences[turns] = found
+            opens_turn = np.zeros(len(places), bool)
+            opens_turn[sizes.cumsum() - sizes] = True
+            first, last, *rest = decode_tags(tags[1:], opens_turn, self.settings.recall_threshold)
+            mentions.append((places[first], places[last], *rest))
+        columns = [np.concatenate(column) for column in zip(*mentions, strict=True)]
+        order = columns[0].argsort()
+        firsts, lasts, slots, confidences = (column[order] for column in columns)
+        return Predictions(
+            np.searchsorted(firsts, words.bounds),
+            words.starts[firsts],
+            words.ends[lasts],
+            slots,
+            confidences.astype(np.float64).round(4),
+            intents,
+            intent_confidences.round(4),
+        )
+
+    def _encode(self, utterances: Sequence[Utterance], words: Words) -> _Encoded:
+        distinct: dict[str, int] = {}
+        own = [distinct.setdefault(utterance.context, len(distinct)) for utterance in utterances]
+        contexts = split_contexts(list(distinct))
+        vectors, ids = self._cache.look_up(words.strings + contexts.strings)
+        count = len(words.strings)
+        context_words = padded(ids[count:], np.diff(contexts.bounds))[own]
+        return _Encoded(vectors, ids[:count] + glued(words), words.bounds, context_words)
+
+    def _run(
+        self, encoded: _Encoded, turns: Indices, places: Indices, lengths: Indices
+    ) -> list[Probabilities]:
+        """The probabilities of each row's tags and of each turn's intents."""
+        ids = np.append(0, encoded.words[places])
+        rows = np.arange(1, len(ids))
+        reads = windows(lengths)
+        # The turns' summaries follow the words as further rows.
+        summaries = len(ids) + np.append(0, np.repeat(np.arange(len(turns)), lengths))
+        reads[len(BEFORE_POOLING)] = np.column_stack([reads[len(BEFORE_POOLING)], summaries])
+        context_words = encoded.context_words[turns]
+        context_lengths = np.maximum(np.count_nonzero(context_words, axis=1), 1)
+        inputs = {f"window{depth}": window for depth, window in enumerate(reads)} | {
+            "vectors": encoded.vectors,
+            "words": ids,
+            "turn_rows": padded(rows, lengths, lengths.cumsum()),
+            "turn_words": padded(ids[1:], lengths),
+            "turn_lengths": lengths.astype(np.float32)[:, None],
+            "context_words": np.ascontiguousarray(context_words[:, : context_lengths.max()]),
+            "context_lengths": context_lengths.astype(np.float32)[:, None],
+        }
+        return self._session.run(None, inputs)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        tables = self._tables._asdict()
+        tables.pop("tokenizer").save(str(folder / "tokenizer.json"), pretty=False)
+        (folder / "words.safetensors").write_bytes(safetensors.numpy.save(tables))
+        (folder / "tagger.onnx").write_bytes(self._graph)
+        description = {
+            "format_version": FORMAT_VERSION,
+            "slots": self.slots,
+            "intents": self.intents,
+            "settings": asdict(self.settings),
+        }
+        (folder / "tagger.json").write_text(json.dumps(description, indent=1), "utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Tagger":
+        try:
+            description = json.loads((folder / "tagger.json").read_bytes())
+            if (version := description["format_version"]) <= FORMAT_VERSION:
+                tokenizer = read_tokenizer(folder / "tokenizer.json")
+                return cls(
+                    description["slots"],
+                    description["intents"],
+                    WordTables(
+                        tokenizer, **safetensors.numpy.load_file(folder / "words.safetensors")
+                    ),
+                    (folder / "tagger.onnx").read_bytes(),
+                    TaggerSettings(**description["settings"]),
+                )
+        except Exception as error:  # tokenizers and ONNX Runtime raise bare Exceptions
+            raise SlotsmithError(f"{folder} holds no whole model: {error}") from error
+        raise SlotsmithError(
+            f"The model in {folder} has format {version}, and this slotsmith reads up to "
+            f"{FORMAT_VERSION}. Upgrade slotsmith."
+        )
+
+
+def _batches(lengths: Indices) -> Iterator[Indices]:
+    """The turns that have words, longest first, so that pooling pads little."""
+    order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    first = 0
+    while first < len(order):
+        count = max(_WORDS_AT_ONCE // lengths[order[first]], 1)
+        yield order[first : first + count]
+        first += count
