@@ -1,0 +1,34 @@
+"""Files that appear whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from shutil import copymode
+from tempfile import TemporaryDirectory
+
+from .errors import SlotsmithError
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Yield a stand-in for `path` in a hidden folder beside it.
+
+    When the block ends well, that file and any written next to it take their places.
+    """
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+            yield Path(folder, path.name)
+            moves = {file: path.parent / file.name for file in sorted(Path(folder).iterdir())}
+            for file, target in moves.items():
+                with file.open("rb+") as written:
+                    os.fsync(written.fileno())
+                if target.is_file():
+                    copymode(target, file)
+                elif target.exists():
+                    raise SlotsmithError(f"Cannot write {target}: it is not a file.")
+            for file, target in moves.items():
+                file.replace(target)
+    except OSError as error:
+        raise SlotsmithError(f"Cannot write {path}: {error.strerror or error}.") from error

@@ -1,0 +1,17 @@
+"""The sizes beyond which input is refused. All lie far above what real logs hold."""
+
+MAX_TURN_CHARACTERS = 100_000
+MAX_NAME_CHARACTERS = 500
+"""Of a dialogue id or a label."""
+MAX_DIALOGUE_TURNS = 100_000
+MAX_RECORD_CHARACTERS = 32_000_000
+"""Of one line, or one element of a JSON array."""
+MAX_NESTING = 100
+"""Levels of JSON or YAML that are always read. Parsers refuse somewhat deeper."""
+MAX_EXPANSION = 250
+"""How many times its own size a compressed file may unpack to, once past `FREE_BYTES`."""
+FREE_BYTES = 32_000_000
+
+
+def unpacked_limit(packed_bytes: int) -> int:
+    return max(FREE_BYTES, packed_bytes * MAX_EXPANSION)

@@ -1,0 +1,20 @@
+"""Logs and labelled corpora, in the shapes that other tools write, as streams of turns."""
+
+from ..reports import ReadReport
+from .options import COLUMN_ROLES, READ_FORMATS, ReadOptions
+from .reading import Preview, preview, read_dialogues, read_turns
+from .rows import parse_turn
+from .sources import Origin
+
+__all__ = [
+    "COLUMN_ROLES",
+    "READ_FORMATS",
+    "Origin",
+    "Preview",
+    "ReadOptions",
+    "ReadReport",
+    "parse_turn",
+    "preview",
+    "read_dialogues",
+    "read_turns",
+]

@@ -1,0 +1,127 @@
+"""Which column of a table holds what."""
+
+from collections.abc import Iterable, Sequence
+
+from .sources import File
+from .speakers import plain
+
+# Groups run from the surest names to the vaguest. Two names of one group are ambiguous.
+_NAMES = {
+    "text": (
+        "text",
+        "utterance message content body messagetext messagebody messagecontent utterancetext msg "
+        "chatmessage plainbody sentence nachricht mensaje texto texte",
+        "comment transcript tweet",
+    ),
+    "speaker": (
+        "speaker",
+        "role speakerrole authorrole senderrole participantrole authortype sendertype speakertype "
+        "usertype actortype",
+        "inbound iscustomer isuser fromcustomer isagent isbot direction",
+        "sender author from participant actor who party side sprecher",
+        "speakername sendername authorname speakerid",
+    ),
+    "dialogue": (
+        "dialogueid dialogid",
+        "conversationid convid convoid chatid threadid dialogue dialog conversation",
+        "sessionid ticketid callid contactid caseid interactionid transcriptid session ticket "
+        "thread chat conv conversationnumber ticketnumber",
+    ),
+    "turn": (
+        "turn",
+        "turnid turnindex turnidx turnnumber turnno turnnum utteranceidx utteranceindex "
+        "messageindex messagenumber",
+        "seq sequence sequencenumber position",
+    ),
+    "time": (
+        "timestamp createdat datetime sentat",
+        "time created createdtime sent ts starttime",
+        "date",
+    ),
+    "intent": ("intent", "intentname intentlabel intents labeltext", "label"),
+    "spans": ("spans", "entities"),
+    "user": (
+        "usermessage customermessage usertext customertext userutterance userinput userquery "
+        "customerquery",
+        "question query instruction prompt",
+        "user customer human client input request",
+    ),
+    "system": (
+        "systemresponse agentresponse botresponse assistantresponse agentmessage botmessage "
+        "assistantmessage agentreply botreply agenttext bottext systemtext systemutterance",
+        "answer response reply completion output",
+        "agent assistant bot support",
+        "system",
+    ),
+}
+_GROUPS = {role: [set(group.split()) for group in groups] for role, groups in _NAMES.items()}
+_KNOWN = {name for groups in _GROUPS.values() for group in groups for name in group}
+
+
+def familiarity(file: File, cells: Iterable[str]) -> int:
+    """How many of a row's cells look like the names of columns that we use."""
+    given = {plain(name) for name in file.options.columns.values()} - {""}
+    return len({plain(cell) for cell in cells if len(cell) < 100} & (_KNOWN | given))
+
+
+def names_text(file: File, cell: str) -> bool:
+    given = [file.options.columns.get(role) for role in ("text", "user")]
+    return any(plain(cell) in group for group in _GROUPS["text"]) or cell in filter(None, given)
+
+
+def choose_columns(file: File, header: Sequence[str]) -> dict[str, str]:
+    """The column for each role that the table has."""
+    given = file.options.columns
+    chosen = {role: _named(file, header, name) for role, name in given.items() if name}
+
+    def find(role: str) -> None:
+        if role in given:
+            return
+        free = [name for name in header if name not in chosen.values()]
+        for group in _GROUPS[role]:
+            names = [name for name in free if plain(name) in group]
+            if len(names) > 1 and role != "time":
+                raise file.refusal(
+                    f"{' and '.join(map(repr, names))} could each be the {role} column. "
+                    f"Choose one with --column {role}=NAME."
+                )
+            if names:
+                chosen[role] = names[0]
+                return
+
+    if "user" not in chosen:
+        find("text")
+    if "text" in chosen:
+        find("speaker")
+    else:
+        find("user")
+    if "speaker" not in chosen:
+        find("system")
+    # "Agent" or "customer" holds a person's name, unless the two face each other as texts.
+    if "text" in chosen and "system" not in given and _is_person(chosen.get("system", "")):
+        del chosen["system"]
+    if "system" not in chosen and "user" not in given and _is_person(chosen.get("user", "")):
+        del chosen["user"]
+    if "text" not in chosen and "user" not in chosen:
+        raise file.refusal(
+            f"no text column was found. The columns are {_listed(header)}. "
+            "Choose one with --column text=NAME."
+        )
+    for role in ("dialogue", "turn", "time", "intent", "spans"):
+        find(role)
+    return chosen
+
+
+def _is_person(name: str) -> bool:
+    return any(plain(name) in group for role in ("user", "system") for group in _GROUPS[role][2:])
+
+
+def _named(file: File, header: Sequence[str], name: str) -> str:
+    for column in sorted(header, key=lambda column: column != name):
+        if column == name or plain(column) == plain(name) != "":
+            return column
+    raise file.refusal(f"there is no column {name!r}. The columns are {_listed(header)}.")
+
+
+def _listed(header: Sequence[str]) -> str:
+    return ", ".join(repr(name[:40]) for name in header[:40]) + (", ..." * (len(header) > 40))

@@ -1,0 +1,44 @@
+"""spaCy's DocBin: entities and the span group `sc` as slots, categories as intents."""
+
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from ..limits import unpacked_limit
+from .messages import Dialogue
+from .rows import read_examples
+from .sources import File, too_large
+
+
+def read(file: File) -> Iterator[Dialogue]:
+    packed, limit = file.binary().read(), unpacked_limit(file.size)
+    if len(zlib.decompressobj().decompress(packed, limit + 1)) > limit:
+        raise too_large(file.name, file.size)
+    try:
+        docs = DocBin(store_user_data=True).from_bytes(packed).get_docs(Vocab())
+        rows = [(f"document {number}", _row(doc)) for number, doc in enumerate(docs, 1)]
+    except Exception as error:  # spaCy has no error of its own for a damaged file
+        raise file.refusal(f"this is not a readable spaCy DocBin ({error}).") from error
+    return read_examples(file, lambda: iter(rows))
+
+
+def _row(doc: Doc) -> dict[str, Any]:
+    own = doc.user_data
+    details = {(span["start"], span["end"], span["slot"]): span for span in own.get("spans") or ()}
+    spans = None
+    if doc.has_annotation("ENT_IOB") or "sc" in doc.spans:
+        marked = [*doc.ents, *doc.spans.get("sc", ())]
+        keys = dict.fromkeys((span.start_char, span.end_char, span.label_) for span in marked)
+        spans = [details.get(key, key) for key in keys]
+    return {
+        **{
+            key: own.get(key)
+            for key in ("dialogue_id", "turn", "intent_source", "intent_confidence")
+        },
+        "text": doc.text,
+        "intent": [name for name, score in doc.cats.items() if score >= 0.5] or None,
+        "spans": spans,
+    }

@@ -1,0 +1,112 @@
+"""What every format's reader yields, and the checks that make turns of it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..identity import content_id
+from ..limits import MAX_DIALOGUE_TURNS, MAX_TURN_CHARACTERS
+from ..records import Source, Span, Speaker, Turn
+from .sources import File
+
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+"""NUL and halves of surrogate pairs, which UTF-8 or PostgreSQL cannot hold."""
+
+
+@dataclass(slots=True)
+class Message:
+    place: str
+    speaker: Speaker
+    text: str
+    turn: int | None = None
+    intent: str | None = None
+    intent_confidence: float | None = None
+    intent_source: Source | None = None
+    spans: tuple[Span, ...] | None = None
+    acts: tuple[str, ...] | None = None
+    state: Mapping[str, str] | None = None
+    misfit: str = ""
+    """Why the file's spans were not kept."""
+
+    def as_turn(self, dialogue_id: str, number: int, labels: bool = True) -> Turn:
+        if not labels:
+            return Turn(dialogue_id, number, self.speaker, self.text)
+        return Turn(
+            dialogue_id,
+            number,
+            self.speaker,
+            self.text,
+            self.intent,
+            self.intent_confidence,
+            self.intent_source,
+            self.spans,
+            self.acts,
+            self.state,
+        )
+
+
+class Dialogue(NamedTuple):
+    place: str
+    id: str | None
+    messages: list[Message]
+
+
+def turns_of(file: File, dialogues: Iterable[Dialogue]) -> Iterator[list[Turn]]:
+    labels, report = file.options.labels, file.report
+    copies: Counter[str] = Counter()
+    for place, dialogue_id, messages in dialogues:
+        check_length(file, place, len(messages))
+        kept = [message for message in messages if _keep(file, message)]
+        if not kept:
+            if dialogue_id is not None:
+                file.leave_out(place, "empty dialogue", dialogue_id)
+            continue
+        if dialogue_id is None:
+            dialogue_id = content_id(message.text for message in kept)
+            copies[dialogue_id] += 1
+            if copies[dialogue_id] > 1:
+                dialogue_id += f"-{copies[dialogue_id]}"
+        turns = []
+        for position, message in enumerate(kept):
+            number = position if message.turn is None else message.turn
+            turns.append(message.as_turn(dialogue_id, number, labels))
+            if message.speaker == "user":
+                report.user_turns += 1
+            else:
+                report.system_turns += 1
+            if message.misfit and labels:
+                file.warn(
+                    f"dialogue {dialogue_id}, turn {number}",
+                    "spans do not fit the text, so the turn's slots count as not labelled",
+                    message.misfit,
+                )
+        report.dialogues += 1
+        yield turns
+
+
+def check_length(file: File, place: str, turns: int) -> None:
+    if turns > MAX_DIALOGUE_TURNS:
+        raise file.refusal(
+            f"a dialogue has more than the limit of {MAX_DIALOGUE_TURNS:,} turns. In a table, "
+            "name the column that tells dialogues apart with --column dialogue=NAME.",
+            place,
+        )
+
+
+def _keep(file: File, message: Message) -> bool:
+    text = message.text
+    if len(text) > MAX_TURN_CHARACTERS:
+        file.bad(
+            message.place,
+            f"a turn of {len(text):,} characters is over the limit of {MAX_TURN_CHARACTERS:,}",
+        )
+        return False
+    if (not text or text.isspace()) and not file.options.keep_blank:
+        file.leave_out(message.place, "message without text")
+        return False
+    if not text.isprintable() and UNSTORABLE.search(text):
+        message.text = UNSTORABLE.sub("\ufffd", text)
+        file.warn(message.place, "broken characters replaced by U+FFFD")
+    return True

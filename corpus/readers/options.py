@@ -1,0 +1,45 @@
+"""What a user can say about files that do not explain themselves."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..errors import SlotsmithError
+
+READ_FORMATS = ("json", "csv", "excel", "parquet", "transcript", "lines", "rasa", "spacy", "conll")
+COLUMN_ROLES = ("text", "speaker", "dialogue", "turn", "time", "intent", "spans", "user", "system")
+"""`user` and `system` hold the two texts of a table that has a whole exchange in each row."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    format: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """A column's name for any of `COLUMN_ROLES`. An empty name means that there is none."""
+    user_speakers: Sequence[str] = ()
+    system_speakers: Sequence[str] = ()
+    """Where only one side is named, every other unknown speaker is on the other side."""
+    labels: bool = True
+    skip_bad: bool = False
+    """Report unreadable records and go on, in place of refusing the file."""
+    keep_blank: bool = False
+    """Keep turns without text, for output that must match its input turn for turn."""
+
+    def __post_init__(self) -> None:
+        if self.format not in (None, *READ_FORMATS):
+            raise SlotsmithError(
+                f"Unknown input format {self.format!r}. Choose from {', '.join(READ_FORMATS)}."
+            )
+        for role in self.columns:
+            if role not in COLUMN_ROLES:
+                raise SlotsmithError(
+                    f"Unknown column role {role!r}. Choose from {', '.join(COLUMN_ROLES)}."
+                )
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except LookupError:
+                raise SlotsmithError(
+                    f"Unknown encoding {self.encoding!r}. Usual ones are utf-8, utf-16 and cp1252."
+                ) from None

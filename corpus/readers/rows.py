@@ -1,0 +1,283 @@
+"""Dialogues from rows that each hold a turn or an exchange. The native format is one such table."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import orjson
+
+from ..errors import SlotsmithError
+from ..records import Speaker, Turn
+from .columns import choose_columns
+from .fields import (
+    name_of,
+    number_of,
+    objects_of,
+    set_intent,
+    set_spans,
+    storable,
+    structure_of,
+    text_of,
+)
+from .gathering import Row, by_time, gather
+from .messages import Dialogue, Message, check_length
+from .sources import BadRecordError, File
+from .speakers import Side, plain, sides_of
+
+Rows = Callable[[], Iterator[Row]]
+"""Starts a pass over a file. A record that cannot be parsed comes as a `BadRecordError`."""
+
+_NATIVE = {"dialogue": "dialogue_id", "turn": "turn", "speaker": "speaker", "text": "text"}
+_NATIVE_LABELS = {"intent": "intent", "spans": "spans"}
+_USER_FLAGS = ("inbound", "iscustomer", "isuser", "fromcustomer")
+_SYSTEM_FLAGS = ("isagent", "isbot")
+_PRIVATE_FLAGS = {"public": False, "ispublic": False, "private": True, "isprivate": True}
+_PRIVATE_FLAGS |= {"internal": True, "isinternal": True}
+_TRUTHS = dict.fromkeys(("true", "1", "1.0", "yes", "y", "t", "wahr", "vrai"), True)
+_TRUTHS |= dict.fromkeys(("false", "0", "0.0", "no", "n", "f", "falsch", "faux"), False)
+_MAX_TURN_NUMBER = 2**30
+
+
+def parse_turn(line: str | bytes) -> Turn:
+    """One line of the native format, without the checks that need a whole dialogue."""
+    try:
+        row = orjson.loads(line)
+        if row["speaker"] not in ("user", "system"):
+            raise BadRecordError(f"the speaker is {row['speaker']!r}")
+        message = Message("", row["speaker"], text_of(row["text"]))
+        _label(message, row, _NATIVE_LABELS)
+        if message.misfit:
+            raise BadRecordError(message.misfit)
+        return message.as_turn(text_of(row["dialogue_id"]), int(row["turn"]))
+    except (BadRecordError, ValueError, KeyError, TypeError) as error:
+        raise SlotsmithError(f"Not a turn in the native format: {error}.") from error
+
+
+def truth_of(value: Any) -> bool | None:
+    return _TRUTHS.get(str(value).strip().casefold())
+
+
+def sound(file: File, rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows that are mappings. The others are refused or reported."""
+    for row in rows:
+        if type(row[1]) is dict:
+            yield row
+        elif isinstance(row[1], BadRecordError):
+            file.bad(*row)
+        else:
+            file.bad(row[0], f"expected an object but found {str(row[1])[:60]!r}")
+
+
+def read_rows(file: File, header: Sequence[str], rows: Rows) -> Iterator[Dialogue]:
+    return _Table(file, header, rows).dialogues()
+
+
+class _Table:
+    def __init__(self, file: File, header: Sequence[str], rows: Rows) -> None:
+        self.file, self.rows = file, rows
+        self.columns = file.summary.columns = choose_columns(file, header)
+        if _NATIVE.items() <= self.columns.items():
+            if file.summary.format == "json":
+                file.summary.format = "native"
+            # A label that first occurs deep in the file is a label all the same.
+            unset = _NATIVE_LABELS.keys() - file.options.columns.keys()
+            self.columns = self.columns | {role: _NATIVE_LABELS[role] for role in unset}
+        self.private = [
+            (name, _PRIVATE_FLAGS[plain(name)]) for name in header if plain(name) in _PRIVATE_FLAGS
+        ]
+        self.text = self.columns.get("text") or self.columns["user"]
+        self.sides: dict[str, Side] = {}
+
+    def dialogues(self) -> Iterator[Dialogue]:
+        together = self._survey()
+        if "dialogue" in self.columns:
+            for key, rows in gather(self.file, self._keyed(), together):
+                yield self._dialogue(key, rows)
+        else:
+            for rows in self._runs():
+                yield self._dialogue(None, rows)
+
+    def _survey(self) -> bool:
+        """Learn the speakers, and whether each dialogue's rows stand together."""
+        speaker, dialogue = self.columns.get("speaker"), self.columns.get("dialogue")
+        names: dict[str, None] = {}
+        seen: set[int] = set()
+        last, together = None, True
+        for place, row in self.rows() if speaker or dialogue else ():
+            if type(row) is not dict:
+                if not self.file.options.skip_bad:
+                    next(sound(self.file, [(place, row)]))
+                continue
+            try:
+                names[text_of(row.get(speaker))] = None
+                if (key := row.get(dialogue)) != last:
+                    last, mark = key, hash(name_of(key))
+                    together = together and mark not in seen
+                    seen.add(mark)
+            except BadRecordError:
+                continue  # reported in the second pass
+        flag = plain(speaker or "")
+        if flag in _USER_FLAGS + _SYSTEM_FLAGS:
+            self.sides = {
+                name: "user" if truth == (flag in _USER_FLAGS) else "system"
+                for name in names
+                if (truth := truth_of(name)) is not None
+            }
+        self.sides |= sides_of(
+            self.file, [name for name in names if name.strip() and name not in self.sides]
+        )
+        return together
+
+    def _keyed(self) -> Iterator[tuple[str, Row]]:
+        column = self.columns["dialogue"]
+        for row in sound(self.file, self.rows()):
+            try:
+                if key := name_of(row[1].get(column)):
+                    yield key, row
+                elif text_of(row[1].get(self.text)).strip():
+                    raise BadRecordError(f"{column!r} is empty, so the turn has no dialogue")
+                else:
+                    self.file.leave_out(row[0], "message without text")
+            except BadRecordError as error:
+                self.file.bad(row[0], error)
+
+    def _runs(self) -> Iterator[list[Row]]:
+        """Without ids, a dialogue ends where turn numbers restart. Lone texts stand alone."""
+        column = self.columns.get("turn")
+        alone = column is None and "system" not in self.sides.values()
+        run: list[Row] = []
+        last = None
+        for row in sound(self.file, self.rows()):
+            number = number_of(row[1].get(column))
+            if run and (alone or (number is not None and last is not None and number < last)):
+                yield run
+                run = []
+            run.append(row)
+            check_length(self.file, row[0], len(run))
+            last = number
+        if run:
+            yield run
+
+    def _dialogue(self, key: str | None, rows: list[Row]) -> Dialogue:
+        rows, numbers = self._ordered(rows)
+        reply = self.columns.get("system")
+        messages = []
+        for (place, row), number in zip(rows, numbers, strict=True):
+            try:
+                side = self._side(row)
+                if side != "user" and side != "system":
+                    self.file.leave_out(place, side)
+                    continue
+                if reply and number is not None:
+                    number *= 2
+                said = [self._message(place, row, side, number)]
+                if reply:
+                    after = None if number is None else number + 1
+                    said.append(Message(place, "system", text_of(row.get(reply)), after))
+                messages += said
+            except BadRecordError as error:
+                self.file.bad(place, error)
+        return Dialogue(rows[0][0], key, messages)
+
+    def _side(self, row: Mapping[str, Any]) -> Side:
+        for column, private in self.private:
+            if truth_of(row.get(column)) is private:
+                return "private note"
+        if "speaker" not in self.columns:
+            return "user"
+        side = self.sides.get(text_of(row.get(self.columns["speaker"])))
+        if side is None and text_of(row.get(self.text)).strip():
+            raise BadRecordError(f"{self.columns['speaker']!r} is empty, so the turn has no side")
+        return side or "event"
+
+    def _message(self, place: str, row: Any, side: Speaker, number: int | None) -> Message:
+        if self.text not in row:
+            raise BadRecordError(f"{self.text!r} is missing")
+        message = Message(place, side, text_of(row[self.text]), number)
+        if self.file.options.labels:
+            _label(message, row, self.columns)
+        return message
+
+    def _ordered(self, rows: list[Row]) -> tuple[list[Row], Sequence[int | None]]:
+        """The rows in order, with the file's own turn numbers where they can serve."""
+        if column := self.columns.get("turn"):
+            numbers = [row.get(column) for _, row in rows]
+            if all(type(number) is int for number in numbers) and _rising(numbers):
+                return rows, numbers
+            numbers = [number_of(number) for number in numbers]
+            if None not in numbers:
+                return self._by_number(rows, numbers)
+            if len(rows) > 1 and "time" not in self.columns:
+                reason = "turn numbers are missing, so the dialogue keeps the file's order"
+                self.file.warn(rows[numbers.index(None)][0], reason)
+        if column := self.columns.get("time"):
+            rows = by_time(self.file, rows, [str(row.get(column) or "") for _, row in rows])
+        return rows, [None] * len(rows)
+
+    def _by_number(
+        self, rows: list[Row], numbers: list[float]
+    ) -> tuple[list[Row], Sequence[int | None]]:
+        kept: list[tuple[float, Row]] = []
+        for number, row in sorted(zip(numbers, rows, strict=True), key=lambda pair: pair[0]):
+            if kept and kept[-1][1][1] == row[1]:
+                self.file.leave_out(row[0], "repeated row")
+            else:
+                kept.append((number, row))
+        whole = [int(number) for number, _ in kept]
+        return [row for _, row in kept], whole if _rising(whole) else [None] * len(kept)
+
+
+def _rising(numbers: Sequence[int]) -> bool:
+    within = numbers[0] >= 0 and numbers[-1] < _MAX_TURN_NUMBER
+    return within and all(first < second for first, second in pairwise(numbers))
+
+
+def read_examples(file: File, rows: Rows) -> Iterator[Dialogue]:
+    """Read single user turns, which a labelled format gives in the native keys."""
+    first = next((row for _, row in rows() if isinstance(row, dict)), None)
+    if first is None:
+        for _ in sound(file, rows()):
+            pass
+        return
+    ids = [key for key in ("dialogue_id", "turn") if first.get("dialogue_id") is not None]
+    yield from read_rows(file, ["text", "intent", "spans", *ids], rows)
+    file.summary.columns = {}
+
+
+def label_natively(message: Message, row: Mapping[str, Any]) -> None:
+    _label(message, row, _NATIVE_LABELS)
+
+
+def _label(message: Message, row: Mapping[Any, Any], columns: Mapping[str, str]) -> None:
+    get = row.get
+    intent, spans = get(columns.get("intent")), get(columns.get("spans"))
+    if type(intent) is list and (not intent or isinstance(intent[0], list | dict)):
+        intent, spans = None, intent  # doccano keeps spans under "label"
+    if type(intent) is dict:  # the shape of a model's parse
+        set_intent(message, intent.get("name"), intent.get("confidence"), "model")
+    elif intent is not None:
+        set_intent(message, intent, get("intent_confidence"), get("intent_source"))
+    if spans is not None and (spans := structure_of(spans)) is not None:
+        set_spans(message, spans, "model" if type(intent) is dict else "imported")
+    if columns.get("spans") != "spans":
+        return  # elsewhere "state" may be a ticket's status or part of an address
+    if (acts := get("acts")) is not None and isinstance(acts := _if_structure(acts), list):
+        message.acts = tuple(map(storable, acts))
+    if (state := get("state")) is not None and isinstance(state := _state(state), dict):
+        message.state = {
+            storable(slot): storable(value) for slot, value in state.items() if value is not None
+        }
+
+
+def _state(value: Any) -> Any:
+    """Parquet holds a state as a list of slots with their values."""
+    state = _if_structure(value)
+    if isinstance(state, list):
+        return {
+            storable(pair.get("slot")): pair.get("value") for pair in objects_of(state, "state")
+        }
+    return state
+
+
+def _if_structure(value: Any) -> Any:
+    return None if type(value) is str and value[:1] not in "[{" else structure_of(value)

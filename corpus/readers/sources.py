@@ -1,0 +1,254 @@
+"""Files, folders, archives and standard input, as files that can be read more than once."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path, PurePath
+from tempfile import TemporaryFile
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
+
+from charset_normalizer import from_bytes
+
+from ..errors import SlotsmithError
+from ..limits import MAX_RECORD_CHARACTERS, unpacked_limit
+from ..reports import FileRead, ReadReport
+from .options import ReadOptions
+
+Origin = str | os.PathLike[str] | IO[bytes]
+"""A file, a folder, `-` for standard input, or an open binary file such as an upload."""
+
+LOG_SUFFIXES = {
+    *(".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".txt", ".log"),
+    *(".yml", ".yaml", ".spacy", ".conll", ".bio", ".iob", ".zip"),
+}
+_PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91AY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_COMPANIONS = (".manifest.json", "domain.yml", "domain.yaml", "schema.json", "dialog_acts.json")
+_SAMPLE_BYTES = 1 << 20
+_HEAD_CHARACTERS = 1 << 16
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+
+
+class BadRecordError(Exception):
+    """One record cannot be read. The rest of its file may be sound."""
+
+
+class File:
+    """One input, with the options for reading it and the report on it."""
+
+    def __init__(self, name: str, stream: IO[bytes], options: ReadOptions, report: ReadReport):
+        self.name = name
+        self.options = options
+        self.report = report
+        self.summary = FileRead(name)
+        self.suffix = _suffix(name)
+        self.header: list[str] = []
+        self.speakers: dict[str, str | None] = {}
+        """The columns that were found and each speaker's side, for a preview."""
+        self._stream = stream
+
+    def binary(self) -> IO[bytes]:
+        self._stream.seek(0)
+        return self._stream
+
+    @cached_property
+    def size(self) -> int:
+        return self._stream.seek(0, os.SEEK_END)
+
+    @cached_property
+    def encoding(self) -> str:
+        self.summary.encoding = self.options.encoding or self._detect_encoding()
+        return self.summary.encoding
+
+    @cached_property
+    def head(self) -> str:
+        with self.text() as text:
+            return text.read(_HEAD_CHARACTERS)
+
+    @contextmanager
+    def text(self, newline: str = "") -> Iterator[IO[str]]:
+        encoding = self.encoding
+        text = io.TextIOWrapper(self.binary(), encoding, newline=newline)
+        try:
+            if text.read(1) != "\ufeff":
+                text.seek(0)
+            yield text
+        except UnicodeError as error:
+            raise self.refusal(
+                f"the text is not valid {encoding}. Name its encoding with --encoding, "
+                "for example --encoding cp1252."
+            ) from error
+        finally:
+            if not text.closed:
+                text.detach()
+
+    def lines(self, newline: str = "") -> Iterator[str]:
+        with self.text(newline) as text:
+            while line := text.readline(MAX_RECORD_CHARACTERS):
+                if len(line) == MAX_RECORD_CHARACTERS:
+                    raise self.refusal(
+                        f"a line is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters."
+                    )
+                yield line
+
+    def leave_out(self, place: str, reason: str, detail: str = "") -> None:
+        self.report.left_out.add(self._at(place), reason, detail)
+
+    def warn(self, place: str, reason: str, detail: str = "") -> None:
+        self.report.warnings.add(self._at(place), reason, detail)
+
+    def bad(self, place: str, problem: object) -> None:
+        if not self.options.skip_bad:
+            raise self.refusal(f"{problem}. Mend it, or pass --skip-bad to leave it out.", place)
+        self.leave_out(place, "bad record", str(problem))
+
+    def refusal(self, problem: str, place: str = "") -> SlotsmithError:
+        return SlotsmithError(f"{self._at(place)}: {problem}")
+
+    def _at(self, place: str) -> str:
+        return f"{self.name}, {place}" if place else self.name
+
+    def _detect_encoding(self) -> str:
+        sample = self.binary().read(_SAMPLE_BYTES)
+        if len(sample) == _SAMPLE_BYTES:
+            # End the sample between two characters, whatever their width.
+            ends = range(len(sample) - 4, 0, -4)
+            sample = sample[: next((end for end in ends if sample[end] < 0x30), None)]
+        # No limit on "mess": chats full of emoji and codes are text all the same.
+        matches = from_bytes(sample, threshold=float("inf"), cp_isolation=_USUAL_ENCODINGS)
+        ranked = [name for match in matches for name in match.could_be_from_charset]
+        return "utf_8" if "utf_8" in ranked or not ranked else ranked[0]
+
+
+def open_files(
+    origins: Iterable[Origin], options: ReadOptions, report: ReadReport
+) -> Iterator[File]:
+    for name, origin in _expand(origins, report):
+        try:
+            with _seekable(origin) as stream:
+                for member, content in _unpack(name, stream, report):
+                    yield File(member, content, options, report)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise SlotsmithError(f"Cannot read {name}: {cause}.") from error
+
+
+def check_archive(name: str, archive: ZipFile, size: int) -> None:
+    """Refuse by the declared sizes, beyond which `zipfile` does not unpack."""
+    if sum(member.file_size for member in archive.infolist()) > unpacked_limit(size):
+        raise too_large(name, size)
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise SlotsmithError(f"{name} is protected by a password. Unpack it first.")
+
+
+def too_large(name: str, size: int) -> SlotsmithError:
+    return SlotsmithError(
+        f"{name} unpacks to more than {unpacked_limit(size):,} bytes, the limit for a file of "
+        "its size. If it is sound, unpack it or save it as CSV first."
+    )
+
+
+def _expand(origins: Iterable[Origin], report: ReadReport) -> list[tuple[str, Path | IO[bytes]]]:
+    found: list[tuple[str, Path | IO[bytes]]] = []
+    for origin in origins:
+        if not isinstance(origin, str | os.PathLike):
+            found.append((str(getattr(origin, "name", "upload")), origin))
+        elif str(origin) == "-":
+            found.append(("standard input", sys.stdin.buffer))
+        elif (path := Path(origin)).is_dir():
+            names = [str(file.relative_to(path)) for file in path.rglob("*") if file.is_file()]
+            logs = _logs_among(str(path), names, report)
+            found += [(str(path / name), path / name) for name in logs]
+        elif path.exists():
+            found.append((str(path), path))
+        else:
+            raise SlotsmithError(f"Cannot read {path}: there is no such file or folder.")
+    return found
+
+
+def _logs_among(folder: str, names: list[str], report: ReadReport) -> list[str]:
+    # Amazon Connect stores each analysis twice, once with personal data masked.
+    twins = {
+        PurePath(name).name.replace("_analysis_redacted_", "_analysis_")
+        for name in names
+        if "_analysis_redacted_" in name
+    }
+    logs = []
+    for name in sorted(names):
+        path = PurePath(name)
+        if any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts):
+            continue
+        if path.name in twins:
+            report.left_out.add(f"{folder}/{name}", "file whose redacted twin was read")
+        elif (
+            _suffix(name) not in LOG_SUFFIXES
+            or name.endswith(_COMPANIONS)
+            or path.stem.upper() in ("README", "LICENSE")
+        ):
+            report.left_out.add(f"{folder}/{name}", "file that is not a log")
+        else:
+            logs.append(name)
+    if not logs:
+        raise SlotsmithError(f"{folder} holds no logs ({', '.join(sorted(LOG_SUFFIXES))}).")
+    return logs
+
+
+def _suffix(name: str) -> str:
+    path = PurePath(name.lower())
+    return (path.with_suffix("") if path.suffix in _PACKED_SUFFIXES else path).suffix
+
+
+@contextmanager
+def _seekable(origin: Path | IO[bytes]) -> Iterator[IO[bytes]]:
+    if isinstance(origin, Path):
+        with origin.open("rb") as stream, _seekable(stream) as seekable:
+            yield seekable
+    elif origin.seekable():
+        yield origin
+    else:
+        with TemporaryFile() as copy:
+            while block := origin.read(_SAMPLE_BYTES):
+                copy.write(block)
+            yield copy
+
+
+def _unpack(name: str, stream: IO[bytes], report: ReadReport) -> Iterator[tuple[str, IO[bytes]]]:
+    """Unpack one level only, so that the limit on expansion cannot be multiplied."""
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(0)
+    start = stream.read(8)
+    stream.seek(0)
+    for magic, unpacker in _UNPACKERS.items():
+        if start.startswith(magic):
+            yield from _copy(name, unpacker(stream), size)
+            return
+    if start.startswith(b"PK\x03\x04"):
+        archive = ZipFile(stream)
+        check_archive(name, archive, size)
+        members = [member.filename for member in archive.infolist() if not member.is_dir()]
+        if "[Content_Types].xml" not in members:
+            for member in _logs_among(name, members, report):
+                yield from _copy(f"{name}/{member}", archive.open(member), size)
+            return
+    yield name, stream
+
+
+def _copy(name: str, packed: IO[bytes], size: int) -> Iterator[tuple[str, IO[bytes]]]:
+    with packed, TemporaryFile() as copy:
+        while block := packed.read(_SAMPLE_BYTES):
+            copy.write(block)
+            if copy.tell() > unpacked_limit(size):
+                raise too_large(name, size)
+        yield name, copy

@@ -1,0 +1,83 @@
+"""Which side a speaker's name stands for."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import islice
+from typing import Literal
+
+from ..errors import SlotsmithError
+from .sources import File
+
+Side = Literal["user", "system", "prompt", "function call or result", "private note", "event"]
+"""A speaker, or the reason why what is said under this name is no turn."""
+
+_NAMES: dict[Side, str] = {
+    "user": "user usr customer cust client human caller visitor guest lead contact member "
+    "requester enduser consumer patient buyer shopper inbound incoming prompter "
+    "kunde kundin cliente usuario utilisateur klant klient",
+    "system": "system sys agent assistant bot chatbot custombot support operator staff admin team "
+    "advisor adviser representative rep csr supervisor helpdesk wizard clerk ai gpt chatgpt "
+    "bing bard model outbound outgoing agente berater mitarbeiter conseiller",
+    "prompt": "developer prompt",
+    "function call or result": "tool function functioncall toolcall toolresponse observation",
+    "private note": "note internal internalnote privatenote",
+    "event": "event",
+}
+_SIDES = {name: side for side, names in _NAMES.items() for name in names.split()}
+_SHOWN = 200
+
+
+def plain(name: str) -> str:
+    """A name without its case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+@lru_cache(maxsize=4096)
+def usual_side(name: str) -> Side | None:
+    """The side of a name such as `Customer`, `agent_7` or `Maria (Support)`."""
+    if side := _SIDES.get(plain(name)):
+        return side
+    words = re.findall(r"[^\W\d_]+", name.casefold())
+    sides = {_SIDES.get(word) for word in words} & {"user", "system"}
+    if "system" in sides or {"service", "care", "success"} & set(words):
+        return "system" if sides else None  # "Customer Support" is no customer
+    return "user" if sides else None
+
+
+def given_side(file: File, name: str) -> Side | None:
+    key, options = name.strip().casefold(), file.options
+    if any(key == given.strip().casefold() for given in options.user_speakers):
+        return "user"
+    if any(key == given.strip().casefold() for given in options.system_speakers):
+        return "system"
+    return None
+
+
+def sides_of(file: File, names: Iterable[str]) -> dict[str, Side]:
+    """Place all the speakers of a file or dialogue, or ask for the option that does."""
+    options = file.options
+    found = {name: given_side(file, name) or usual_side(name) for name in names}
+    others: Side | None = None
+    if bool(options.user_speakers) != bool(options.system_speakers):
+        others = "system" if options.user_speakers else "user"
+    unknown = [name for name, side in found.items() if side is None]
+    if unknown and others is None:
+        file.speakers |= dict(islice(found.items(), _SHOWN))
+        raise _ambiguity(file, unknown)
+    sides = {name: side or others or "user" for name, side in found.items()}
+    # Beside an agent or an assistant, "system" is a prompt or a notice and not the answering side.
+    notices = [name for name in sides if plain(name) == "system" and not given_side(file, name)]
+    if any(side == "system" and name not in notices for name, side in sides.items()):
+        sides.update(dict.fromkeys(notices, "prompt"))
+    if len(file.speakers) < _SHOWN:
+        file.speakers |= dict(islice(sides.items(), _SHOWN))
+    return sides
+
+
+def _ambiguity(file: File, names: list[str]) -> SlotsmithError:
+    listed = ", ".join(repr(name[:40]) for name in names[:10]) + (", ..." * (len(names) > 10))
+    return file.refusal(
+        f"cannot tell which side these speakers are on: {listed}. Name the customers with "
+        "--user-speaker NAME or the answering side with --system-speaker NAME."
+    )

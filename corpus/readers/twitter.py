@@ -1,0 +1,65 @@
+"""Support threads from Twitter, where each tweet only points at the one that it answers."""
+
+import html
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from .fields import name_of, text_of
+from .gathering import Row, by_time, gather
+from .messages import Dialogue, Message
+from .rows import Rows, sound, truth_of
+from .sources import BadRecordError, File
+
+
+def read_threads(file: File, columns: Mapping[str, str], rows: Rows) -> Iterator[Dialogue]:
+    def tweet_id(row: dict[str, Any], column: str) -> str:
+        # pandas saves a column with gaps as floats.
+        return (name_of(row.get(columns[column])) or "").removesuffix(".0")
+
+    parents: dict[str, str] = {}
+    for _, row in rows():
+        try:
+            if isinstance(row, dict) and (own := tweet_id(row, "tweetid")):
+                parents[own] = tweet_id(row, "inresponsetotweetid")
+        except BadRecordError:
+            continue  # reported in the second pass
+
+    def keyed() -> Iterator[tuple[str, Row]]:
+        for place, row in sound(file, rows()):
+            try:
+                own, inbound = tweet_id(row, "tweetid"), truth_of(row.get(columns["inbound"]))
+                if own not in parents or inbound is None:
+                    raise BadRecordError("a tweet needs its id, and True or False under 'inbound'")
+                text = html.unescape(text_of(row.get(columns["text"])))
+                time = _time(text_of(row.get(columns.get("createdat"))))
+                yield _root(own, parents), (place, (own, inbound, text, time))
+            except BadRecordError as error:
+                file.bad(place, error)
+
+    for root, thread in gather(file, keyed(), together=False):
+        thread.sort(key=lambda row: row[1][0] != root)
+        messages: dict[str, Message] = {}
+        for place, (own, inbound, text, _) in by_time(file, thread, [row[3] for _, row in thread]):
+            if own in messages:
+                file.leave_out(place, "repeated row")
+            else:
+                messages[own] = Message(place, "user" if inbound else "system", text)
+        yield Dialogue(thread[0][0], root, list(messages.values()))
+
+
+def _root(tweet: str, parents: dict[str, str]) -> str:
+    """The earliest ancestor that the file has. Paths are shortened, and a loop ends the search."""
+    path = {}
+    while tweet not in path and parents[tweet] in parents:
+        path[tweet] = True
+        tweet = parents[tweet]
+    parents.update(dict.fromkeys(path, tweet))
+    return tweet
+
+
+def _time(stamp: str) -> float | str:
+    try:
+        return datetime.strptime(stamp, "%a %b %d %H:%M:%S %z %Y").timestamp()
+    except ValueError:
+        return stamp

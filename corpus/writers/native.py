@@ -1,0 +1,57 @@
+"""The native format: one JSON object a line, compressed where the name ends in `.gz`."""
+
+import gzip
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ..records import Turn
+from .export import Export
+
+_OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+
+
+def record_of(turn: Turn) -> dict[str, Any]:
+    """Every key is always there, since loaders infer one schema from the first lines."""
+    spans, state = turn.spans, turn.state
+    return {
+        "dialogue_id": turn.dialogue_id,
+        "turn": turn.turn,
+        "speaker": turn.speaker,
+        "text": turn.text,
+        "intent": turn.intent,
+        "intent_confidence": turn.intent_confidence,
+        "intent_source": turn.intent_source,
+        "spans": spans
+        and [
+            {
+                "start": start,
+                "end": end,
+                "slot": slot,
+                "confidence": confidence,
+                "source": source,
+                "value": value,
+            }
+            for start, end, slot, confidence, source, value in spans
+        ],
+        "acts": turn.acts,
+        "state": None if state is None else dict(state),
+    }
+
+
+def format_turn(turn: Turn) -> bytes:
+    """One line, with its line feed."""
+    return orjson.dumps(record_of(turn), option=_OPTIONS)
+
+
+def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
+    turns = iter(turns)
+    packed = path.suffix.lower() == ".gz"
+    with gzip.GzipFile(path, "wb", compresslevel=3, mtime=0) if packed else path.open("wb") as file:
+        while batch := list(islice(turns, 1000)):
+            file.write(b"".join(map(format_turn, batch)))
+            for turn in batch:
+                export.wrote(turn)

@@ -1,0 +1,74 @@
+"""What to export, and as what."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import SlotsmithError
+from ..records import SOURCES, Source
+
+
+class Format(NamedTuple):
+    suffixes: tuple[str, ...]
+    """Those that choose it, the usual one first."""
+    description: str
+
+
+WRITE_FORMATS = {
+    "jsonl": Format(
+        (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz"),
+        "JSON Lines, lossless, for pandas and Hugging Face datasets",
+    ),
+    "parquet": Format((".parquet",), "Parquet, lossless, for pandas and Hugging Face datasets"),
+    "csv": Format((".csv",), "CSV that is safe to open in a spreadsheet"),
+    "rasa": Format((".yml", ".yaml"), "Rasa NLU data with synonyms, and a domain file"),
+    "spacy": Format((".spacy",), "spaCy DocBin, ready for `spacy train`"),
+    "conll": Format((".conll", ".bio", ".iob"), "CoNLL, one word and its BIO tag a line"),
+    "label-studio": Format((".json",), "Label Studio tasks, and their labelling config"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class WriteOptions:
+    format: str | None = None
+    sources: Collection[Source] = SOURCES
+    min_confidence: float = 0.0
+    """Labels that fail these two filters become unknown. Their turns stay."""
+    split: tuple[float, float, float] | None = None
+    """The shares of train, dev and test, in any unit."""
+    seed: int = 0
+    redact: bool = False
+    manifest: bool = True
+    versions: Mapping[str, str] = field(default_factory=dict)
+    """For the manifest, beside the package's own: which model run made the labels, for example."""
+    language: str = "xx"
+    """Whose spaCy tokenizer cuts a DocBin. `xx` is the one for any language."""
+
+    def __post_init__(self) -> None:
+        if self.format not in (None, *WRITE_FORMATS):
+            raise SlotsmithError(
+                f"Unknown format {self.format!r}. Choose from {', '.join(WRITE_FORMATS)}."
+            )
+        for source in self.sources:
+            if source not in SOURCES:
+                raise SlotsmithError(
+                    f"Unknown source {source!r}. Choose from {', '.join(SOURCES)}."
+                )
+        if not 0 <= self.min_confidence <= 1:
+            raise SlotsmithError(f"A confidence lies between 0 and 1, not {self.min_confidence}.")
+        split = self.split
+        if split and not (len(split) == 3 and min(split) >= 0 and 0 < sum(split) < float("inf")):
+            raise SlotsmithError("A split is three shares for train, dev and test, as in 80/10/10.")
+
+
+def format_of(path: Path | str, options: WriteOptions) -> str:
+    if options.format:
+        return options.format
+    if str(path) == "-":
+        return "jsonl"
+    for name, (suffixes, _) in WRITE_FORMATS.items():
+        if str(path).lower().endswith(suffixes):
+            return name
+    usual = ", ".join(suffixes[0] for suffixes, _ in WRITE_FORMATS.values())
+    raise SlotsmithError(f"Cannot tell the format of {path}. End it in {usual}, or pass --format.")

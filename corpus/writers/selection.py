@@ -1,0 +1,89 @@
+"""Which labels are exported, and which split a dialogue goes to."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from hashlib import blake2b
+from itertools import accumulate
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+import orjson
+
+from ..records import SOURCES, Source, Span, Turn, value_of
+from .export import Export
+from .native import format_turn
+from .options import WriteOptions
+
+SPLITS = ("train", "dev", "test")
+
+
+def filtered(turns: Iterable[Turn], export: Export) -> Iterable[Turn]:
+    options = export.options
+    if options.min_confidence == 0 and set(options.sources) == set(SOURCES):
+        return turns
+    return (_filter(turn, export) for turn in turns)
+
+
+def _filter(turn: Turn, export: Export) -> Turn:
+    options, omitted = export.options, export.report.omitted
+
+    def passes(source: Source | None, confidence: float | None) -> bool:
+        sure = confidence is None or confidence >= options.min_confidence
+        return sure and (source or "imported") in options.sources
+
+    if turn.spans:
+        kept = tuple(span for span in turn.spans if passes(span.source, span.confidence))
+        if len(kept) < len(turn.spans):
+            omitted["spans that fail the filters"] += len(turn.spans) - len(kept)
+            turn = replace(turn, spans=kept or None)
+    elif turn.spans is not None and not passes(turn.intent_source, None):
+        # "No slots" has no source of its own. It is trusted as far as the turn's intent is.
+        turn = replace(turn, spans=None)
+    if turn.intent is not None and not passes(turn.intent_source, turn.intent_confidence):
+        omitted["intents that fail the filters"] += 1
+        turn = replace(turn, intent=None, intent_confidence=None, intent_source=None)
+    return turn
+
+
+def split_of(dialogue_id: str, options: WriteOptions) -> int:
+    """By a hash of the id, so that a dialogue stays in its split as the corpus grows."""
+    bounds = list(accumulate(options.split or (1,)))
+    digest = blake2b(f"{options.seed}/{dialogue_id}".encode(), digest_size=6).digest()
+    point = int.from_bytes(digest) / 2**48 * bounds[-1]
+    return next(index for index, bound in enumerate(bounds) if point < bound)
+
+
+def split(
+    turns: Iterable[Turn], export: Export, folder: Path, single_turns: bool
+) -> Iterator[tuple[str, Iterator[Turn]]]:
+    """Sort the turns into splits on disk, then stream each split."""
+    shares = export.options.split or ()
+    trained: set[int] = set()
+    with ExitStack() as stack:
+        spools = [stack.enter_context(TemporaryFile(dir=folder)) for _ in SPLITS]
+        dialogue_id, index = None, 0
+        for turn in turns:
+            if turn.dialogue_id != dialogue_id:
+                dialogue_id, index = turn.dialogue_id, split_of(turn.dialogue_id, export.options)
+            spools[index].write(format_turn(turn))
+            if single_turns and index == 0 and turn.speaker == "user":
+                trained.add(hash(value_of(turn.text)))
+        for name, share, spool in zip(SPLITS, shares, spools, strict=True):
+            if share:
+                yield name, _unseen(spool, set() if name == "train" else trained, name, export)
+
+
+def _unseen(spool: IO[bytes], trained: set[int], name: str, export: Export) -> Iterator[Turn]:
+    spool.seek(0)
+    for line in spool:
+        record = orjson.loads(line)
+        if trained and record["speaker"] == "user" and hash(value_of(record["text"])) in trained:
+            export.report.omitted[f"{name} turns whose text is also in train"] += 1
+            continue
+        if record["spans"] is not None:
+            record["spans"] = tuple(Span(**span) for span in record["spans"])
+        if record["acts"] is not None:
+            record["acts"] = tuple(record["acts"])
+        yield Turn(**record)

@@ -1,0 +1,150 @@
+"""An export from start to end: redact, filter, split, write, and say what was written."""
+
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from hashlib import file_digest
+from importlib import import_module
+from itertools import chain, groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import orjson
+
+from ..atomic import staged
+from ..errors import SlotsmithError
+from ..records import Turn
+from ..reports import WriteReport
+from ..schema import Label
+from .export import Export, Synonyms, beside
+from .options import WriteOptions, format_of
+from .selection import filtered, split
+
+MANIFEST_VERSION = 1
+# Imported on demand, since some need large libraries. Each has `write`, and may have `finish`.
+_MODULES = {
+    "jsonl": "native",
+    "parquet": "parquet",
+    "csv": "table",
+    "rasa": "rasa",
+    "spacy": "docbin",
+    "conll": "conll",
+    "label-studio": "label_studio",
+}
+_WHOLE_DIALOGUES = ("jsonl", "parquet", "csv")
+
+
+def write_turns(
+    turns: Iterable[Turn],
+    path: Path | str,
+    options: WriteOptions | None = None,
+    labels: Sequence[Label] = (),
+    synonyms: Synonyms | None = None,
+) -> WriteReport:
+    """Write to `path` and beside it, or to standard output for `-`. A failure changes no file."""
+    options = options or WriteOptions()
+    export = Export(options, labels, synonyms or {}, WriteReport(format_of(path, options)))
+    if str(path) == "-":
+        _write_to_stdout(turns, export)
+        return export.report
+    path = Path(path)
+    if path.is_dir():
+        raise SlotsmithError(f"{path} is a folder. Name a file, such as {path / 'corpus.jsonl'}.")
+    if path.suffix.lower() == ".gz" and export.report.format != "jsonl":
+        raise SlotsmithError(f"Only JSON Lines can be compressed. Drop .gz from {path}.")
+    with staged(path.resolve() if path.is_symlink() else path) as stand_in:
+        _write(turns, stand_in, export)
+        if options.manifest:
+            _write_manifest(stand_in, export)
+        export.report.files = sorted(
+            str(path.parent / file.name) for file in stand_in.parent.iterdir()
+        )
+    return export.report
+
+
+def _write(turns: Iterable[Turn], path: Path, export: Export) -> None:
+    if export.options.redact:
+        turns = _redacted(turns, export)
+    turns = filtered(turns, export)
+    writer = import_module(f".{_MODULES[export.report.format]}", __package__)
+    if export.options.split:
+        single_turns = export.report.format not in _WHOLE_DIALOGUES
+        for name, part in split(turns, export, path.parent, single_turns):
+            export.begin(name)
+            writer.write(part, beside(path, name), export)
+    else:
+        export.begin("all")
+        writer.write(turns, path, export)
+    if hasattr(writer, "finish"):
+        writer.finish(path, export)
+
+
+def _redacted(turns: Iterable[Turn], export: Export) -> Iterable[Turn]:
+    from ..redact import redact_dialogue, redact_synonyms
+
+    personal = {label.name for label in export.labels if label.kind == "slot" and label.personal}
+    export.synonyms = redact_synonyms(export.synonyms, personal)
+    dialogues = groupby(turns, lambda turn: turn.dialogue_id)
+    return chain.from_iterable(redact_dialogue(list(group), personal) for _, group in dialogues)
+
+
+def _write_to_stdout(turns: Iterable[Turn], export: Export) -> None:
+    if export.options.split:
+        raise SlotsmithError("A split makes several files, so it cannot go to standard output.")
+    export.options = replace(export.options, manifest=False)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "export")
+        _write(turns, path, export)
+        if not path.exists():
+            raise SlotsmithError("This export needs several files. Name one to write to.")
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+    export.report.files = ["standard output"]
+
+
+def _write_manifest(path: Path, export: Export) -> None:
+    from importlib.metadata import version
+
+    options, report = export.options, export.report
+    known = {(label.kind, label.name): label for label in export.labels}
+    checksums = {}
+    for file in sorted(path.parent.iterdir()):
+        with file.open("rb") as content:
+            checksums[file.name] = {"sha256": file_digest(content, "sha256").hexdigest()}
+    manifest = {
+        "manifest_version": MANIFEST_VERSION,
+        "versions": {"slotsmith": version("slotsmith"), **options.versions},
+        "format": report.format,
+        "options": {
+            "sources": list(options.sources),
+            "min_confidence": options.min_confidence,
+            "split": options.split,
+            "seed": options.seed,
+            "redact": options.redact,
+        },
+        "files": checksums,
+        "counts": report.splits,
+        "schema": {
+            f"{kind}s": [
+                {
+                    "name": name,
+                    "description": label.description if label else "",
+                    "personal": bool(label and label.personal),
+                }
+                for name in export.names(kind)
+                for label in [known.get((kind, name))]
+            ]
+            for kind in ("intent", "slot")
+        },
+        "omitted": report.omitted,
+        "losses": [
+            {"turn": place, "reason": reason, "detail": detail}
+            for place, reason, detail in report.losses.notes
+        ],
+    }
+    # The whole name is kept, so that `out.csv` and `out.jsonl` do not share a manifest.
+    path.with_name(f"{path.name}.manifest.json").write_bytes(
+        orjson.dumps(manifest, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    )
