@@ -25,11 +25,13 @@ class _Layout(NamedTuple):
     delimiter: str
     padded: bool
     regular: bool
+    """Whether there are several columns, and most rows fill them."""
+    titles: int
 
 
 def is_table(file: File) -> bool:
     layout = _layout(file)
-    return layout.regular and layout.familiar > 0 and layout.width > 1
+    return layout.regular and layout.familiar > 0
 
 
 def read(file: File) -> Iterator[Dialogue]:
@@ -113,13 +115,14 @@ def _layout(file: File) -> _Layout:
     layouts = []
     for delimiter in ",;\t|":
         rows = list(islice(_head_rows(file, delimiter=delimiter), TITLE_ROWS))
-        header, *body = rows[header_index(file, rows) :] or [[]]
+        titles = header_index(file, rows)
+        header, *body = rows[titles:] or [[]]
         widths = [len(row) for row in body if row]
-        regular = widths.count(len(header)) >= 0.8 * len(widths)
+        regular = len(header) > 1 and widths.count(len(header)) >= 0.8 * len(widths)
         padded = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
         familiar = familiarity(file, header)
-        layouts.append(_Layout(familiar, len(header), delimiter, padded, regular))
-    return max(layouts, key=lambda layout: (layout.familiar, layout.width))
+        layouts.append(_Layout(familiar, len(header), delimiter, padded, regular, titles))
+    return max(layouts, key=lambda it: (it.familiar, it.regular, -it.titles, it.width))
 
 
 def _quotes_cells(file: File) -> bool:

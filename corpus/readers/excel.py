@@ -63,8 +63,7 @@ def _plain(cell: Any) -> Any:
 def _holds_turns(file: File, grid: Grid) -> bool:
     rows = [[cell for cell in row if isinstance(cell, str)] for _, row in grid[:TITLE_ROWS]]
     return any(
-        ((len(row) > 1 or row is rows[0])
-        and any(names_text(file, cell) for cell in row))
+        ((len(row) > 1 or row is rows[0]) and any(names_text(file, cell) for cell in row))
         or familiarity(file, row) > 2
         for row in rows
     )

@@ -57,10 +57,11 @@ def _row(file: File, task: Record, marks_spans: bool) -> Record:
             shown = None if "\\n" in str(value.get("text")) else value.get("text")
             details = {"source": source, "confidence": confidence, "value": notes.get("value")}
             spans += [value | details | {"slot": slot, "text": shown} for slot in value["labels"]]
-        elif result.get("type") == "choices" and "start" not in value:
-            if "intent" not in row or result.get("from_name") == "intent":
-                row |= {"intent": value.get("choices"), "intent_source": source}
-                row["intent_confidence"] = confidence
+        # Choices with a start describe a region. Among the others, one called "intent" wins.
+        is_choice = result.get("type") == "choices" and "start" not in value
+        if is_choice and ("intent" not in row or result.get("from_name") == "intent"):
+            row |= {"intent": value.get("choices"), "intent_source": source}
+            row["intent_confidence"] = confidence
     return row | {"spans": spans if spans or (annotations and marks_spans) else None}
 
 

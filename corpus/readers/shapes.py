@@ -59,10 +59,8 @@ def _shape_of(record: Record) -> Shape | None:
         return "rasa-tracker", trackers.read_tracker
     if has("Transcript"):
         return "amazon-connect", helpdesks.read_connect
-    if (
-        "conversation_parts" in record
-        or (record.get("type") == "conversation"
-        and "source" in record)
+    if "conversation_parts" in record or (
+        record.get("type") == "conversation" and "source" in record
     ):
         return "intercom", helpdesks.read_intercom
     if has("comments") or (

@@ -24,11 +24,13 @@ _TAG = re.compile(
 )
 _RULE = re.compile(r"\s*([-=*_#~])\1{2,}.{0,100}")
 _HEADING = re.compile(
-    r"\s*(#+ .*|(conversation|chat|dialog|dialogue|call|session|ticket|transcript)\b.{0,20}\d.{0,40})",
+    r"\s*(#+ .*|(conversation|chat|dialog|dialogue|call|session|ticket|transcript)"
+    r"\b.{0,20}\d.{0,40})",
     re.IGNORECASE,
 )
 # Words that open a line of a form as often as they name a speaker.
 _DOUBTFUL = {"model", "contact", "lead", "member", "team", "note", "event", "tool", "function"}
+_DOUBTFUL |= {"error", "warning", "subject", "ps"}
 _FIELD = re.compile(r"\b(id|number|no|name|ref|reference|e-?mail|phone|address|type|code)\b", re.I)
 
 
@@ -45,8 +47,8 @@ class _Survey:
     spellings: dict[str, str] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     stamped: Counter[str] = field(default_factory=Counter)
-    answering: set[str] = field(default_factory=set)
-    """Names that open a block or follow a known speaker's line."""
+    leading: set[str] = field(default_factory=set)
+    """The first two names of each block, who are likely to be its two parties."""
     lines: int = 0
     blocks: int = 0
     """Tagged lines that stand first or after a blank line."""
@@ -128,16 +130,20 @@ def _tag(line: str) -> _Tag | None:
 
 
 def _known(file: File, name: str) -> Side | None:
-    doubtful = plain(name) in _DOUBTFUL or _FIELD.search(name)
-    return given_side(file, name) or (None if doubtful else usual_side(name))
+    return given_side(file, name) or (None if _doubtful(name) else usual_side(name))
+
+
+def _doubtful(name: str) -> bool:
+    return plain(name) in _DOUBTFUL or bool(_FIELD.search(name))
 
 
 def _survey(file: File, lines: Iterable[str]) -> _Survey:
     survey = _Survey()
-    opening, after_known = True, False
+    opening = True
+    parties: set[str] = set()
     for line in lines:
         if not line.strip():
-            opening = True
+            opening, parties = True, set()
             continue
         survey.lines += 1
         if tag := _tag(line):
@@ -146,9 +152,9 @@ def _survey(file: File, lines: Iterable[str]) -> _Survey:
             survey.counts[name] += 1
             survey.stamped[name] += tag.stamped
             survey.blocks += opening
-            if (opening or after_known) and not _FIELD.search(name):
-                survey.answering.add(name)
-            after_known = bool(_known(file, name))
+            if len(parties) < 2 and not _doubtful(name):
+                parties.add(name)
+                survey.leading.add(name)
         opening = False
     return survey
 
@@ -166,5 +172,5 @@ def _speakers(file: File, survey: _Survey) -> list[str]:
     return [
         name
         for name, count in survey.counts.items()
-        if name in known or name in survey.answering or (count > 1 and not _FIELD.search(name))
+        if name in known or name in survey.leading or (count > 1 and not _doubtful(name))
     ]
