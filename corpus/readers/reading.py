@@ -47,7 +47,7 @@ def read_dialogues(
 ) -> Iterator[list[Turn]]:
     """Stream each dialogue's turns in order. An id comes again where two files share it."""
     for file in _files(sources, options, report or ReadReport()):
-        yield from _read(file)
+        yield from read_file(file)
 
 
 def read_turns(
@@ -77,7 +77,7 @@ def preview(source: Origin, options: ReadOptions | None = None, turns: int = 20)
         with closing(_files(source, options, ReadReport())) as files:
             file = next(files)
             try:
-                with closing(_read(file)) as dialogues:
+                with closing(read_file(file)) as dialogues:
                     shown.turns += islice(chain.from_iterable(dialogues), turns)
             finally:
                 shown.format, shown.columns = file.summary.format, file.summary.columns
@@ -95,7 +95,7 @@ def _files(
     yield from open_files(origins, options or ReadOptions(), report)
 
 
-def _read(file: File) -> Generator[list[Turn], None, None]:
+def read_file(file: File) -> Generator[list[Turn], None, None]:
     file.report.files.append(file.summary)
     before = file.report.dialogues
     file.summary.format = file.options.format or _recognise(file)

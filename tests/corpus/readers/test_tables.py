@@ -25,7 +25,8 @@ SAID = ["user: hello, you", "system: yes?"]
         'role,content\nsystem,Be brief\nuser,"hello, you"\nassistant,yes?\n',
         'ticket_id,role,body,public\n1,user,"hello, you",1\n1,agent,secret,0\n1,agent,yes?,1\n',
         'chat_id,time,role,text\n1,3/4/26 1:05 PM,bot,yes?\n1,3/4/26 11:59 AM,user,"hello, you"\n',
-        'chat_id,time,role,text\n1,2026-03-04T09:30Z,bot,yes?\n1,2026-03-04T10:00+01:00,user,"hello, you"\n',
+        "chat_id,time,role,text\n1,2026-03-04T09:30Z,bot,yes?\n"
+        '1,2026-03-04T10:00+01:00,user,"hello, you"\n',
     ],
 )
 def test_usual_tables_need_no_options(read_as, content):
