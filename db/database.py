@@ -1,0 +1,230 @@
+"""Opening a project's database, and transactions on it."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from sqlalchemy import (
+    URL,
+    Connection,
+    Table,
+    create_engine,
+    event,
+    inspect,
+    make_url,
+    select,
+    text,
+    update,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
+
+from ..corpus.errors import SlotsmithError
+from . import tables
+
+FILE_NAME = "slotsmith.db"
+SCHEMA_VERSION = "0001"
+_VERSION_TABLE = "slotsmith_version"
+_WAIT_SECONDS = 60
+
+T = TypeVar("T")
+
+
+class Header(NamedTuple):
+    """The row of the `project` table."""
+
+    id: str
+    revision: int
+    dialogues: int
+    user_turns: int
+    system_turns: int
+    last_dialogue: int
+    last_turn: int
+    last_decision: int
+    overlap: float
+
+
+def is_url(location: str | Path) -> bool:
+    return isinstance(location, str) and "://" in location
+
+
+class Database:
+    """A SQLite file in a folder, or a PostgreSQL database at a URL."""
+
+    def __init__(self, location: str | Path, create: bool = False) -> None:
+        self.file = None if is_url(location) else Path(location).expanduser() / FILE_NAME
+        if self.file is None:
+            url = _server_url(str(location))
+            self.name = url.set(drivername="postgresql", query={}).render_as_string()
+            try:
+                self._engine = create_engine(url, pool_pre_ping=True, hide_parameters=True)
+            except ImportError:
+                raise SlotsmithError(
+                    'PostgreSQL needs an extra: pip install ".[postgres]" in slotsmith\'s folder.'
+                ) from None
+        else:
+            self.name = str(location)
+            if create:
+                self.file.parent.mkdir(parents=True, exist_ok=True)
+            elif not self.file.is_file():
+                raise self._missing()
+            self._engine = create_engine(
+                URL.create("sqlite", database=str(self.file.absolute())),
+                connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None},
+                max_overflow=-1,
+                hide_parameters=True,
+            )
+            event.listen(self._engine, "connect", _configure_sqlite)
+        try:
+            self._migrate(create)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One unchanging view of the project, which holds up no writer."""
+        with self._connect() as connection:
+            if self.file:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """All or nothing, and one writer at a time."""
+        with self._connect() as connection:
+            if self.file:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('slotsmith'))")
+            yield connection
+            connection.commit()
+
+    def compact(self) -> None:
+        """Rewrite the files, so that deleted rows are in no free page and no SQLite log."""
+        with self._connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            if not self.file:
+                names = ", ".join(tables.metadata.tables)
+                connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {names}")
+                return
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                raise SlotsmithError(
+                    f"Another process is reading {self.name}, so erased text is still in its log. "
+                    "Repeat the command when that has finished."
+                )
+
+    def analyse(self) -> None:
+        """After a bulk write PostgreSQL plans badly until it has counted the rows again."""
+        if not self.file:
+            with self.write() as connection:
+                connection.exec_driver_sql(f"ANALYZE {', '.join(tables.metadata.tables)}")
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (IntegrityError, ProgrammingError):
+            raise
+        except DatabaseError as error:
+            cause = " ".join(str(error.orig).split())
+            if "locked" in cause:
+                cause = "another command is writing to it; try again when that has finished"
+            raise SlotsmithError(f"Cannot use the project {self.name}: {cause}.") from error
+
+    def _missing(self) -> SlotsmithError:
+        return SlotsmithError(
+            f"There is no project at {self.name}. `slotsmith import FILE -p DIR` creates one."
+        )
+
+    def _migrate(self, create: bool) -> None:
+        with self.read() as connection:
+            present = set(inspect(connection).get_table_names())
+            version = None
+            if _VERSION_TABLE in present:
+                version = connection.scalar(text(f"SELECT version_num FROM {_VERSION_TABLE}"))
+        if version == SCHEMA_VERSION:
+            return
+        if version is None and not create:
+            raise self._missing()
+        if version is None and (taken := present & tables.metadata.tables.keys()):
+            raise SlotsmithError(
+                f"{self.name} holds another program's table {min(taken)!r}. Use an empty database."
+            )
+        if version is not None and version > SCHEMA_VERSION:
+            raise SlotsmithError(
+                f"{self.name} was written by a newer slotsmith (format {version}). Please upgrade."
+            )
+        from .migrations import upgrade  # Alembic takes longer to import than most commands run.
+
+        with self.write() as connection:
+            upgrade(connection, _VERSION_TABLE)
+
+
+def _server_url(location: str) -> URL:
+    try:
+        url = make_url(location)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+        raise SlotsmithError("A project is a folder, or a URL like postgresql://USER@HOST/NAME.")
+    return url.set(drivername="postgresql+psycopg")
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    for setting in (
+        "journal_mode = WAL",
+        "synchronous = FULL",  # An acknowledged decision survives a power cut.
+        "foreign_keys = ON",
+        "secure_delete = ON",
+        "cache_size = -131072",
+        "journal_size_limit = 67108864",
+    ):
+        connection.execute(f"PRAGMA {setting}")
+
+
+def header(connection: Connection) -> Header:
+    return Header(*connection.execute(select(tables.project)).one())
+
+
+def update_header(connection: Connection, **fields: object) -> None:
+    connection.execute(update(tables.project).values(fields))
+
+
+def revise(connection: Connection, **fields: object) -> None:
+    """Tell every process that what it has cached of this project is out of date."""
+    update_header(connection, revision=tables.project.c.revision + 1, **fields)
+
+
+def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An insert with `on_conflict_do_update`, which both databases spell alike."""
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
+
+
+def insert_rows(connection: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
+    """Bulk insert of whole rows, by the driver's own fastest way."""
+    if not rows:
+        return
+    if connection.dialect.name == "sqlite":
+        places = ", ".join("?" * len(table.columns))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({places})", list(rows))
+    else:
+        names = table.columns.keys()
+        connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
+
+
+def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+    """Lists short enough to be the parameters of one statement."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

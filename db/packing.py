@@ -1,0 +1,28 @@
+"""Records as the JSON that is stored. Stored shapes may gain fields at the end, and lose none."""
+
+from typing import Any
+
+import orjson
+
+from ..corpus.records import Labelling, Span
+
+NOTHING = Labelling()
+
+
+def pack(record: object) -> bytes:
+    return orjson.dumps(record, default=list, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def pack_labelling(labelling: Labelling) -> bytes | None:
+    return None if labelling == NOTHING else pack(labelling)
+
+
+def unpack_labelling(packed: bytes | None) -> Labelling:
+    if packed is None:
+        return NOTHING
+    spans, *intent = orjson.loads(packed)
+    return Labelling(None if spans is None else spans_from(spans), *intent)
+
+
+def spans_from(lists: list[list[Any]]) -> tuple[Span, ...]:
+    return tuple([Span(*span) for span in lists])

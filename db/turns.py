@@ -1,0 +1,129 @@
+"""Reading turns, each with its context, its imported labels and what some runs suggest."""
+
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, Select, bindparam, exists, select
+
+from ..corpus.records import Item, Labelling, Utterance
+from .database import batches
+from .packing import unpack_labelling
+from .tables import dialogues, former_turns, suggestions, turns
+
+_context = turns.alias("context")
+_with_context = turns.outerjoin(_context, _context.c.id == turns.c.context)
+_utterances = (
+    select(turns.c.id, turns.c.text, _context.c.text)
+    .select_from(_with_context)
+    .where(turns.c.is_user)
+    .order_by(turns.c.id)
+)
+
+
+class StoredTurn(NamedTuple):
+    id: int
+    dialogue_id: str
+    position: int
+    is_user: bool
+    text: str
+    context: str
+    extras: bytes | None
+    imported: Labelling
+    suggested: tuple[Labelling, ...]
+    """One for each run that was asked for."""
+
+    @property
+    def utterance(self) -> Utterance:
+        return Utterance(self.text, self.context)
+
+
+@lru_cache(16)
+def _query(runs: tuple[int, ...]) -> Select[Any]:
+    own = turns.c
+    joined = _with_context.join(dialogues, dialogues.c.id == own.dialogue)
+    columns = [own.id, dialogues.c.name, own.position, own.is_user, own.text, _context.c.text]
+    columns += [own.extras, own.imported]
+    for run in runs:
+        layer = suggestions.alias()
+        joined = joined.outerjoin(layer, (layer.c.run == run) & (layer.c.turn == own.id))
+        columns.append(layer.c.labelling)
+    return select(*columns).select_from(joined)
+
+
+def _stored(rows: Iterable[Row[Any]]) -> Iterator[StoredTurn]:
+    for turn, name, position, is_user, text, context, extras, imported, *packed in rows:
+        labels = unpack_labelling(imported), tuple(map(unpack_labelling, packed))
+        yield StoredTurn(turn, name, position, is_user, text, context or "", extras, *labels)
+
+
+def by_id(
+    connection: Connection, ids: Iterable[int], runs: Sequence[int] = (), users_only: bool = False
+) -> list[StoredTurn]:
+    """In the order given, without ids that no turn has."""
+    query = _query(tuple(runs)).where(turns.c.id.in_(bindparam("ids", expanding=True)))
+    if users_only:
+        query = query.where(turns.c.is_user)
+    found: list[StoredTurn] = []
+    for batch in batches(ids):
+        rows = {turn.id: turn for turn in _stored(connection.execute(query, {"ids": batch}).all())}
+        found += [rows[turn] for turn in batch if turn in rows]
+    return found
+
+
+def of_dialogue(connection: Connection, name: str, runs: Sequence[int]) -> list[StoredTurn]:
+    query = _query(tuple(runs)).where(dialogues.c.name == name).order_by(turns.c.position)
+    return list(_stored(connection.execute(query)))
+
+
+def around(connection: Connection, turn: int, before: int, after: int) -> list[int]:
+    """The ids of a turn and its neighbours, in order."""
+    place = select(turns.c.dialogue, turns.c.position).where(turns.c.id == turn)
+    if (centre := connection.execute(place).first()) is None:
+        return []
+    own, position = select(turns.c.id).where(turns.c.dialogue == centre.dialogue), turns.c.position
+    earlier = own.where(position < centre.position).order_by(position.desc()).limit(before)
+    later = own.where(position > centre.position).order_by(position).limit(after)
+    return [*reversed(connection.scalars(earlier).all()), turn, *connection.scalars(later)]
+
+
+def in_order(connection: Connection, runs: Sequence[int]) -> Generator[StoredTurn, None, None]:
+    """Every turn, streamed."""
+    query = _query(tuple(runs)).order_by(turns.c.dialogue, turns.c.position)
+    with connection.execute(query, execution_options={"yield_per": 2000}) as result:
+        for rows in result.partitions():
+            yield from _stored(rows)
+
+
+def texts(connection: Connection, window: range) -> list[tuple[int, str]]:
+    inside = turns.c.id.between(window.start, window.stop - 1)
+    query = select(turns.c.id, turns.c.text).where(inside)
+    return [(turn, text) for turn, text in connection.execute(query).all()]
+
+
+def former_texts(connection: Connection, ids: Collection[int] | None = None) -> dict[int, str]:
+    query = select(former_turns.c.id, former_turns.c.text)
+    if ids is not None:
+        query = query.where(former_turns.c.id.in_(ids))
+    return {row.id: row.text for row in connection.execute(query)}
+
+
+def distinct_items(connection: Connection) -> list[Item]:
+    """Each distinct user utterance, under the first turn that has it."""
+    found: dict[tuple[str, str], list[int]] = {}
+    with connection.execute(_utterances, execution_options={"yield_per": 5000}) as result:
+        for turn, text, context in result:
+            found.setdefault((text, context or ""), [turn, 0])[1] += 1
+    return [Item(turn, Utterance(*pair), count) for pair, (turn, count) in found.items()]
+
+
+def unsuggested(connection: Connection, run: int, after: int, limit: int) -> list[Item]:
+    """The next user turns of which a run has said nothing."""
+    said = exists().where(suggestions.c.run == run, suggestions.c.turn == turns.c.id)
+    rows = connection.execute(_utterances.where(turns.c.id > after, ~said).limit(limit))
+    return [Item(turn, Utterance(text, context or "")) for turn, text, context in rows]
+
+
+def with_imported_labels(connection: Connection) -> list[int]:
+    query = select(turns.c.id).where(turns.c.is_user, turns.c.imported.is_not(None))
+    return list(connection.scalars(query.order_by(turns.c.id)))

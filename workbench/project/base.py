@@ -1,0 +1,215 @@
+"""Opening a project, keeping its state current, and recording a decision."""
+
+import hashlib
+import threading
+import time
+import unicodedata
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+from sqlalchemy import Connection
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.limits import MAX_NAME_CHARACTERS
+from ...corpus.schema import Key, Kind, Label
+from ...db import log, turns
+from ...db.database import Database, header
+from ...db.log import Action, Decision, LabelFact, MergeFact, Retraction, Statement
+from ...db.turns import StoredTurn
+from .state import SUGGESTED, State
+from .views import Outcome
+
+LOCAL_AUTHOR = "local"
+
+
+def clean_name(name: str, what: str = "label") -> str:
+    cleaned = " ".join(unicodedata.normalize("NFC", name).split())
+    if not cleaned:
+        raise SlotsmithError(f"A {what} needs a name.")
+    if len(cleaned) > MAX_NAME_CHARACTERS:
+        raise SlotsmithError(f"A {what}'s name has at most {MAX_NAME_CHARACTERS} characters.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in cleaned):
+        raise SlotsmithError(f"The name {cleaned!r} has a control character.")
+    return cleaned
+
+
+@dataclass
+class Draft:
+    """A decision in the making. Nothing else writes to the project meanwhile."""
+
+    connection: Connection
+    state: State
+    facts: list[Statement] = field(default_factory=list)
+    action: Action = "edit"
+    question: str | None = None
+    card: str | None = None
+    cost: int = 1
+    turns: int = 0
+    _created: dict[tuple[Kind, str], Key] = field(default_factory=dict)
+
+    def key_of(self, kind: Kind, name: str) -> Key:
+        """The label with this name, which is created if there is none."""
+        state = self.state
+        if (kind, name) in state.keys:
+            return state.keys[kind, name]
+        name = clean_name(name)
+        if name.endswith(SUGGESTED) and (kind, name) not in state.keys:
+            # To accept a suggestion is to give its name, not the mark that kept it apart.
+            clusters = state.knowledge.clusters.values()
+            name = next((c.name for c in clusters if state.names[c.key] == name), name)
+        if key := state.keys.get((kind, name)) or self._created.get((kind, name)):
+            return key
+        key = (
+            unused_label(state, kind, name) or log.add_label(self.connection, kind, name, False).key
+        )
+        self._created[kind, name] = key
+        return key
+
+    def label(self, key: Key) -> Label:
+        if key not in self.state.labels:
+            raise SlotsmithError("That label was merged or removed in the meantime.")
+        return self.state.labels[key]
+
+    def user_turns(self, ids: Iterable[int]) -> list[StoredTurn]:
+        wanted = list(dict.fromkeys(ids))
+        found = turns.by_id(self.connection, wanted, self.state.layers)
+        if len(found) < len(wanted):
+            raise SlotsmithError("That turn was changed by an import, or erased, in the meantime.")
+        if not all(turn.is_user for turn in found):
+            raise SlotsmithError("Only the user's turns take labels.")
+        return found
+
+
+def unused_label(state: State, kind: Kind, name: str) -> Key | None:
+    """A label of this name whose every use was undone. A redo then finds it again."""
+    for key, label in state.every_label.items():
+        if (label.kind, label.name) == (kind, name) and key not in state.ledger.merged:
+            return key
+    return None
+
+
+class ProjectBase:
+    def __init__(self, location: str | Path, create: bool = False) -> None:
+        """Open the project in a folder or at a PostgreSQL URL. `create` allows a new one."""
+        self.location = location
+        self._database = Database(location, create)
+        self._cached: State | None = None
+        self._state_lock = threading.Lock()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def id(self) -> str:
+        return self._state().header.id
+
+    @property
+    def name(self) -> str:
+        """The location, without any password."""
+        return self._database.name
+
+    @property
+    def folder(self) -> Path:
+        """For working files. Of a project at a URL, a folder in this user's cache."""
+        if self._database.file:
+            return self._database.file.parent
+        digest = hashlib.blake2b(self.name.encode(), digest_size=8).hexdigest()
+        folder = platformdirs.user_cache_path("slotsmith") / "projects" / digest
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder
+
+    @property
+    def revision(self) -> tuple[int, int]:
+        """Changes with every import, run, erasure and decision, whichever process made it."""
+        with self._database.read() as connection:
+            now = header(connection)
+        return now.revision, now.last_decision
+
+    def labels(self, kind: Kind | None = None) -> list[Label]:
+        labels = self._state().labels.values()
+        return sorted((one for one in labels if kind in (None, one.kind)), key=lambda one: one.name)
+
+    def _drop_caches(self) -> None:
+        self._cached = None
+
+    def _refuse_own_file(self, output: str | Path) -> None:
+        file = self._database.file
+        if file and Path(output).resolve() in (
+            Path(f"{file.resolve()}{end}") for end in ("", "-wal")
+        ):
+            raise SlotsmithError(f"{output} is the project's own database. Choose another name.")
+
+    def _state(self) -> State:
+        with self._reading() as (_, state):
+            return state
+
+    @contextmanager
+    def _reading(self) -> Iterator[tuple[Connection, State]]:
+        with self._database.read() as connection:
+            # The snapshot begins under the lock, so it is never older than the cached state.
+            with self._state_lock:
+                state = self._refreshed(connection)
+            yield connection, state
+
+    @contextmanager
+    def _writing(self) -> Iterator[tuple[Connection, State]]:
+        with self._database.write() as connection:
+            with self._state_lock:
+                state = self._refreshed(connection)
+            yield connection, state
+
+    def _refreshed(self, connection: Connection) -> State:
+        now, state = header(connection), self._cached
+        if state is None or (state.header.id, state.header.revision) != (now.id, now.revision):
+            state = State.load(connection, now)
+        elif state.header != now:
+            state = state.caught_up(connection, now)
+        self._cached = state
+        return state
+
+    def _decide(
+        self, author: str, decision_id: str | None, compose: Callable[[Draft], None]
+    ) -> Outcome:
+        """Record what `compose` puts in a draft, unless a decision has this id already."""
+        decision_id = decision_id or uuid.uuid4().hex
+        if max(len(author), len(decision_id)) > MAX_NAME_CHARACTERS:
+            raise SlotsmithError(f"Authors and ids have at most {MAX_NAME_CHARACTERS} characters.")
+        with self._writing() as (connection, state):
+            if log.number_of(connection, decision_id) is not None:
+                return Outcome(decision_id, 0)
+            draft = Draft(connection, state)
+            compose(draft)
+            stamp = state.header.last_decision + 1, decision_id, author, time.time()
+            about = draft.action, draft.question, draft.card, draft.cost
+            log.append(connection, Decision(*stamp, *about, tuple(draft.facts)))
+            after = state.caught_up(connection, header(connection))
+            _check_names(after, draft.facts)
+        with self._state_lock:
+            if self._cached is state:
+                self._cached = after
+        self._decided()
+        return Outcome(decision_id, draft.turns)
+
+    def _decided(self) -> None:
+        """Called after each new decision."""
+
+
+def _check_names(state: State, facts: Sequence[Statement]) -> None:
+    if any(isinstance(fact, LabelFact | MergeFact | Retraction) for fact in facts):
+        for key, label in state.labels.items():
+            if state.keys[label.kind, label.name] != key:
+                raise SlotsmithError(
+                    f"Two {label.kind}s would be called {label.name!r}. "
+                    "Merge them, or rename the other one first."
+                )

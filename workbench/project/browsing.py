@@ -1,0 +1,156 @@
+"""Cards, turns, history and figures, for people to look at."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+
+from ...corpus.records import Source
+from ...corpus.schema import Key, Kind
+from ...db import turns
+from .base import ProjectBase
+from .cards import card_keys, card_of, members_of, status_of, values_of
+from .census import census_of
+from .search import Filter, search
+from .state import State
+from .summaries import summary_of
+from .views import (
+    Card,
+    CardStatus,
+    Coverage,
+    HistoryEntry,
+    NextStep,
+    Page,
+    Status,
+    TurnView,
+    Value,
+)
+
+_DECISIONS_WORTH_TRAINING = 25
+
+
+class Browsing(ProjectBase):
+    def cards(
+        self, kind: Kind, status: CardStatus | None = None, offset: int = 0, limit: int | None = 20
+    ) -> list[Card]:
+        """Largest first: the newest induction's clusters or, with status "label", the labels."""
+        with self._reading() as (connection, state):
+            keys = card_keys(connection, state, kind, status)[offset:][:limit]
+            return [card_of(connection, state, key) for key in keys]
+
+    def card(self, key: Key) -> Card:
+        with self._reading() as (connection, state):
+            return card_of(connection, state, key)
+
+    def card_counts(self, kind: Kind) -> Counter[CardStatus]:
+        state = self._state()
+        counts = Counter(status_of(state, cluster.key) for cluster in state.visible_clusters(kind))
+        counts["label"] = sum(label.kind == kind for label in state.labels.values())
+        return counts
+
+    def values(self, card: Key, offset: int = 0, limit: int = 50) -> list[Value]:
+        """A slot card's values, most frequent first."""
+        with self._reading() as (connection, state):
+            return values_of(connection, state, card, offset + limit)[offset:]
+
+    def members(self, card: Key, value: str | None = None, after: int = 0, limit: int = 25) -> Page:
+        """A card's turns. Their spans are that card's mentions alone."""
+        with self._reading() as (connection, state):
+            return members_of(connection, state, card, value, after, limit)
+
+    def search(
+        self,
+        text: str = "",
+        label: Key | None = None,
+        source: Source | None = None,
+        confidence: tuple[float, float] = (0.0, 1.0),
+        after: int = 0,
+        limit: int = 25,
+    ) -> Page:
+        """Turns that contain the text in any case, and have a label that meets all the rest."""
+        with self._reading() as (connection, state):
+            wanted = Filter(text, label, source, (confidence[0], confidence[1]))
+            return search(connection, state, wanted, after, limit)
+
+    def names(self, kind: Kind) -> dict[Key, str]:
+        """What turns can be labelled with now: labels by name, then open clusters by volume."""
+        state = self._state()
+        keys = [label.key for label in self.labels(kind)]
+        keys += [c.key for c in state.visible_clusters(kind) if status_of(state, c.key) == "open"]
+        return {key: state.names[key] for key in keys if key in state.names}
+
+    def turns(self, ids: Iterable[int]) -> list[TurnView]:
+        with self._reading() as (connection, state):
+            return [state.view(turn) for turn in turns.by_id(connection, ids, state.layers)]
+
+    def dialogue(self, dialogue_id: str) -> list[TurnView]:
+        """Empty if there is no such dialogue."""
+        with self._reading() as (connection, state):
+            return [state.view(t) for t in turns.of_dialogue(connection, dialogue_id, state.layers)]
+
+    def around(self, turn: int, before: int = 4, after: int = 2) -> list[TurnView]:
+        """A turn among its neighbours."""
+        with self._reading() as (connection, state):
+            ids = turns.around(connection, turn, before, after)
+            return [state.view(one) for one in turns.by_id(connection, ids, state.layers)]
+
+    def history(
+        self, author: str | None = None, offset: int = 0, limit: int = 50
+    ) -> list[HistoryEntry]:
+        """Newest first."""
+        with self._reading() as (connection, state):
+            own = (entry for entry in reversed(state.ledger.log) if author in (None, entry.author))
+            page = list(islice(own, offset, offset + limit))
+
+            def text_of(turn: int) -> str:
+                found = turns.by_id(connection, [turn])
+                return found[0].text if found else turns.former_texts(connection, [turn])[turn]
+
+            return [
+                HistoryEntry(
+                    *(entry.number, entry.id, entry.author, entry.time),
+                    summary=summary_of(entry, state, text_of),
+                    cost=entry.cost,
+                    undone=entry.number in state.ledger.retracted,
+                    is_undo=entry.action == "undo",
+                )
+                for entry in page
+            ]
+
+    def status(self) -> Status:
+        with self._reading() as (connection, state):
+            census = census_of(connection, state)
+        header, ledger, known = state.header, state.ledger, state.knowledge
+        since = ledger.log[state.model_run.last_decision if state.model_run else 0 :]
+        unlearnt = sum(entry.cost for entry in since if entry.number not in ledger.retracted)
+        slots, intents = self.card_counts("slot"), self.card_counts("intent")
+        return Status(
+            dialogues=header.dialogues,
+            user_turns=header.user_turns,
+            system_turns=header.system_turns,
+            decisions=ledger.cost,
+            decisions_since_model=unlearnt,
+            slots=slots["label"],
+            intents=intents["label"],
+            open_slot_clusters=slots["open"],
+            open_intent_clusters=intents["open"],
+            confirmed_turns=len(state.decided_turns),
+            audited_turns=len(known.audited),
+            conflicts=len(ledger.disputed),
+            coverage=Coverage(
+                {source: round(n * census.scale) for source, n in census.intents.items()},
+                {source: round(n * census.scale) for source, n in census.mentions.items()},
+                census.exact,
+            ),
+            runs=tuple(state.revision.runs),
+            next_step=_next_step(state, unlearnt),
+        )
+
+
+def _next_step(state: State, unlearnt: int) -> NextStep:
+    if not state.header.user_turns:
+        return "import"
+    if state.model_run is None:
+        return "induce"
+    if state.model_run.kind == "train":
+        return "train" if unlearnt else "export"
+    return "train" if unlearnt >= _DECISIONS_WORTH_TRAINING else "review"

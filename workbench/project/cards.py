@@ -1,0 +1,165 @@
+"""Cards of clusters and labels, from counts that were made when their runs were stored."""
+
+from collections import Counter
+
+from sqlalchemy import Connection
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.records import Labelling, value_of
+from ...corpus.schema import Cluster, Key, Kind, Label, lineage
+from ...db import postings, turns
+from ...db.turns import StoredTurn
+from .census import census_of, label_volume
+from .search import Filter, narrowed, paged, search
+from .state import State
+from .views import (
+    Card,
+    CardStatus,
+    Page,
+    TurnView,
+    Value,
+)
+
+_CARD_VALUES = 12
+_CARD_EXAMPLES = 3
+
+
+def status_of(state: State, cluster: Key) -> CardStatus:
+    if state.knowledge.decided(cluster) is None:
+        return "open"
+    return "rejected" if state.knowledge.meaning(cluster) is None else "named"
+
+
+def card_keys(
+    connection: Connection, state: State, kind: Kind, status: CardStatus | None
+) -> list[Key]:
+    if status == "label":
+        keys = [key for key, label in state.labels.items() if label.kind == kind]
+        return sorted(keys, key=lambda key: -label_volume(connection, state, key))
+    keys = [cluster.key for cluster in state.visible_clusters(kind)]
+    return [key for key in keys if status in (None, status_of(state, key))]
+
+
+def card_of(connection: Connection, state: State, key: Key) -> Card:
+    if key in state.labels:
+        return _label_card(connection, state, state.labels[key])
+    if key in state.knowledge.clusters:
+        return _cluster_card(connection, state, state.knowledge.clusters[key])
+    raise SlotsmithError("That label was merged or removed in the meantime.")
+
+
+def _label_card(connection: Connection, state: State, label: Label) -> Card:
+    key, census = label.key, census_of(connection, state)
+    distinct = {turn.text: (turn, said) for turn, said in census.turns.get(key, [])[:20]}
+    examples = [state.view(turn, narrowed(said, key)) for turn, said in distinct.values()]
+    volume = label_volume(connection, state, key)
+    if not examples and volume:
+        examples = members_of(connection, state, key, None, 0, _CARD_EXAMPLES).turns
+    return Card(
+        *(key, label.kind, label.name, "label", volume, census.exact),
+        values=tuple(
+            values_of(connection, state, key, _CARD_VALUES) if label.kind == "slot" else ()
+        ),
+        examples=tuple(examples[:_CARD_EXAMPLES]),
+        description=label.description,
+        personal=label.personal,
+    )
+
+
+def _cluster_card(connection: Connection, state: State, cluster: Cluster) -> Card:
+    key, status, run = (
+        cluster.key,
+        status_of(state, cluster.key),
+        state.revision.run_of[cluster.key],
+    )
+    typical = turns.by_id(connection, cluster.typical[: 3 * _CARD_EXAMPLES], (run,))
+    examples = [view for turn in typical if (view := _as_member(state, key, turn, None))]
+    if len(examples) < _CARD_EXAMPLES:
+        examples += members_of(connection, state, key, None, 0, 3 * _CARD_EXAMPLES).turns
+    volume, values = state.revision.members(key), []
+    if cluster.kind == "slot":
+        values = values_of(connection, state, key, _CARD_VALUES)
+        volume -= postings.count_values(connection, run, [key], _moved_out(state, key))
+    meaning = state.knowledge.meaning(key)
+    return Card(
+        *(key, cluster.kind, cluster.name, status, max(volume, 0)),
+        label=state.names[meaning] if meaning and status == "named" else None,
+        values=tuple(values),
+        examples=tuple({view.text: view for view in examples}.values())[:_CARD_EXAMPLES],
+        evidence=cluster.evidence,
+        can_split=len(state.revision.below[key]) > 1,
+    )
+
+
+def _moved_out(state: State, key: Key) -> set[str]:
+    """The values that this stored key's mentions may have, and that now mean something else."""
+    known = state.knowledge
+    moved = known.rules | {v: slot for (owner, v), slot in known.exceptions.items() if owner == key}
+    meaning = known.meaning(key)
+    # A rule that labels a value is no reason to hide it from a cluster that is still open.
+    labelled = {v for v, slot in known.rules.items() if slot} if meaning == key else set()
+    kept = labelled if key in known.clusters else set()
+    return {value for value, slot in moved.items() if slot != meaning or slot is None} - kept
+
+
+def values_of(connection: Connection, state: State, card: Key, limit: int) -> list[Value]:
+    counts: Counter[str] = Counter()
+    if card in state.knowledge.clusters:
+        origins = [(state.revision.run_of[card], card)]
+    else:
+        census = census_of(connection, state)
+        origins = [] if census.exact else state.origins.get(card, [])
+        counts.update({v: round(n * census.scale) for v, n in census.values(card).items()})
+    by_run: dict[int, Counter[str]] = {}
+    for run, key in origins:
+        moved = set() if run == postings.IMPORTED else _moved_out(state, key)
+        top = postings.top_values(connection, run, key, limit + len(moved))
+        by_run.setdefault(run, Counter()).update({v: n for v, n in top if v not in moved})
+    stored: Counter[str] = Counter()
+    for run_counts in by_run.values():
+        stored |= run_counts
+    ranked = sorted({**counts, **stored}.items(), key=lambda pair: pair[::-1], reverse=True)
+    synonyms, slot = state.knowledge.synonyms, state.knowledge.meaning(card) or card
+    forms = ((value, count, synonyms.get((slot, value), value)) for value, count in ranked[:limit])
+    return [Value(value, count, None if form == value else form) for value, count, form in forms]
+
+
+def members_of(
+    connection: Connection, state: State, card: Key, value: str | None, after: int, limit: int
+) -> Page:
+    if card not in state.knowledge.clusters:
+        return search(connection, state, Filter(label=card, value=value), after, limit, narrow=True)
+    run, keys = state.revision.run_of[card], state.revision.below[card]
+    return paged(
+        connection,
+        state,
+        lambda window: postings.turns_with(connection, run, keys, window, value),
+        lambda turn: _as_member(state, card, turn, value),
+        (run,),
+        after,
+        limit,
+    )
+
+
+def _as_member(state: State, cluster: Key, turn: StoredTurn, value: str | None) -> TurnView | None:
+    """A turn as its cluster's run saw it, unless it was moved out since."""
+    known, (said,) = state.knowledge, turn.suggested
+    meaning = known.meaning(cluster)
+    if known.clusters[cluster].kind == "intent":
+        inside = said.intent is not None and cluster in lineage(said.intent, known.clusters)
+        stays = known.intents.get(turn.id, meaning) == meaning
+        if not (
+            inside and stays and known.excluded.get(turn.id, set()).isdisjoint([cluster, meaning])
+        ):
+            return None
+        return state.view(turn, said._replace(spans=(), intent=cluster))
+    moved, checked = _moved_out(state, cluster), known.mentions.get(turn.id, {})
+    spans = tuple(
+        span
+        for span in said.spans or ()
+        if span.slot == cluster
+        and checked.get((span.start, span.end), meaning) == meaning
+        and (mention := value_of(turn.text[span.start : span.end])) not in moved
+        and value in (None, mention)
+    )
+    return state.view(turn, Labelling(spans)) if spans else None

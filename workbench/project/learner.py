@@ -1,0 +1,118 @@
+"""One review engine for a process, kept up with the decisions by a background thread."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from . import cases
+from .state import State
+from .views import QueueStatus
+
+if TYPE_CHECKING:
+    from ...pipeline.review import Case, Engine
+
+_MOST_IMPORTED = 5000
+"""Imported turns to learn from between answers. `train` takes many more."""
+
+
+class Learner:
+    def __init__(
+        self, reading: Callable[[], AbstractContextManager[tuple[Connection, State]]], seed: int = 0
+    ) -> None:
+        self._reading, self._seed = reading, seed
+        self.engine: Engine | None = None
+        self._imported: list[Case] = []
+        self._built_for: object = None
+        self._fitted_for: object = None
+        self._problem = ""
+        self._fitting = threading.Lock()
+        self._guard = threading.Lock()
+        self._thread: threading.Thread | None = None
+        self._wanted = self._closed = False
+        self.in_background = False
+        """Whether anyone has asked for it without waiting, and so will again."""
+
+    def status(self, state: State) -> QueueStatus:
+        behind = self._fitted_for != _moment(state)
+        if self._problem and not behind:
+            return QueueStatus("failed", self._problem)
+        return QueueStatus("starting" if self.engine is None else "learning" if behind else "ready")
+
+    def wake(self, state: State | None = None) -> None:
+        """Catch up in the background. Answers that come meanwhile share the next refit."""
+        self.in_background = True
+        if state is not None and self._fitted_for == _moment(state):
+            return
+        with self._guard:
+            self._wanted = True
+            if self._thread is None and not self._closed:
+                self._thread = threading.Thread(target=self._work, name="slotsmith learner")
+                self._thread.start()
+
+    def _work(self) -> None:
+        while True:
+            with self._guard:
+                if self._closed or not self._wanted:
+                    self._thread = None
+                    return
+                self._wanted = False
+            try:
+                self.refresh()
+            except SlotsmithError:
+                pass  # `status` tells the reviewer.
+            except Exception:
+                logging.getLogger(__name__).exception("The review engine failed")
+
+    def refresh(self, progress: Progress = silent) -> "Engine":
+        """Catch up now."""
+        with self._fitting:
+            with self._reading() as (_, state):
+                moment = _moment(state)
+            if self.engine is not None and self._fitted_for == moment and not self._problem:
+                return self.engine
+            try:
+                self.engine, self._problem = self._fit(progress), ""
+            except Exception as error:
+                known = isinstance(error, SlotsmithError)
+                self._problem = str(error) if known else f"The review engine failed: {error!r}"
+                raise
+            finally:
+                self._fitted_for = moment
+            return self.engine
+
+    def _fit(self, progress: Progress) -> "Engine":
+        from ...pipeline.review import Engine
+
+        engine = self.engine
+        with self._reading() as (connection, state):
+            # Cases hold memberships and imported labels, so these three are all that outdates them.
+            basis = state.header.revision, state.membership_runs, state.ledger.merged
+            if state.model_run is None and not state.labels:
+                raise SlotsmithError("There is nothing to review yet. Induce a schema first.")
+            pool = None
+            if engine is None or basis != self._built_for:
+                pool = cases.pool_cases(connection, state, self._seed)
+                self._imported = cases.imported_cases(connection, state, _MOST_IMPORTED, self._seed)
+            extra = cases.with_decided(connection, state, self._imported)
+        if pool is not None:
+            engine = Engine(pool, seed=self._seed, progress=progress)
+        assert engine is not None
+        engine.refit(state.knowledge, extra)
+        self._built_for = basis
+        return engine
+
+    def close(self) -> None:
+        with self._guard:
+            self._closed, thread = True, self._thread
+        if thread is not None:
+            thread.join()
+
+
+def _moment(state: State) -> tuple[int, int]:
+    return state.header.revision, state.header.last_decision

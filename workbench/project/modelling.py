@@ -1,0 +1,222 @@
+"""Inducing and training, and using the current model."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection
+
+from ...corpus.atomic import staged
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from ...corpus.readers import Origin, ReadOptions, read_turns
+from ...corpus.records import Labelling, Utterance, with_context
+from ...corpus.schema import Cluster
+from ...db import runs, turns
+from ...db.database import batches, revise
+from ...db.runs import Run, RunKind
+from . import cases
+from .base import ProjectBase
+from .state import State
+
+if TYPE_CHECKING:
+    from ...pipeline.labeller import Labeller
+    from ...pipeline.scoring import Scores
+    from ...taggers.cnn import Tagger
+
+_MOST_IMPORTED_LESSONS = 100_000
+_TURNS_AT_ONCE = 5000
+
+
+class Modelling(ProjectBase):
+    _loaded: tuple[int, "Tagger"] | None = None
+
+    def induce(
+        self,
+        intents: int | None = None,
+        frames: Path | None = None,
+        seed: int = 0,
+        progress: Progress = silent,
+    ) -> Run:
+        """Propose slots and intents. Where some were decided before, a training follows, so that
+        the current model goes on knowing them."""
+        started = time.monotonic()
+        with self._reading() as (connection, _):
+            items = cases.material(connection)
+        progress("Loading models", 0, None)
+        from ...pipeline.induction import InductionSettings, induce
+
+        run = self._begin("induce")
+        settings = InductionSettings(run=f"run{run}", seed=seed, intents=intents, frames=frames)
+        found = induce(items, settings, progress)
+        tops = [cluster.kind for cluster in found.clusters if cluster.parent is None]
+        report = {"slots": tops.count("slot"), "intents": tops.count("intent"), "seed": seed}
+        induced = self._store(run, found.tagger, found.clusters, report, started, progress)
+        state = self._state()
+        if state.labels.keys() & state.ledger.used and self._has_lessons(state):
+            self.train(seed, progress)
+        return induced
+
+    def train(self, seed: int = 0, progress: Progress = silent) -> Run:
+        """Fit the tagger on all that is known so far, and make it the current model."""
+        started, state = time.monotonic(), self._state()
+        if state.induction is None and not self._has_lessons(state):
+            raise SlotsmithError(
+                "There is nothing to learn from yet. Induce a schema first, or import labels."
+            )
+        progress("Loading models", 0, None)
+        from ...pipeline.review import Engine
+
+        run = self._begin("train")
+        with self._reading() as (connection, state):
+            pool = cases.pool_cases(connection, state, seed)
+            imported = cases.imported_cases(connection, state, _MOST_IMPORTED_LESSONS, seed)
+            extra = cases.with_decided(connection, state, imported)
+        engine = Engine(pool, seed=seed, progress=progress)
+        engine.refit(state.knowledge, extra)
+        tagger = engine.distil(progress)
+        report = {
+            "labels": [key for key in (*tagger.slots, *tagger.intents) if key in state.labels],
+            "decisions": state.ledger.cost,
+            "seed": seed,
+        }
+        return self._store(run, tagger, [], report, started, progress)
+
+    def labeller(self) -> "Labeller":
+        """The current model with today's names and rules. It needs the project no more."""
+        from ...pipeline.labeller import Labeller
+
+        tagger, state = self._tagger()
+        if "labeller" not in state.cache:
+            state.cache["labeller"] = Labeller(tagger, state.portable_knowledge())
+        return state.cache["labeller"]
+
+    def try_sentence(self, text: str, context: str = "") -> Labelling:
+        return self.labeller().label([Utterance(text, context)])[0]
+
+    def export_model(self, folder: str | Path) -> None:
+        """Write a model folder that labels without its project."""
+        labeller = self.labeller()
+        with staged(Path(folder, "model")) as stand_in:
+            labeller.save(stand_in.parent)
+
+    def evaluate(
+        self,
+        gold: Origin | Sequence[Origin],
+        options: ReadOptions | None = None,
+        progress: Progress = silent,
+    ) -> "Scores":
+        """Score the current model against labelled files."""
+        from ...pipeline.scoring import score
+
+        labeller = self.labeller()
+        truths = (
+            (Labelling(turn.spans, turn.intent), utterance)
+            for turn, utterance in with_context(read_turns(gold, options))
+            if utterance and (turn.spans is not None or turn.intent is not None)
+        )
+        pairs: list[tuple[Labelling, Labelling]] = []
+        for batch in batches(truths, _TURNS_AT_ONCE):
+            predicted = labeller.label([utterance for _, utterance in batch])
+            pairs += zip((truth for truth, _ in batch), predicted, strict=True)
+            progress("Labelling turns", len(pairs), None)
+        if not pairs:
+            raise SlotsmithError("No user turn in these files has labels to compare with.")
+        return score(pairs)
+
+    def audit(self) -> "Scores | None":
+        """How good an export is, judged by the random turns that people audited. None before any."""
+        from ...pipeline.scoring import score
+
+        with self._reading() as (connection, state):
+            if "audit" not in state.cache:
+                known = state.knowledge
+                pairs = [
+                    (state.named(known.confirmed(turn.id)), state.named(state.resolve(turn, False)))
+                    for turn in turns.by_id(connection, sorted(known.audited), state.layers)
+                ]
+                state.cache["audit"] = score(pairs) if pairs else None
+            return state.cache["audit"]
+
+    @staticmethod
+    def _has_lessons(state: State) -> bool:
+        known = state.knowledge
+        named = any(known.verdicts.values()) or any(known.rules.values())
+        return bool(named or state.revision.counts.get(0) or {*state.decided_turns} - known.audited)
+
+    def _tagger(self) -> tuple["Tagger", State]:
+        from ...taggers.cnn import Tagger
+
+        with self._reading() as (connection, state):
+            if state.model_run is None:
+                raise SlotsmithError("The project has no model yet. Run `slotsmith induce` first.")
+            loaded = self._loaded
+            if loaded is None or loaded[0] != state.model_run.id:
+                with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+                    runs.unpack_model(connection, state.model_run.id, Path(folder))
+                    loaded = self._loaded = state.model_run.id, Tagger.load(folder)
+        return loaded[1], state
+
+    def _begin(self, kind: RunKind) -> int:
+        with self._writing() as (connection, state):
+            return runs.begin(connection, kind, state.header.last_decision)
+
+    def _store(
+        self,
+        run: int,
+        tagger: "Tagger",
+        clusters: Sequence[Cluster],
+        report: dict[str, Any],
+        started: float,
+        progress: Progress,
+    ) -> Run:
+        self._suggest(run, tagger, progress)
+        report["seconds"] = round(time.monotonic() - started, 1)
+        with TemporaryDirectory() as folder:
+            tagger.save(folder)
+            with self._database.write() as connection:
+                _check_live(connection, run)
+                runs.finish(connection, run, clusters, Path(folder), report)
+                finished = runs.read_runs(connection)[0]
+        self._database.analyse()
+        return finished
+
+    def _suggest(
+        self, run: int, tagger: "Tagger", progress: Progress, current: bool = False
+    ) -> None:
+        """In short transactions, so that reviewers are not held up."""
+        total, after, done = None if current else self._state().header.user_turns, 0, 0
+        while True:
+            progress("Labelling turns", done, total)
+            with self._database.read() as connection:
+                items = turns.unsuggested(connection, run, after, _TURNS_AT_ONCE)
+            if not items:
+                return
+            distinct = list(dict.fromkeys(item.utterance for item in items))
+            said = dict(zip(distinct, tagger.label(distinct), strict=True))
+            with self._database.write() as connection:
+                _check_live(connection, run)
+                labelled = [(turn, utterance.text, said[utterance]) for turn, utterance, _ in items]
+                runs.add_suggestions(connection, run, labelled)
+                if current:
+                    revise(connection)
+            after, done = items[-1].turn, done + len(items)
+
+    def _suggest_for_new_turns(self, progress: Progress) -> None:
+        with self._reading() as (connection, state):
+            if state.model_run is None or not turns.unsuggested(
+                connection, state.model_run.id, 0, 1
+            ):
+                return
+        tagger, state = self._tagger()
+        assert state.model_run is not None
+        self._suggest(state.model_run.id, tagger, progress, current=True)
+
+
+def _check_live(connection: Connection, run: int) -> None:
+    if not runs.is_live(connection, run):
+        raise SlotsmithError(
+            "Another induce, train or forget came in between. Please run it again."
+        )

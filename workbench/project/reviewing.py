@@ -1,0 +1,274 @@
+"""The review queue: handing out questions, and taking answers exactly once."""
+
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from sqlalchemy import Connection
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.questions import Question, Reply
+from ...corpus.records import Labelling
+from ...db import questions, turns
+from ...db.log import Decision, Retraction, turn_of
+from ...db.questions import Queue
+from ...pipeline.answers import facts_of
+from .base import LOCAL_AUTHOR, Draft, ProjectBase
+from .census import value_volume
+from .editing import check_spans
+from .learner import Learner
+from .replies import reply_of
+from .state import State
+from .views import Asked, MapPoint, Outcome, QueueStatus, TurnView
+
+if TYPE_CHECKING:
+    from ...pipeline.review import Engine
+
+LEASE_SECONDS = 20 * 60
+
+
+class Reviewing(ProjectBase):
+    def __init__(self, location: str | Path, create: bool = False) -> None:
+        super().__init__(location, create)
+        self._learner = Learner(self._reading)
+
+    def close(self) -> None:
+        self._learner.close()
+        super().close()
+
+    def queue_status(self) -> QueueStatus:
+        """The first call starts the engine, in the background."""
+        state = self._state()
+        self._learner.wake(state)
+        return self._learner.status(state)
+
+    def questions(
+        self,
+        author: str = LOCAL_AUTHOR,
+        count: int = 5,
+        queue: Queue | Literal["conflict"] = "review",
+        wait: bool = False,
+    ) -> list[Asked]:
+        """The author's next questions: those that they hold already, in order, then new ones.
+
+        Nobody else gets them meanwhile. Without `wait` the engine is taken as it is, so there are
+        no new questions while `queue_status` says that it is starting.
+        """
+        if queue == "conflict":
+            return self._conflicts(author, count)
+        engine = self._engine(wait)
+        with self._reading() as (connection, state):
+            held, taken, fresh = _held(connection, state, author, queue)
+        # The engine is asked outside any transaction. Spare questions make up for a lost race.
+        offers: list[Question] = []
+        if engine is not None and len(held) < count:
+            ask = engine.questions if queue == "review" else engine.audit_questions
+            offers = ask(2 * count, taken | state.ledger.answers.keys())
+        if fresh and (len(held) >= count or not (offers or state.header.overlap)):
+            with self._reading() as (connection, state):
+                return _asked(connection, state, dict(islice(held.items(), count)))
+        with self._writing() as (connection, state):
+            held, taken, _ = _held(connection, state, author, queue)
+            again = islice(_second_opinions(state, author, queue, taken), count)
+            new = [q for q in offers if q.key not in taken and _is_open(state, q, None)]
+            seconds = questions.read(connection, list(again)).values()
+            for question in _with_turns(connection, [*seconds, *new]):
+                if len(held) < count:
+                    held[questions.store(connection, question)] = question
+            questions.set_leases(connection, author, queue, list(held), time.time() + LEASE_SECONDS)
+            return _asked(connection, state, dict(islice(held.items(), count)))
+
+    def release(self, author: str = LOCAL_AUTHOR) -> None:
+        """Give back the questions that an author holds. They may still answer them."""
+        with self._database.write() as connection:
+            questions.set_leases(connection, author, "review", [], 0)
+
+    def answer(
+        self, asked: str, reply: Reply, author: str = LOCAL_AUTHOR, decision_id: str | None = None
+    ) -> Outcome:
+        """Record a reply to the question with this id. Sent again with its id, it is ignored."""
+
+        def compose(draft: Draft) -> None:
+            connection, state = draft.connection, draft.state
+            if (question := questions.read(connection, [asked]).get(asked)) is None:
+                raise SlotsmithError("That question is not of this project, or it was erased.")
+            ids = [example.turn for example in question.examples]
+            texts = turns.former_texts(connection, ids)
+            texts |= {turn.id: turn.text for turn in turns.by_id(connection, ids)}
+            positions = range(len(question.synonyms or question.examples))
+            if any(position not in positions for position in reply.changes):
+                raise SlotsmithError("The answer changes an item that is not on its card.")
+            if question.form == "turn" and texts.get(ids[0]):
+                check_spans(reply.spans, texts[ids[0]])
+            draft.action = "audit" if question.reason == "audit" else "answer"
+            draft.question, draft.card, draft.cost = question.key, asked, reply.cost
+            if question.reason == "conflict" and reply.skipped:
+                draft.question = _passed_over(question.key)
+            elif question.reason == "conflict":
+                draft.action = "settle"
+                earlier = state.ledger.answers.get(question.key, ())
+                draft.facts += [Retraction(decision.number) for decision in earlier]
+            facts = facts_of(question, reply, draft.key_of)
+            draft.facts += [fact for fact in facts if turn_of(fact) in (None, *texts)]
+            draft.turns = _volume(connection, state, question)
+
+        return self._decide(author, decision_id, compose)
+
+    def intent_map(self, wait: bool = False) -> list[MapPoint]:
+        """Turns laid out by meaning. Empty while the engine is starting."""
+        if (engine := self._engine(wait)) is None:
+            return []
+        places = {item.turn: (float(x), float(y)) for item, x, y in engine.intent_map()}
+        with self._reading() as (connection, state):
+            return [
+                MapPoint(turn.id, turn.text, *places[turn.id], state.view(turn).labelling.intent)
+                for turn in turns.by_id(connection, places, state.layers)
+            ]
+
+    def similar(self, ids: Sequence[int], count: int = 20, wait: bool = False) -> list[TurnView]:
+        """More turns like these. Empty while the engine is starting."""
+        engine = self._engine(wait)
+        found = [] if engine is None else [item.turn for item in engine.similar(ids, count)]
+        with self._reading() as (connection, state):
+            return [state.view(turn) for turn in turns.by_id(connection, found, state.layers)]
+
+    def _engine(self, wait: bool) -> "Engine | None":
+        if wait:
+            return self._learner.refresh()
+        self._learner.wake(self._state())
+        return self._learner.engine
+
+    def _decided(self) -> None:
+        if self._learner.in_background:
+            self._learner.wake()
+
+    def _drop_caches(self) -> None:
+        super()._drop_caches()
+        self._learner.close()
+        self._learner = Learner(self._reading)
+
+    def _conflicts(self, author: str, count: int) -> list[Asked]:
+        with self._writing() as (connection, state):
+            answers, found = state.ledger.answers, []
+            # Those that the author passed over come last.
+            keys = sorted(
+                state.ledger.disputed,
+                key=lambda key: max(
+                    (d.number for d in answers.get(_passed_over(key), ()) if d.author == author),
+                    default=0,
+                ),
+            )
+            for key in keys[:count]:
+                last = {decision.author: decision for decision in answers[key] if decision.facts}
+                cards = questions.read(connection, [d.card or "" for d in last.values()])
+                question = replace(cards[min(cards)], reason="conflict")
+                replies = tuple(
+                    (name, reply_of(question, list(state.ledger.facts_of(decision)), state))
+                    for name, decision in last.items()
+                )
+                (asked,) = _asked(
+                    connection, state, {questions.store(connection, question): question}
+                )
+                found.append(replace(asked, replies=replies))
+            return found
+
+
+def _passed_over(key: str) -> str:
+    return f"conflict over {key}"
+
+
+def _held(
+    connection: Connection, state: State, author: str, queue: Queue
+) -> tuple[dict[str, Question], set[str], bool]:
+    """The author's open questions, the keys that anyone holds, and whether no lease is due."""
+    now = time.time()
+    leases = questions.read_leases(connection, now)
+    cards = questions.read(connection, [lease.question for lease in leases])
+    leases = [lease for lease in leases if _is_open(state, cards[lease.question], lease.author)]
+    own = [lease for lease in leases if (lease.author, lease.queue) == (author, queue)]
+    whole = _with_turns(connection, [cards[lease.question] for lease in own])
+    held = {
+        lease.question: cards[lease.question] for lease in own if cards[lease.question] in whole
+    }
+    fresh = all(lease.expires - now > LEASE_SECONDS / 2 for lease in own)
+    return held, {cards[lease.question].key for lease in leases}, fresh
+
+
+def _is_open(state: State, question: Question, holder: str | None) -> bool:
+    """Whether a question is still worth the holder's time. None stands for a new holder."""
+    known = state.knowledge
+    if answers := state.ledger.answers.get(question.key):
+        return holder is not None and _wants_second(state, answers, holder)
+    if question.label in state.ledger.merged and question.form == "synonyms":
+        return False
+    if question.form == "cluster":
+        return question.cluster not in known.split and not known.decided(question.cluster or "")
+    if question.form == "turn" and question.reason != "second_look":
+        turn = question.examples[0].turn
+        return not (turn in known.spans and turn in known.intents)
+    return question.value not in known.rules
+
+
+def _wants_second(state: State, answers: Sequence[Decision], author: str) -> bool:
+    first = answers[0]
+    return (
+        zlib.crc32((first.question or "").encode()) < state.header.overlap * 2**32
+        and bool(first.facts)
+        and first.action != "settle"
+        and {answer.author for answer in answers} == {first.author} != {author}
+    )
+
+
+def _second_opinions(state: State, author: str, queue: Queue, taken: set[str]) -> Iterator[str]:
+    """The cards that one other person has answered and that fall in the chosen overlap."""
+    for key, answers in state.ledger.answers.items() if state.header.overlap else ():
+        in_queue = (answers[0].action == "audit") == (queue == "audit")
+        if in_queue and key not in taken and _wants_second(state, answers, author):
+            yield answers[-1].card or ""
+
+
+def _with_turns(connection: Connection, cards: Sequence[Question]) -> list[Question]:
+    """Those that show no turn which has since been changed or erased."""
+    ids = {example.turn for card in cards for example in card.examples}
+    present = {turn.id for turn in turns.by_id(connection, ids)}
+    return [card for card in cards if present.issuperset(e.turn for e in card.examples)]
+
+
+def _asked(connection: Connection, state: State, cards: dict[str, Question]) -> list[Asked]:
+    ids = {example.turn for card in cards.values() for example in card.examples}
+    utterances = {turn.id: turn.utterance for turn in turns.by_id(connection, ids)}
+    found = []
+    for card_id, card in cards.items():
+        keyed, named = [], []
+        for example in card.examples:
+            if example.turn in utterances:
+                keyed.append(replace(example, utterance=utterances[example.turn]))
+            else:
+                keyed.append(replace(example, spans=()))
+            said = state.ledger.updated(Labelling(keyed[-1].spans, example.intent))
+            spans = tuple(
+                span._replace(slot=_name(state, card, span.slot)) for span in said.spans or ()
+            )
+            intent = said.intent and _name(state, card, said.intent)
+            named.append(replace(keyed[-1], spans=spans, intent=intent))
+        label = card.label and state.ledger.current(card.label)
+        shown = replace(card, examples=tuple(named), label=label and _name(state, card, label))
+        question = replace(card, examples=tuple(keyed))
+        found.append(Asked(card_id, question, shown, _volume(connection, state, card)))
+    return found
+
+
+def _name(state: State, card: Question, key: str) -> str:
+    """The engine also proposes groups that are no stored cluster. They go by the card's name."""
+    return state.names.get(key) or card.name or key
+
+
+def _volume(connection: Connection, state: State, question: Question) -> int:
+    if question.cluster in state.revision.run_of:
+        return state.revision.members(question.cluster)
+    values = [question.value] if question.value else [value for value, _ in question.synonyms]
+    return max(len(question.examples), value_volume(connection, state, values) if values else 0)

@@ -1,0 +1,121 @@
+"""Answering the review queue from gold labels, through the calls that the browser makes."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from ...corpus.questions import Example, Question
+from ...corpus.readers import Origin, ReadOptions, read_turns
+from ...corpus.records import Turn
+from ...corpus.reports import counted
+from ...corpus.schema import Kind
+from ...db import turns
+from .learner import Learner
+from .reviewing import Reviewing
+
+AUTHOR = "simulation"
+
+
+@dataclass
+class SimulationReport:
+    decisions: int = 0
+    cards: int = 0
+    turns: int = 0
+    """Questions about one whole turn."""
+    examples_shown: int = 0
+    """On cards."""
+    values_shown: int = 0
+    mistakes: int = 0
+
+    def count(self, question: Question, cost: int) -> None:
+        self.decisions += cost
+        if question.form == "turn":
+            self.turns += 1
+        else:
+            self.cards += 1
+            self.examples_shown += len(question.examples)
+            self.values_shown += len(question.synonyms) + (question.value is not None)
+
+    def lines(self) -> list[str]:
+        wrong = f", {self.mistakes:,} of them answered wrongly on purpose" if self.mistakes else ""
+        return [
+            f"Made {counted(self.decisions, 'decision')} on {counted(self.cards, 'card')} and "
+            f"{counted(self.turns, 'turn')}{wrong}.",
+            f"The cards showed {counted(self.examples_shown, 'example')} and "
+            f"{counted(self.values_shown, 'value')}.",
+        ]
+
+
+class Simulating(Reviewing):
+    def simulate(
+        self,
+        gold: Origin | Sequence[Origin],
+        decisions: int,
+        error_rate: float = 0.0,
+        seed: int = 0,
+        options: ReadOptions | None = None,
+        progress: Progress = silent,
+    ) -> SimulationReport:
+        """Spend this many decisions, or fewer if the queue runs dry."""
+        if not 0 <= error_rate <= 1:
+            raise SlotsmithError(f"The error rate lies between 0 and 1, not {error_rate}.")
+        truths = self._matched(gold, options)
+        names: dict[Kind, Sequence[str]] = {
+            "slot": sorted({span.slot for turn in truths.values() for span in turn.spans or ()}),
+            "intent": sorted({turn.intent for turn in truths.values() if turn.intent}),
+        }
+        progress("Loading models", 0, None)
+        from ...pipeline.simulation import QUESTIONS_PER_REFIT, reply_from_gold, with_mistake
+
+        def truth_of(example: Example) -> Turn | None:
+            return truths.get(example.turn)
+
+        def name_of(key: str) -> str:
+            return self._state().names.get(key, key)
+
+        self._learner.close()
+        self._learner = Learner(self._reading, seed)
+        self._learner.refresh(progress)
+        report, rng = SimulationReport(), random.Random(seed)
+        while report.decisions < decisions:
+            count = min(QUESTIONS_PER_REFIT, decisions - report.decisions)
+            if not (batch := self.questions(AUTHOR, count, wait=True)):
+                break
+            for asked in batch:
+                if (budget := decisions - report.decisions) <= 0:
+                    break
+                reply = reply_from_gold(asked.question, truth_of, name_of, budget)
+                if rng.random() < error_rate:
+                    wrong = with_mistake(asked.question, reply, names, rng)
+                    if wrong != reply and wrong.cost <= budget:
+                        reply = wrong
+                        report.mistakes += 1
+                self.answer(asked.id, reply, AUTHOR)
+                report.count(asked.question, reply.cost)
+                progress("Answering questions", report.decisions, decisions)
+        self.release(AUTHOR)
+        return report
+
+    def _matched(
+        self, gold: Origin | Sequence[Origin], options: ReadOptions | None
+    ) -> dict[int, Turn]:
+        """The gold turns, by the ids of the project's turns with the same place and text."""
+        labelled = {
+            (turn.dialogue_id, turn.turn, turn.text): turn
+            for turn in read_turns(gold, options)
+            if turn.speaker == "user" and (turn.spans is not None or turn.intent is not None)
+        }
+        with self._reading() as (connection, _):
+            truths = {
+                turn.id: truth
+                for turn in turns.in_order(connection, ())
+                if (truth := labelled.get((turn.dialogue_id, turn.position, turn.text)))
+            }
+        if not truths:
+            raise SlotsmithError(
+                "No labelled turn in these files has the dialogue id, number and text of a turn "
+                "in the project. Pass a labelled copy of what was imported."
+            )
+        return truths

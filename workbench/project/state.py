@@ -1,0 +1,234 @@
+"""All that is small about a project, in memory, and the one way from stored turns to labels."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import Connection
+
+from ...corpus.decisions import Knowledge
+from ...corpus.records import Labelling, Span
+from ...corpus.schema import Cluster, Key, Kind, Label, lineage
+from ...db import log, postings, runs, turns
+from ...db.database import Header
+from ...db.importing import without_guesses
+from ...db.packing import NOTHING
+from ...db.turns import StoredTurn
+from ...pipeline.resolve import Resolver
+from .ledger import Ledger
+from .views import TurnView
+
+SUGGESTED = "_suggested"
+"""Ends the name of an open cluster where a label has that name."""
+
+
+@dataclass(frozen=True)
+class Revision:
+    """What no decision changes."""
+
+    runs: list[runs.Run]
+    clusters: dict[int, dict[Key, Cluster]]
+    """By run."""
+    counts: dict[int, dict[Key, int]]
+    cache: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def all_clusters(self) -> dict[Key, Cluster]:
+        return {key: c for clusters in self.clusters.values() for key, c in clusters.items()}
+
+    @cached_property
+    def run_of(self) -> dict[Key, int]:
+        return {key: run for run, clusters in self.clusters.items() for key in clusters}
+
+    @cached_property
+    def below(self) -> dict[Key, list[Key]]:
+        """Each cluster with all its descendants."""
+        found: dict[Key, list[Key]] = {}
+        for key in self.all_clusters:
+            for ancestor in lineage(key, self.all_clusters):
+                found.setdefault(ancestor, []).append(key)
+        return found
+
+    def members(self, cluster: Key) -> int:
+        counts = self.counts.get(self.run_of[cluster], {})
+        return sum(counts.get(key, 0) for key in self.below[cluster])
+
+
+@dataclass(frozen=True)
+class State:
+    """A project at one moment. Threads share it, and a new decision makes a new one."""
+
+    header: Header
+    revision: Revision
+    label_rows: list[log.LabelRow]
+    ledger: Ledger
+    cache: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, connection: Connection, header: Header) -> "State":
+        counts = postings.read_key_counts(connection)
+        revision = Revision(runs.read_runs(connection), runs.read_clusters(connection), counts)
+        empty = cls(header, revision, [], Ledger(frozenset(turns.former_texts(connection))))
+        return empty.caught_up(connection, header)
+
+    def caught_up(self, connection: Connection, header: Header) -> "State":
+        ledger = self.ledger.extended(log.read_decisions(connection, len(self.ledger.log)))
+        return State(header, self.revision, log.read_labels(connection), ledger)
+
+    @property
+    def model_run(self) -> runs.Run | None:
+        return next(iter(self.revision.runs), None)
+
+    @property
+    def induction(self) -> runs.Run | None:
+        return next((run for run in self.revision.runs if run.kind == "induce"), None)
+
+    @cached_property
+    def membership_runs(self) -> tuple[int, ...]:
+        """The newest induction, and older ones on whose clusters something was decided."""
+        knowledge, run_of = self.ledger.knowledge, self.revision.run_of
+        keys = [*knowledge.verdicts, *(cluster for cluster, _ in knowledge.exceptions)]
+        decided = {run_of[key] for key in keys if key in run_of}
+        newest = {self.induction.id} if self.induction else set()
+        return tuple(sorted(decided | newest, reverse=True))
+
+    @cached_property
+    def layers(self) -> tuple[int, ...]:
+        """The runs to read for `resolve`: memberships, then the current model's."""
+        if self.model_run is None:
+            return ()
+        return (*(r for r in self.membership_runs if r != self.model_run.id), self.model_run.id)
+
+    @cached_property
+    def every_label(self) -> dict[Key, Label]:
+        """Merged, removed and undone ones too."""
+        labels = {row.key: Label(row.key, row.kind, row.name) for row in self.label_rows}
+        for fact in self.ledger.label_facts:
+            changes = {name: new for name, new in fact._asdict().items() if new is not None}
+            key = changes.pop("label")
+            labels[key] = replace(labels[key], **changes)
+        for key, into in self.ledger.merged.items():
+            if into is not None and labels[key].personal:
+                labels[into] = replace(labels[into], personal=True)
+        return labels
+
+    @cached_property
+    def labels(self) -> dict[Key, Label]:
+        """A label exists while a file, a standing decision or the current model uses it."""
+        learnt = self.model_run.report.get("labels", ()) if self.model_run else ()
+        used = self.ledger.used.union(learnt, (r.key for r in self.label_rows if r.imported))
+        used -= self.ledger.merged.keys()
+        return {key: label for key, label in self.every_label.items() if key in used}
+
+    @cached_property
+    def keys(self) -> dict[tuple[Kind, str], Key]:
+        return {(label.kind, label.name): key for key, label in self.labels.items()}
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        clusters = self.revision.all_clusters
+        return replace(self.ledger.knowledge, labels=self.labels, clusters=clusters)
+
+    @cached_property
+    def names(self) -> dict[Key, str]:
+        """The name under which each key goes out. No cluster shares a label's."""
+        taken = {(label.kind, label.name.casefold()) for label in self.labels.values()}
+        names = {key: label.name for key, label in self.every_label.items()}
+        for clusters in self.revision.clusters.values():
+            own = {(cluster.kind, cluster.name.casefold()) for cluster in clusters.values()}
+            for key, cluster in clusters.items():
+                name = cluster.name
+                while (cluster.kind, name.casefold()) in taken or (
+                    name != cluster.name and (cluster.kind, name.casefold()) in own
+                ):
+                    name += SUGGESTED
+                names[key] = name
+        return names
+
+    def portable_knowledge(self) -> Knowledge:
+        """For a labeller, which sees no stored turn and learnt its keys before later merges."""
+        known = self.knowledge
+        return Knowledge(
+            labels=known.labels,
+            clusters={
+                key: Cluster(key, cluster.kind, self.names[key], cluster.parent)
+                for key, cluster in known.clusters.items()
+            },
+            verdicts=known.verdicts | self.ledger.merged,
+            split=known.split,
+            rules=known.rules,
+            exceptions=known.exceptions,
+            synonyms=known.synonyms,
+        )
+
+    @cached_property
+    def decided_turns(self) -> list[int]:
+        known = self.knowledge
+        return sorted({*known.spans, *known.intents, *known.mentions, *known.excluded})
+
+    @cached_property
+    def _resolver(self) -> Resolver:
+        return Resolver(self.knowledge)
+
+    def resolve(self, turn: StoredTurn, with_decisions: bool = True) -> Labelling:
+        """The labels, as keys, of a turn that was read with `layers`.
+
+        Without decisions, those on this very turn are ignored: that is what an audit checks.
+        """
+        if not turn.is_user:
+            return self.ledger.updated(turn.imported)
+        *memberships, suggested = turn.suggested or [NOTHING]
+        imported = turn.imported
+        if suggested is not NOTHING and imported is not NOTHING:
+            imported = without_guesses(imported)
+        return self._resolver.resolve(
+            turn.text,
+            self.ledger.updated(suggested),
+            turn=turn.id if with_decisions else None,
+            imported=self.ledger.updated(imported),
+            memberships=memberships,
+        )
+
+    def named(self, labelling: Labelling) -> Labelling:
+        spans, intent, confidence, source = labelling
+        names = self.names
+        return Labelling(
+            spans and self.named_spans(spans), intent and names[intent], confidence, source
+        )
+
+    def named_spans(self, spans: Iterable[Span]) -> tuple[Span, ...]:
+        names = self.names
+        return tuple([Span(s[0], s[1], names[s[2]], *s[3:]) for s in spans])
+
+    def view(self, turn: StoredTurn, labelling: Labelling | None = None) -> TurnView:
+        named = self.named(self.resolve(turn) if labelling is None else labelling)
+        place = turn.id, turn.dialogue_id, turn.position
+        return TurnView(
+            *place, "user" if turn.is_user else "system", turn.text, turn.context, named
+        )
+
+    def visible_clusters(self, kind: Kind) -> list[Cluster]:
+        """Those of the newest induction that a reviewer sees now, largest first."""
+        clusters = self.revision.clusters.get(self.induction.id, {}) if self.induction else {}
+        split = self.knowledge.split
+        visible = [
+            cluster
+            for key, cluster in clusters.items()
+            if cluster.kind == kind
+            and key not in split
+            and split.issuperset(lineage(key, clusters)[1:])
+        ]
+        return sorted(visible, key=lambda cluster: -self.revision.members(cluster.key))
+
+    @cached_property
+    def origins(self) -> Mapping[Key, list[tuple[int, Key]]]:
+        """For each label or open cluster, the runs and stored keys that stand for it."""
+        found: dict[Key, list[tuple[int, Key]]] = {}
+        for run in (postings.IMPORTED, *self.layers):
+            for stored in self.revision.counts.get(run, ()):
+                key = self.ledger.current(stored)
+                meaning = key and self.knowledge.meaning(key)
+                if meaning in self.labels or (meaning and run in self.layers[-1:]):
+                    found.setdefault(meaning or "", []).append((run, stored))
+        return found

@@ -1,0 +1,157 @@
+"""Dialogues in, dialogues out, and dialogues erased."""
+
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import orjson
+from sqlalchemy import Connection
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from ...corpus.readers import Origin, ReadOptions, read_dialogues
+from ...corpus.records import Speaker, Turn
+from ...corpus.redact import redact_dialogue, redact_id
+from ...corpus.schema import Key, Kind
+from ...corpus.writers import WriteOptions, WriteReport, write_turns
+from ...db import erasing, log, turns
+from ...db.copying import copy_all
+from ...db.database import Database
+from ...db.erasing import Erased
+from ...db.importing import Importer, ImportReport
+from .base import unused_label
+from .modelling import Modelling
+from .state import State
+
+_MOST_LABELS = 10_000
+
+
+class Transfer(Modelling):
+    def import_files(
+        self,
+        sources: Origin | Sequence[Origin],
+        options: ReadOptions | None = None,
+        redact: bool = False,
+        progress: Progress = silent,
+    ) -> ImportReport:
+        """Add what is new, in one transaction. The current model then labels the new turns."""
+        report = ImportReport()
+        read = report.read
+        progress("Importing turns", 0, None)
+        with self._writing() as (connection, state):
+            dialogues: Iterable[list[Turn]] = read_dialogues(sources, options, read)
+            if redact:
+                personal = _personal_names(state)
+                dialogues = (redact_dialogue(dialogue, personal) for dialogue in dialogues)
+            importer = Importer(connection, _ImportedKeys(connection, state), report, not redact)
+            importer.add(
+                dialogues,
+                lambda: progress("Importing turns", read.user_turns + read.system_turns, None),
+            )
+            if not read.dialogues:
+                reasons = " ".join(f"{n.place}: {n.reason}." for n in read.left_out.notes[:3])
+                raise SlotsmithError(f"There are no turns to import. {reasons}".strip())
+        if redact and report.changed_turns:
+            self._database.compact()
+        self._database.analyse()
+        self._suggest_for_new_turns(progress)
+        return report
+
+    def export(
+        self, path: str | Path, options: WriteOptions | None = None, progress: Progress = silent
+    ) -> WriteReport:
+        """Write every turn with its labels, as they stand at one moment."""
+        options = options or WriteOptions()
+        self._refuse_own_file(path)
+        self._suggest_for_new_turns(progress)
+        with self._reading() as (connection, state):
+            if not state.header.dialogues:
+                raise SlotsmithError("The project has no turns to export. Import some first.")
+            synonyms: dict[str, dict[str, str]] = {}
+            for (slot, value), canonical in sorted(state.knowledge.synonyms.items()):
+                if value != canonical:
+                    synonyms.setdefault(state.names[slot], {})[value] = canonical
+            run = state.model_run
+            versions = {"model": f"{run.kind} {run.id}"} if run else {}
+            options = replace(options, versions={**versions, **options.versions})
+            labels = sorted(state.labels.values(), key=lambda label: (label.kind, label.name))
+            with closing(_labelled(connection, state, progress)) as labelled:
+                return write_turns(labelled, path, options, labels, synonyms)
+
+    def forget(self, dialogue_ids: Iterable[str]) -> Erased:
+        """Erase dialogues with their labels and history, and any word that only they had."""
+        names = {name: redact_id(name) for name in dialogue_ids}
+        try:
+            with self._database.write() as connection:
+                found = erasing.find_dialogues(connection, {*names, *names.values()})
+                for name, redacted in names.items():
+                    if name not in found and redacted not in found:
+                        raise SlotsmithError(
+                            f"No dialogue has the id {name!r}. Nothing was erased."
+                        )
+                return erasing.erase(connection, found.values())
+        finally:
+            # Also after a refusal, so that repeating an interrupted command completes it.
+            self._drop_caches()
+            self._database.compact()
+
+    def copy_to(self, location: str | Path, progress: Progress = silent) -> None:
+        """Copy the whole project, models too, to a new folder or an empty PostgreSQL database."""
+        with closing(Database(location, create=True)) as target:
+            copy_all(self._database, target, progress)
+
+
+def _personal_names(state: State) -> set[str]:
+    """Files may still call a personal slot by the name that it had before a rename or a merge."""
+    personal = {key for key, label in state.labels.items() if label.personal}
+    earlier = {row.name for row in state.label_rows if state.ledger.current(row.key) in personal}
+    return earlier | {state.names[key] for key in personal}
+
+
+class _ImportedKeys:
+    """The label for a name in a file. A file's own name still finds a label that was renamed."""
+
+    def __init__(self, connection: Connection, state: State) -> None:
+        self._connection, self._state = connection, state
+        self._keys = {(row.kind, row.name): row.key for row in state.label_rows if row.imported}
+
+    def __call__(self, kind: Kind, name: str) -> Key:
+        if (key := self._keys.get((kind, name))) is not None:
+            return key
+        if len(self._keys) >= _MOST_LABELS:
+            raise SlotsmithError(
+                f"The files have more than {_MOST_LABELS:,} different labels. If a column was "
+                "mistaken for labels, pass --no-labels or choose one with --column."
+            )
+        key = self._state.keys.get((kind, name)) or unused_label(self._state, kind, name)
+        if key is None:
+            key = log.add_label(self._connection, kind, name, imported=True).key
+        else:
+            log.mark_imported(self._connection, key)
+        self._keys[kind, name] = key
+        return key
+
+
+def _labelled(
+    connection: Connection, state: State, progress: Progress
+) -> Generator[Turn, None, None]:
+    total = state.header.user_turns + state.header.system_turns
+    with closing(turns.in_order(connection, state.layers)) as stored:
+        for done, turn in enumerate(stored):
+            if done % 5000 == 0:
+                progress("Exporting turns", done, total)
+            spans, intent, confidence, source = state.named(state.resolve(turn))
+            acts, slots = orjson.loads(turn.extras) if turn.extras else (None, None)
+            speaker: Speaker = "user" if turn.is_user else "system"
+            place = turn.dialogue_id, turn.position, speaker, turn.text
+            yield Turn(
+                *place,
+                intent,
+                confidence,
+                source,
+                spans,
+                acts if acts is None else tuple(acts),
+                slots,
+            )
+    progress("Exporting turns", total, total)
