@@ -1,25 +1,33 @@
 """A tagger together with what people decided: the model that users take away."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache
-from itertools import pairwise
+from hashlib import sha256
+from itertools import pairwise, repeat
 from os import PathLike
 from pathlib import Path
+
+import numpy as np
 
 from ..corpus.decisions import Knowledge
 from ..corpus.errors import SlotsmithError
 from ..corpus.records import Labelling, Source, Span, Utterance
 from ..corpus.schema import Cluster, Key, Label, lineage
 from ..corpus.values import ValueMatcher
-from ..corpus.words import split_words
+from ..corpus.words import Words, split_words
 from ..taggers.cnn import Tagger
+from ..taggers.cnn.tagger import Predictions
 from .resolve import Resolver
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "labeller.json"
 _TURNS_AT_ONCE = 4096
+
+PlainSpan = tuple[int, int, str, float | None, Source | None, str | None]
+PlainLabelling = tuple[Sequence[PlainSpan], str | None, float | None, Source | None]
+"""The fields of `Span` and of `Labelling`, in their order."""
 
 _Outcome = tuple[str, float | None, Source | None, str | None]
 """A mention's name, its confidence where a rule sets that, its source and canonical value."""
@@ -46,43 +54,78 @@ class Labeller:
         """How a labeller reaches worker processes."""
         return Labeller, (self.tagger, self.knowledge)
 
-    def label(self, utterances: Sequence[Utterance]) -> list[Labelling]:
-        labellings = []
-        for first in range(0, len(utterances), _TURNS_AT_ONCE):
-            labellings += self._label(utterances[first : first + _TURNS_AT_ONCE])
-        return labellings
+    def intents(self) -> list[str]:
+        """The names that it can give."""
+        return sorted({each.intent for each in self._intents if each.intent})
 
-    def _label(self, utterances: Sequence[Utterance]) -> list[Labelling]:
-        words = split_words([utterance.text for utterance in utterances])
-        found = self.tagger.predict(utterances, words)
-        mentions = found.mentions()
-        outcome_of, reads_values, rules = self._outcome, self._reads_values, self._rules
-        labellings = []
-        for index, ((text, _), (first, last), intent, sureness) in enumerate(
-            zip(
-                utterances,
-                pairwise(found.bounds.tolist()),
-                found.intents.tolist(),
-                found.intent_confidences.tolist(),
-                strict=True,
+    def slots(self) -> list[str]:
+        knowledge = self.knowledge
+        keys = [*map(knowledge.meaning, self.tagger.slots), *knowledge.rules.values()]
+        keys += knowledge.exceptions.values()
+        return sorted({self._names.get(key, key) for key in keys if key})
+
+    def label(self, utterances: Sequence[Utterance]) -> list[Labelling]:
+        return [
+            Labelling(tuple(map(Span._make, spans)), intent, confidence, source)
+            for first in range(0, len(utterances), _TURNS_AT_ONCE)
+            for spans, intent, confidence, source in self.label_plainly(
+                utterances[first : first + _TURNS_AT_ONCE]
             )
-        ):
-            own = mentions[first:last]
-            if rules and not all(
-                any(mention[0] <= start and end <= mention[1] for mention in own)
-                for start, end, _ in rules.find_in(text, words, index)
-            ):
-                suggested = tuple(Span(s, e, self.tagger.slots[slot], c) for s, e, slot, c in own)
-                spans = list(self._resolve(text, Labelling(suggested)).spans or ())
-            else:
-                spans = []
-                for start, end, slot, confidence in own:
-                    if outcome := outcome_of(slot, text[start:end] if reads_values else "?"):
-                        name, fixed, source, value = outcome
-                        spans.append(Span(start, end, name, fixed or confidence, source, value))
-            _, name_of_intent, _, source = self._intents[intent]
-            labellings.append(Labelling(tuple(spans), name_of_intent, source and sureness, source))
-        return labellings
+        ]
+
+    def label_plainly(self, utterances: Sequence[tuple[str, str]]) -> list[PlainLabelling]:
+        """As `label`, for some thousands of utterances, without the cost of building records."""
+        texts = [text for text, _ in utterances]
+        words = split_words(texts)
+        found = self.tagger.predict(utterances, words)
+        spans = self._spans(texts, found)
+        if self._rules:
+            self._apply_rules(self._rules, texts, words, found, spans)
+        intents = map(self._intents.__getitem__, found.intents.tolist())
+        return [
+            (own, intent, source and confidence, source)
+            for own, (_, intent, _, source), confidence in zip(
+                spans, intents, found.intent_confidences.tolist(), strict=True
+            )
+        ]
+
+    def _spans(self, texts: list[str], found: Predictions) -> list[Sequence[PlainSpan]]:
+        """Each turn's mentions, resolved one by one."""
+        starts, ends = found.starts.tolist(), found.ends.tolist()
+        wordings: Iterable[str] = repeat("any")
+        if self._reads_values:
+            turns = np.repeat(np.arange(len(texts)), np.diff(found.bounds)).tolist()
+            wordings = [
+                texts[t][start:end] for t, start, end in zip(turns, starts, ends, strict=True)
+            ]
+        outcomes = list(map(self._outcome, found.slots.tolist(), wordings))
+        spans = [
+            (start, end, outcome[0], outcome[1] or confidence, outcome[2], outcome[3])
+            for start, end, confidence, outcome in zip(
+                starts, ends, found.confidences.tolist(), outcomes, strict=True
+            )
+            if outcome
+        ]
+        kept_before = np.append(0, np.fromiter(map(bool, outcomes), int).cumsum())
+        return [spans[first:end] for first, end in pairwise(kept_before[found.bounds].tolist())]
+
+    def _apply_rules(
+        self,
+        rules: ValueMatcher,
+        texts: list[str],
+        words: Words,
+        found: Predictions,
+        spans: list[Sequence[PlainSpan]],
+    ) -> None:
+        """Resolve as a whole each turn in which a ruled value reaches beyond the mentions."""
+        mentions, bounds = found.mentions(), found.bounds.tolist()
+        for turn, text in enumerate(texts):
+            own = mentions[bounds[turn] : bounds[turn + 1]]
+            for start, end, _ in rules.find_in(text, words, turn):
+                if not any(mention[0] <= start and end <= mention[1] for mention in own):
+                    suggested = (Span(s, e, self.tagger.slots[slot], c) for s, e, slot, c in own)
+                    spans[turn] = self._resolve(text, Labelling(tuple(suggested))).spans or ()
+                    break
 
     def _outcome_alone(self, slot: int, mention: str) -> _Outcome | None:
         suggested = Labelling((Span(0, len(mention), self.tagger.slots[slot]),))
@@ -96,12 +139,22 @@ class Labeller:
             intent=resolved.intent and names.get(resolved.intent, resolved.intent),
         )
 
+    def fingerprint(self) -> str:
+        """Differs between any two labellers that may label differently."""
+        description = json.dumps([self.tagger.fingerprint(), self._description(set())])
+        return sha256(description.encode()).hexdigest()
+
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model folder. It holds no value of a personal slot."""
-        folder, knowledge = Path(folder), self.knowledge
+        knowledge = self.knowledge
         personal = {key for key, label in knowledge.labels.items() if label.personal}
         personal |= {cluster for cluster, slot in knowledge.verdicts.items() if slot in personal}
-        description = {
+        self.tagger.save(Path(folder))
+        Path(folder, _DESCRIPTION).write_text(json.dumps(self._description(personal), indent=1))
+
+    def _description(self, personal: set[Key]) -> dict[str, object]:
+        knowledge = self.knowledge
+        return {
             "format_version": FORMAT_VERSION,
             "labels": [asdict(label) for label in knowledge.labels.values()],
             "clusters": [
@@ -124,8 +177,6 @@ class Labeller:
                 if slot not in personal
             ],
         }
-        self.tagger.save(folder)
-        (folder / _DESCRIPTION).write_text(json.dumps(description, indent=1), "utf-8")
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Labeller":

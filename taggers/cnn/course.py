@@ -10,7 +10,7 @@ from ...corpus.words import Words, split_words
 from .layout import Indices, glued, ranges, split_contexts
 from .lessons import Lesson
 
-SWAP = 0.25
+SWAP = 0.5
 """The chance that a mention gives way to another mention of its slot."""
 FORGET_SPELLING = 0.6
 """A word seen n times is left with only its pieces and shape in this share of n + this."""

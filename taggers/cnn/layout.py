@@ -12,11 +12,11 @@ from ...corpus.words import Words, split_words
 
 Indices = NDArray[np.int64]
 
-WIDTH = 128
+WIDTH = 96
 TURN_WIDTH = 192
-BEFORE_POOLING = ((-1, 0, 1), (-2, 0, 2))
+BEFORE_POOLING = ((-1, 0, 1), (-3, 0, 3))
 """For each convolution that precedes the turn's vector, the neighbours that it reads."""
-AFTER_POOLING = ((-4, 0, 4), (-1, 0, 1))
+AFTER_POOLING = ((-2, -1, 0, 1),)
 WINDOWS = BEFORE_POOLING + AFTER_POOLING
 WORD_LIMIT = 4.0
 ACTIVATION_LIMIT = 8.0

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -107,9 +108,11 @@ class Tagger:
                 )
         return labellings
 
-    def predict(self, utterances: Sequence[Utterance], words: Words | None = None) -> Predictions:
+    def predict(
+        self, utterances: Sequence[tuple[str, str]], words: Words | None = None
+    ) -> Predictions:
         """As `label`, for some thousands of utterances, whose texts may be split already."""
-        words = words or split_words([utterance.text for utterance in utterances])
+        words = words or split_words([text for text, _ in utterances])
         encoded = self._encode(utterances, words)
         intents = np.full(len(utterances), -1)
         intent_confidences = np.zeros(len(utterances))
@@ -139,9 +142,9 @@ class Tagger:
             intent_confidences.round(4),
         )
 
-    def _encode(self, utterances: Sequence[Utterance], words: Words) -> _Encoded:
+    def _encode(self, utterances: Sequence[tuple[str, str]], words: Words) -> _Encoded:
         distinct: dict[str, int] = {}
-        own = [distinct.setdefault(utterance.context, len(distinct)) for utterance in utterances]
+        own = [distinct.setdefault(context, len(distinct)) for _, context in utterances]
         contexts = split_contexts(list(distinct))
         vectors, ids = self._cache.look_up(words.strings + contexts.strings)
         count = len(words.strings)
@@ -177,13 +180,20 @@ class Tagger:
         tables.pop("tokenizer").save(str(folder / "tokenizer.json"), pretty=False)
         (folder / "words.safetensors").write_bytes(safetensors.numpy.save(tables))
         (folder / "tagger.onnx").write_bytes(self._graph)
+        (folder / "tagger.json").write_text(self._description())
+
+    def fingerprint(self) -> str:
+        """The word tables are trained with the graph, so they cannot differ while it does not."""
+        return sha256(self._description().encode() + self._graph).hexdigest()
+
+    def _description(self) -> str:
         description = {
             "format_version": FORMAT_VERSION,
             "slots": self.slots,
             "intents": self.intents,
             "settings": asdict(self.settings),
         }
-        (folder / "tagger.json").write_text(json.dumps(description, indent=1), "utf-8")
+        return json.dumps(description, indent=1)
 
     @classmethod
     def load(cls, folder: Path) -> "Tagger":

@@ -1,0 +1,176 @@
+"""Input files, cut into blocks of whole dialogues that can be labelled anywhere.
+
+A large file in the native format is cut as bytes and parsed by the workers, since one reader
+could not keep up with them. Any other file goes through its format's reader first.
+"""
+
+import io
+import re
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from typing import IO, NamedTuple
+
+import numpy as np
+import orjson
+
+from ...corpus.limits import (
+    MAX_DIALOGUE_TURNS,
+    MAX_NAME_CHARACTERS,
+    MAX_RECORD_CHARACTERS,
+    MAX_TURN_CHARACTERS,
+)
+from ...corpus.readers import Origin, ReadOptions, ReadReport, read_turns
+from ...corpus.readers.reading import read_file
+from ...corpus.readers.sources import File, open_files
+from ...corpus.records import Speaker, Turn
+from ...corpus.reports import Note, Notes
+from ...corpus.writers.native import record_of
+
+BLOCK_BYTES = 1 << 19
+BLOCK_TURNS = 4000
+_FIELDS = ("dialogue_id", "turn", "speaker", "text")
+_NATIVE_KEYS = record_of(Turn("", 0, "user", "")).keys()
+_NATIVE = ReadOptions(format="json", encoding="utf-8", labels=False, skip_bad=True, keep_blank=True)
+_ID = re.compile(rb'"dialogue_id": ?("[^"\n]*|[^,}\n]*)')
+_OTHER_SPEAKER = re.compile(rb'"speaker":(?! ?"(?:user|system)")')
+
+Row = tuple[str, int, Speaker, str]
+"""A turn's dialogue, number, speaker and text."""
+
+
+class Block(NamedTuple):
+    content: bytes
+    """Lines of a native file, or a JSON array of rows where `file` is empty."""
+    file: str = ""
+    lines_before: int = 0
+    lines_after: int | None = None
+
+
+class Parsed(NamedTuple):
+    rows: list[Row]
+    left_out: list[Note]
+    warnings: list[Note]
+
+
+def read_blocks(
+    sources: Iterable[Origin], options: ReadOptions, report: ReadReport
+) -> Iterator[Block]:
+    options = replace(options, labels=False, skip_bad=True, keep_blank=True)
+    rows: list[Row] = []
+    characters = 0
+    for file in open_files(sources, options, report):
+        if lines := _lines_if_native(file):
+            if rows:
+                yield Block(orjson.dumps(rows))
+                rows, characters = [], 0
+            before = 0
+            for content in _cut(file.binary()):
+                through = before + content.count(b"\n")
+                yield Block(content, file.name, before, lines - through)
+                before = through
+            continue
+        for dialogue in read_file(file):
+            rows += map(_row_of, dialogue)
+            characters += sum(len(turn.text) for turn in dialogue)
+            if len(rows) >= BLOCK_TURNS or characters >= BLOCK_BYTES:
+                yield Block(orjson.dumps(rows))
+                rows, characters = [], 0
+    if rows:
+        yield Block(orjson.dumps(rows))
+
+
+def _row_of(turn: Turn) -> Row:
+    return turn.dialogue_id, turn.turn, turn.speaker, turn.text
+
+
+def _lines_if_native(file: File) -> int | None:
+    """How many lines it has, if it is large, native, and keeps each dialogue's lines together."""
+    options = file.options
+    overridden = options.columns or options.user_speakers or options.system_speakers
+    if file.size < 2 * BLOCK_BYTES or overridden or options.format not in (None, "json"):
+        return None
+    try:
+        head = [
+            orjson.loads(line) for line in file.binary().read(BLOCK_BYTES).split(b"\n")[:-1][:100]
+        ]
+        if not head or not all(set(_FIELDS) <= record.keys() <= _NATIVE_KEYS for record in head):
+            return None
+    except (orjson.JSONDecodeError, AttributeError):
+        return None
+    if file.encoding not in ("utf_8", "utf-8", "ascii"):
+        return None
+    lines, dialogues = 0, array("q")
+    for content in _cut(file.binary()):
+        if len(content) >= MAX_RECORD_CHARACTERS or _OTHER_SPEAKER.search(content):
+            return None
+        lines += content.count(b"\n")
+        dialogues.extend(map(hash, map(itemgetter(0), groupby(_ID.findall(content)))))
+    return lines if np.diff(np.sort(dialogues)).all() else None
+
+
+def _cut(stream: IO[bytes]) -> Iterator[bytes]:
+    """Pieces that end where a dialogue does, unless that is further off than any record's end."""
+    read_line = partial(stream.readline, MAX_RECORD_CHARACTERS)
+    following = b""
+    while piece := following + stream.read(BLOCK_BYTES) + read_line():
+        content = bytearray(piece)
+        last = _last_id(piece)
+        while (following := read_line()) and len(content) < MAX_RECORD_CHARACTERS:
+            if (found := _ID.search(following)) and found[1] != last:
+                break
+            content += following
+        yield bytes(content)
+
+
+def _last_id(content: bytes) -> bytes | None:
+    found = _ID.match(content, max(content.rfind(b'"dialogue_id":'), 0))
+    return found[1] if found else None
+
+
+def parse(block: Block) -> Parsed:
+    if not block.file:
+        return Parsed(orjson.loads(block.content), [], [])
+    if (rows := _flawless_rows(block.content)) is not None:
+        return Parsed(rows, [], [])
+    report = ReadReport(left_out=Notes(limit=None), warnings=Notes(limit=None))
+    stream = io.BytesIO(block.content)
+    stream.name = block.file
+    rows = list(map(_row_of, read_turns(stream, _NATIVE, report)))
+    return Parsed(rows, _moved(report.left_out, block), _moved(report.warnings, block))
+
+
+def _flawless_rows(content: bytes) -> list[Row] | None:
+    """The rows, if the reader would have nothing to mend, reorder or report."""
+    try:
+        rows = list(map(itemgetter(*_FIELDS), map(orjson.loads, content.splitlines())))
+        ids, numbers, _, texts = zip(*rows, strict=True)
+        sound = (
+            set(map(type, numbers)) == {int}
+            and min(numbers) >= 0
+            and max(numbers) < MAX_DIALOGUE_TURNS
+            and max(map(len, texts)) <= MAX_TURN_CHARACTERS
+            and "\0" not in "".join(texts)
+            and max(map(len, ids)) <= MAX_NAME_CHARACTERS
+            and "".join(ids).isprintable()
+            and all(ids)
+            and tuple(map(str.strip, ids)) == ids
+        )
+    except (ValueError, KeyError, TypeError):
+        return None
+    following = zip(ids, ids[1:], numbers, numbers[1:], strict=False)
+    return rows if sound and all(a != b or m < n for a, b, m, n in following) else None
+
+
+def _moved(notes: Notes, block: Block) -> list[Note]:
+    """With lines counted from the start of the file."""
+    lead = f"{block.file}, line "
+    return [
+        note._replace(place=f"{lead}{int(line) + block.lines_before}")
+        if (line := note.place.removeprefix(lead)).isdigit()
+        else note
+        for note in notes.notes
+    ]

@@ -1,0 +1,97 @@
+"""The output so far, kept so that an interrupted run can go on.
+
+Each block's result is appended to the files, and then a line about it to the journal. A later run
+keeps a result only if the block, the task and the bytes on disk are all as that line says.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from shutil import rmtree
+from zlib import crc32
+
+import orjson
+from filelock import FileLock, Timeout
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.reports import Note
+from .work import Labelled, Tally
+
+
+class Journal:
+    def __init__(self, folder: Path, stack: ExitStack) -> None:
+        self.folder = folder
+        self.output, self.unsure = folder / "output", folder / "unsure"
+        paths = self.output, self.unsure, folder / "journal"
+        self._files = [stack.enter_context(path.open("a+b")) for path in paths]
+        for file in self._files:
+            file.seek(0)
+        self._replaying = True
+
+    def replay(self, digest: str) -> Tally | None:
+        """The tally of the next block if it is done already. The first that is not ends this."""
+        if not self._replaying:
+            return None
+        ends = [file.tell() for file in self._files]
+        *files, journal = self._files
+        try:
+            line = journal.readline()
+            recorded, parts, (*counts, left_out, warnings) = orjson.loads(line)
+            if (
+                recorded == digest
+                and line.endswith(b"\n")
+                and all(
+                    crc32(file.read(size)) == checksum
+                    for file, (size, checksum) in zip(files, parts, strict=True)
+                )
+            ):
+                notes = [[Note(*note) for note in notes] for notes in (left_out, warnings)]
+                return Tally._make([*counts, *notes])
+        except ValueError:
+            pass  # the journal ends here, perhaps in mid-line
+        for file, end in zip(self._files, ends, strict=True):
+            file.seek(end)
+        self.stop_replaying()
+        return None
+
+    def stop_replaying(self) -> None:
+        """Drop whatever an earlier run wrote beyond this point."""
+        self._replaying = False
+        for file in self._files:
+            file.truncate(file.tell())
+
+    def append(self, digest: str, labelled: Labelled) -> None:
+        parts = labelled.output, labelled.unsure
+        entry = digest, [(len(part), crc32(part)) for part in parts], labelled.tally
+        line = orjson.dumps(entry, default=list, option=orjson.OPT_APPEND_NEWLINE)
+        for file, content in zip(self._files, (*parts, line), strict=True):
+            file.write(content)
+            file.flush()
+
+    def close(self) -> None:
+        self.stop_replaying()
+        for file in self._files:
+            file.close()
+
+
+@contextmanager
+def open_journal(output: Path) -> Iterator[Journal]:
+    """In a hidden folder beside the output, which stays only where there is work to resume."""
+    folder = output.with_name(f".{output.name}.partial")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    lock = FileLock(folder / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise SlotsmithError(f"Another run is writing {output}.") from None
+    finished = False
+    try:
+        with ExitStack() as stack:
+            yield Journal(folder, stack)
+        finished = True
+    finally:
+        resumable = not finished and (folder / "journal").stat().st_size
+        lock.release()
+        if not resumable:
+            rmtree(folder, ignore_errors=True)

@@ -1,0 +1,65 @@
+"""What a batch can be told, and what it reports."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.reports import Notes, counted
+
+
+@dataclass(frozen=True, slots=True)
+class BatchOptions:
+    format: str | None = None
+    """Of the output. By default its suffix decides."""
+    workers: int | None = None
+    """Processes on this machine. By default one for each core."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then do the labelling."""
+    unsure_below: float = 0.6
+    """A turn is unsure where its intent or a mention has less confidence than this."""
+    unsure: Path | None = None
+    """A file for the dialogues that have an unsure turn, unlabelled and ready to import."""
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise SlotsmithError(f"Labelling needs at least one worker, not {self.workers}.")
+        if not 0 <= self.unsure_below <= 1:
+            raise SlotsmithError(f"A confidence lies between 0 and 1, not {self.unsure_below}.")
+
+
+@dataclass
+class BatchReport:
+    options: BatchOptions
+    files: list[str] = field(default_factory=list)
+    user_turns: int = 0
+    system_turns: int = 0
+    unsure_turns: int = 0
+    resumed_turns: int = 0
+    """Turns that an interrupted run had already finished."""
+    bad_records: int = 0
+    bad_records_file: Path | None = None
+    left_out: Notes = field(default_factory=Notes)
+    warnings: Notes = field(default_factory=Notes)
+
+    @property
+    def unsure_share(self) -> float:
+        return self.unsure_turns / max(self.user_turns, 1)
+
+    def lines(self, places: int = 3) -> list[str]:
+        """Plain text to show. It quotes the user's files, so never render it as markup."""
+        lines = [
+            f"Labelled {counted(self.user_turns, 'user turn')} and copied "
+            f"{counted(self.system_turns, 'system turn')}: {', '.join(self.files)}",
+            f"Unsure of {counted(self.unsure_turns, 'user turn')} ({self.unsure_share:.1%}), "
+            f"with a confidence below {self.options.unsure_below:g}.",
+        ]
+        if self.resumed_turns:
+            lines.append(f"Resumed after {counted(self.resumed_turns, 'turn')}.")
+        if self.bad_records:
+            count = counted(self.bad_records, "bad record")
+            lines.append(f"Set aside {count}, listed in {self.bad_records_file}")
+        return [
+            *lines,
+            *self.left_out.lines("Left out", places),
+            *self.warnings.lines("Warning", places),
+        ]

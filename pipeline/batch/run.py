@@ -1,0 +1,200 @@
+"""A batch from start to end."""
+
+import shutil
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack
+from hashlib import sha256
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+import orjson
+
+from ...corpus.atomic import staged
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from ...corpus.readers import Origin, ReadOptions, ReadReport, parse_turn
+from ...corpus.reports import Notes
+from ...corpus.writers import WriteOptions, format_of, write_turns
+from ..labeller import Labeller
+from .blocks import Block, read_blocks
+from .journal import Journal, open_journal
+from .options import BatchOptions, BatchReport
+from .work import Tally, Task
+from .workers import Pending, Pool, cores, local_pool
+
+STEP = "Labelling"
+_BAD_RECORD = "bad record"
+_FEW_BLOCKS = 6
+"""Up to this many are done sooner than worker processes would start."""
+
+
+class _SetAside(Notes):
+    """Notes that also list every bad record in a file, however many there are."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__()
+        self._file = file
+
+    def add(self, place: str, reason: str, detail: str = "") -> None:
+        super().add(place, reason, detail)
+        if reason == _BAD_RECORD:
+            self._file.write(orjson.dumps({"place": place, "problem": detail}) + b"\n")
+
+
+def label_files(
+    labeller: Labeller,
+    sources: Origin | Iterable[Origin],
+    output: str | PathLike[str],
+    read: ReadOptions | None = None,
+    options: BatchOptions | None = None,
+    progress: Progress = silent,
+) -> BatchReport:
+    """Label every user turn of the sources. The output appears whole or not at all.
+
+    Called again after an interruption, it goes on from where it was and gives the same output.
+    """
+    options = options or BatchOptions()
+    single = isinstance(sources, str | PathLike) or hasattr(sources, "read")
+    origins: list[Origin] = [sources] if single else list(sources)  # type: ignore[list-item,arg-type]
+    write = WriteOptions(format=options.format, manifest=False)
+    native = format_of(Path(output), write) == "jsonl"
+    piped = str(output) == "-"
+    if not piped:
+        _check_target(Path(output), origins)
+    if options.unsure:
+        _check_target(options.unsure, [*origins, output])
+    compress = native and Path(output).suffix.lower() == ".gz"
+    task = Task(labeller, options.unsure_below, options.unsure is not None, compress)
+    try:
+        with ExitStack() as stack:
+            if piped:
+                target = Path(stack.enter_context(TemporaryDirectory()), "output")
+            else:
+                target = Path(output).resolve()
+            journal = stack.enter_context(open_journal(target))
+            with (journal.folder / "bad").open("wb") as bad:
+                report = BatchReport(options, left_out=_SetAside(bad))
+                reading = ReadReport(left_out=report.left_out, warnings=report.warnings)
+                blocks = read_blocks(origins, read or ReadOptions(), reading)
+                _label_blocks(task, blocks, journal, report, progress)
+            if not report.user_turns:
+                raise _nothing_found(report)
+            journal.close()
+            _deliver(journal, Path(output), None if native else write, labeller, report)
+    except OSError as error:
+        raise SlotsmithError(f"Cannot write {output}: {error.strerror or error}.") from error
+    return report
+
+
+def _check_target(target: Path, origins: list[Origin]) -> None:
+    if target.is_dir():
+        raise SlotsmithError(f"{target} is a folder. Name a file, such as {target / 'out.jsonl'}.")
+    for origin in origins:
+        if isinstance(origin, str | PathLike) and target.resolve().is_relative_to(
+            Path(origin).resolve()
+        ):
+            raise SlotsmithError(
+                f"{target} would replace or join {origin}, which this run uses. Write it elsewhere."
+            )
+
+
+def _nothing_found(report: BatchReport) -> SlotsmithError:
+    cause = next((f" {note.reason.capitalize()}: {note}" for note in report.left_out.notes), "")
+    return SlotsmithError(f"There is no user turn to label.{cause}")
+
+
+def _label_blocks(
+    task: Task, blocks: Iterator[Block], journal: Journal, report: BatchReport, progress: Progress
+) -> None:
+    settings = orjson.dumps([task.labeller.fingerprint(), *task[1:]])
+
+    def count(tally: Tally, block: Block) -> None:
+        report.user_turns += tally.user_turns
+        report.system_turns += tally.system_turns
+        report.unsure_turns += tally.unsure_turns
+        for note in tally.left_out:
+            report.left_out.add(*note)
+        for note in tally.warnings:
+            report.warnings.add(*note)
+        done = report.user_turns + report.system_turns
+        progress(STEP, done, None if block.lines_after is None else done + block.lines_after)
+
+    def unfinished() -> Iterator[tuple[str, Block]]:
+        for block in blocks:
+            place = f"{block.file!r} {block.lines_before} ".encode()
+            digest = sha256(settings + place + block.content).hexdigest()
+            if tally := journal.replay(digest):
+                report.resumed_turns += tally.user_turns + tally.system_turns
+                count(tally, block)
+            else:
+                yield digest, block
+
+    def finish(digest: str, block: Block, pending: Pending) -> None:
+        labelled = pending.result()
+        journal.append(digest, labelled)
+        count(labelled.tally, block)
+
+    progress(STEP, 0, None)
+    jobs = unfinished()
+    first = list(islice(jobs, _FEW_BLOCKS + 1))
+    waiting: deque[tuple[str, Block, Pending]] = deque()
+    with _pool(task, report.options, few=len(first) <= _FEW_BLOCKS) as pool:
+        for number, (digest, block) in enumerate(chain(first, jobs)):
+            if number % 32 == 0:  # a cluster may grow or shrink
+                ahead = 3 * pool.size()
+            waiting.append((digest, block, pool.submit(block)))
+            while len(waiting) > ahead:
+                finish(*waiting.popleft())
+        while waiting:
+            finish(*waiting.popleft())
+
+
+def _pool(task: Task, options: BatchOptions, few: bool) -> AbstractContextManager[Pool]:
+    if options.scheduler:
+        from .cluster import cluster_pool
+
+        return cluster_pool(task, options.scheduler)
+    return local_pool(task, options.workers or (1 if few else cores()))
+
+
+def _deliver(
+    journal: Journal,
+    output: Path,
+    conversion: WriteOptions | None,
+    labeller: Labeller,
+    report: BatchReport,
+) -> None:
+    piped = str(output) == "-"
+    report.files = ["standard output" if piped else str(output)]
+    if conversion:
+        with journal.output.open("rb") as lines:
+            labels = list(labeller.knowledge.labels.values())
+            written = write_turns(map(parse_turn, lines), output, conversion, labels)
+        report.files = written.files
+        for note in written.losses.notes:
+            report.warnings.add(*note)
+    elif piped:
+        with journal.output.open("rb") as lines:
+            shutil.copyfileobj(lines, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+    else:
+        _move(journal.output, output)
+    if report.options.unsure:
+        _move(journal.unsure, report.options.unsure)
+    listing = Path("slotsmith.bad.jsonl") if piped else output.with_name(f"{output.name}.bad.jsonl")
+    report.bad_records = report.left_out.counts[_BAD_RECORD]
+    if report.bad_records:
+        report.bad_records_file = listing
+        _move(journal.folder / "bad", listing)
+    elif not piped:
+        listing.unlink(missing_ok=True)  # it told of an earlier output
+
+
+def _move(source: Path, target: Path) -> None:
+    with staged(target.resolve()) as stand_in:
+        shutil.move(source, stand_in)

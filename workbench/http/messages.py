@@ -1,0 +1,80 @@
+"""The bodies of requests and responses, from which the OpenAPI document is made."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...corpus.limits import MAX_TURN_CHARACTERS
+from ...corpus.records import Source
+
+MAX_BATCH_TURNS = 10_000
+
+
+class Said(BaseModel):
+    """One user turn."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        json_schema_extra={"examples": [{"text": "four of us", "context": "For how many?"}]},
+    )
+    text: str = Field(max_length=MAX_TURN_CHARACTERS)
+    context: str | None = Field(
+        None, max_length=MAX_TURN_CHARACTERS, description="The system turn before it."
+    )
+
+
+class Batch(BaseModel):
+    turns: list[Said] = Field(max_length=MAX_BATCH_TURNS, fail_fast=True)
+
+
+class Mention(BaseModel):
+    start: int = Field(description="In Unicode code points.")
+    end: int = Field(description="Exclusive.")
+    slot: str
+    text: str
+    value: str | None = Field(description="The canonical form, where it differs from the text.")
+    confidence: float | None
+    source: Source | None
+
+
+class Labelled(BaseModel):
+    text: str
+    intent: str | None
+    intent_confidence: float | None
+    intent_source: Source | None
+    spans: list[Mention]
+
+
+class LabelledBatch(BaseModel):
+    turns: list[Labelled] = Field(description="In the order of the request.")
+
+
+class Schema(BaseModel):
+    """The labels that the model can give."""
+
+    intents: list[str]
+    slots: list[str]
+
+
+class RasaMessage(BaseModel):
+    text: str = Field(max_length=MAX_TURN_CHARACTERS)
+    message_id: str | None = None
+
+
+class RasaIntent(BaseModel):
+    name: str | None
+    confidence: float
+
+
+class RasaEntity(BaseModel):
+    entity: str
+    start: int
+    end: int
+    value: str
+    confidence_entity: float | None
+    extractor: str = "slotsmith"
+
+
+class RasaParse(BaseModel):
+    text: str
+    intent: RasaIntent
+    entities: list[RasaEntity]
+    intent_ranking: list[RasaIntent] = Field(description="Holds the best intent only.")
