@@ -44,7 +44,7 @@ def load_label_studio(path):
     interface = LabelInterface(path.with_suffix(".config.xml").read_text("utf-8"))
     interface.validate()
     for task in json.loads(path.read_bytes()):
-        assert interface.validate_task(task), task
+        assert interface.validate_task({"data": task["data"]}), task
         assert all(map(interface.validate_annotation, task.get("annotations", []))), task
         assert all(map(interface.validate_prediction, task.get("predictions", []))), task
         text, intent, spans = task["data"]["text"], None, []

@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from shutil import copymode
+from shutil import copymode, rmtree
 from tempfile import TemporaryDirectory
+from zlib import crc32
 
 from .errors import SlotsmithError
 
@@ -18,7 +19,10 @@ def staged(path: Path) -> Iterator[Path]:
     """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+        prefix = f".partial-{crc32(os.fsencode(path.name)):08x}-"
+        for abandoned in path.parent.glob(f"{prefix}*"):  # by a run that was killed
+            rmtree(abandoned, ignore_errors=True)
+        with TemporaryDirectory(prefix=prefix, dir=path.parent) as folder:
             yield Path(folder, path.name)
             moves = {file: path.parent / file.name for file in sorted(Path(folder).iterdir())}
             for file, target in moves.items():

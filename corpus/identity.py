@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from hashlib import blake2b
 from itertools import islice
+from unicodedata import normalize
 
 from .records import Turn, value_of
 
@@ -25,6 +26,7 @@ def content_id(texts: Iterable[str]) -> str:
     Only the opening counts, so that a long log keeps its id as it grows.
     """
     opening = "\n".join(" ".join(text.split()) for text in islice(texts, _OPENING_TURNS))
+    opening = normalize("NFC", opening)
     return blake2b(opening.encode(errors="replace"), digest_size=8).hexdigest()
 
 

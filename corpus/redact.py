@@ -12,17 +12,21 @@ from .records import Span, Turn, value_of
 
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%'-]{1,64}[@＠][\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
 _GAP = r"[ \t\u00a0\u202f.\u2010-\u2015/()-]"
-_NOT_A_NUMBER_TO_CALL = (
-    r"(?<![\d+])(?:(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d"
-    r"|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)?\d\d)"
-    r"(?![-/.]?\d)"  # a date
-    r"|(?<!\d)[0-2]?\d:[0-5]\d(?!\d)"  # a time
-    r"|(?<!\d)[0-2]?\d\.[0-5]\d ?[-–] ?[0-2]?\d\.[0-5]\d(?![-.]?\d)"  # opening hours
-    r"|[$€£¥₹] ?\d{1,9}(?:[,.]\d{3}){0,4}(?:[,.]\d\d)?(?!\d)"  # an amount
+_DAY_AND_MONTH = r"[0-3]?\d[-/.][0-3]?\d"
+_DATE_OR_TIME = (
+    rf"(?:(?:19|20)\d\d[-/.]{_DAY_AND_MONTH}|{_DAY_AND_MONTH}[-/.](?:19|20)\d\d|[0-2]?\d:[0-5]\d)"
+    r"(?![-/.]?\d\d\d|[/.]?\d|-\d\d(?!:))"
+)
+# Matched so that their digits are not taken for a number to call.
+_HARMLESS = (
+    _DATE_OR_TIME,
+    rf"{_DAY_AND_MONTH}[-/.]\d\d(?![-/.]?\d)",  # a date with a short year
+    r"[0-2]?\d\.[0-5]\d ?[-–] ?[0-2]?\d\.[0-5]\d(?![-.]?\d)",  # opening hours
+    r"[$€£¥₹] ?\d{1,9}(?:[,.]\d{3}){0,4}(?:[,.]\d\d)?(?!\d)",  # an amount
 )
 _NUMBERS = re.compile(
-    rf"{_NOT_A_NUMBER_TO_CALL}"
-    rf"|(?P<digits>\(?[+＋]?\d+(?:(?! (?:{_NOT_A_NUMBER_TO_CALL})){_GAP}{{1,3}}\d+)*)"
+    rf"(?=[\d(+＋$€£¥₹])(?:{'|'.join(_HARMLESS)}"
+    rf"|(?P<digits>\(?[+＋]?\d+(?:(?! {_DATE_OR_TIME}){_GAP}{{1,3}}\d+)*))"
 )
 _PHONE_DIGITS = 7
 _CARD_DIGITS = 13

@@ -1,9 +1,10 @@
 """Which column of a table holds what."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from .sources import File
-from .speakers import plain
+from .speakers import plain, usual_side
 
 # Groups run from the surest names to the vaguest. Two names of one group are ambiguous.
 _NAMES = {
@@ -107,9 +108,33 @@ def choose_columns(file: File, header: Sequence[str]) -> dict[str, str]:
             f"no text column was found. The columns are {_listed(header)}. "
             "Choose one with --column text=NAME."
         )
-    for role in ("dialogue", "turn", "time", "intent", "spans"):
+    for role in ("dialogue", "turn", "time", *("intent", "spans") * file.options.labels):
         find(role)
     return chosen
+
+
+def choose_by_values(
+    file: File, chosen: Mapping[str, str], sample: Sequence[Mapping[str, Any]]
+) -> dict[str, str]:
+    """The speakers under a vague name such as `type`, and an `id` that rows share."""
+    settled = {*chosen, *file.options.columns}
+    found = {}
+    for name in sample[0] if sample else ():
+        if name in chosen.values():
+            continue
+        values = {str(row.get(name) or "")[:100] for row in sample} - {""}
+        if not settled & {"speaker", "system"} and set(map(usual_side, values)) >= {
+            "user",
+            "system",
+        }:
+            found["speaker"] = name
+        elif (
+            "dialogue" not in settled
+            and plain(name) == "id"
+            and 0 < len(values) < 0.7 * len(sample)
+        ):
+            found["dialogue"] = name
+    return found
 
 
 def _is_person(name: str) -> bool:

@@ -33,7 +33,8 @@ def _rows(file: File) -> Iterator[Row]:
 
 def _example(block: list[tuple[int, str]]) -> dict[str, Any] | None:
     notes: dict[str, str] = {}
-    words, tags = [], []
+    words: list[str] = []
+    tags = []
     for number, line in block:
         cells = line.strip().split("\t") if "\t" in line else line.split()
         tag = _TAG.fullmatch(cells[-1].strip()) if len(cells) > 1 else None

@@ -7,18 +7,17 @@ from typing import IO, Any
 
 import orjson
 
-from ..limits import MAX_NESTING, MAX_RECORD_CHARACTERS
+from ..limits import MAX_RECORD_CHARACTERS
 from .gathering import Row
 from .messages import Dialogue
 from .shapes import read_records
-from .sources import BadRecordError, File
+from .sources import TOO_DEEP, BadRecordError, File
 
 _TWO_LINES = re.compile(r"^\{.*\}[ \t\r]*\n\s*\{", re.MULTILINE)
 _WRAPPERS = {"tickets", "conversations", "dialogues", "dialogs", "chats", "data", "results"}
 _WRAPPERS |= {"items", "records", "rows", "trackers"}
 _DIALOGUES = ("log", "turns", "messages")
 _SPACE = re.compile(r"[ \t\r\n]*")
-_TOO_DEEP = f"JSON nested beyond the limit of {MAX_NESTING} levels"
 _BLOCK = 1 << 20
 
 
@@ -53,7 +52,7 @@ def _leniently(line: str) -> Any:
     except ValueError as error:
         return BadRecordError(f"invalid JSON ({error})")
     except RecursionError:
-        return BadRecordError(_TOO_DEEP)
+        return BadRecordError(TOO_DEEP)
 
 
 def _cause(error: json.JSONDecodeError) -> str:
@@ -156,7 +155,7 @@ class _Cursor:
                 place = f"line {self._line_at(error.pos)}"
                 raise self._file.refusal(f"invalid JSON ({_cause(error)}).", place) from None
             except (ValueError, RecursionError) as error:
-                problem = _TOO_DEEP if isinstance(error, RecursionError) else error
+                problem = TOO_DEEP if isinstance(error, RecursionError) else error
                 raise self._file.refusal(f"{problem}.", self.place()) from None
             if end < len(self._buffer) or not self._extend():
                 self._at = end

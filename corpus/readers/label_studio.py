@@ -1,6 +1,6 @@
 """Label Studio's tasks. A task's latest annotation is read, or else its prediction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .fields import first_of, object_of, objects_of, source_of
@@ -17,29 +17,28 @@ def is_task(record: Record) -> bool:
 
 
 def rows_of(file: File, tasks: Rows) -> Rows:
+    keys = [given] if (given := file.options.columns.get("text")) else _TEXTS
     # In a project that never marks spans, a task without any says nothing about slots.
     marks_spans = any(
-        isinstance(row, dict) and row["spans"] for _, row in _rows(file, tasks, False)
+        isinstance(row, dict) and row["spans"] for _, row in _rows(tasks, keys, False)
     )
-    return lambda: _rows(file, tasks, marks_spans)
+    return lambda: _rows(tasks, keys, marks_spans)
 
 
-def _rows(file: File, tasks: Rows, marks_spans: bool) -> Iterator[Row]:
+def _rows(tasks: Rows, keys: Sequence[str], marks_spans: bool) -> Iterator[Row]:
     for place, task in tasks():
         try:
-            yield place, _row(file, task, marks_spans) if isinstance(task, dict) else task
+            yield place, _row(task, keys, marks_spans) if isinstance(task, dict) else task
         except BadRecordError as error:
             yield place, error
 
 
-def _row(file: File, task: Record, marks_spans: bool) -> Record:
+def _row(task: Record, keys: Sequence[str], marks_spans: bool) -> Record:
     data = object_of(task.get("data"), "data")
-    key = file.options.columns.get("text") or next((key for key in _TEXTS if key in data), None)
-    if key not in data:
-        raise file.refusal(
-            f"no text was found among the task's data ({', '.join(list(data)[:20])}). "
-            "Choose it with --column text=NAME."
-        )
+    key = next((key for key in keys if key in data), None)
+    if key is None:
+        found = ", ".join(list(data)[:20])
+        raise BadRecordError(f"the task's data ({found}) has no text (see --column text=NAME)")
     annotations = objects_of(first_of(task, "annotations", "completions"), "annotations")
     annotations = [item for item in annotations if not item.get("was_cancelled")]
     annotations.sort(key=lambda item: (bool(item.get("ground_truth")), str(item.get("updated_at"))))

@@ -9,7 +9,7 @@ from ..limits import MAX_NESTING, MAX_RECORD_CHARACTERS, MAX_TURN_CHARACTERS
 from ..rasa_markup import EDGE_SPACE, parse_example
 from .fields import objects_of, set_intent, set_spans, text_of
 from .messages import Dialogue, Message
-from .sources import BadRecordError, File
+from .sources import TOO_DEEP, BadRecordError, File
 
 # The base loader leaves `404` and `yes` as the names that they are.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -106,6 +106,6 @@ def _check_size(file: File, text: str) -> None:
             weight += weights.get(event.anchor, 0)
             expanded += weights.get(event.anchor, 0)
         if depth > MAX_NESTING:
-            raise file.refusal(f"YAML nested beyond the limit of {MAX_NESTING} levels.")
+            raise file.refusal(f"{TOO_DEEP}.")
         if expanded > 10 * len(text):
             raise file.refusal("its aliases repeat more than ten times the file's own length.")

@@ -14,7 +14,7 @@ from ..reports import ReadReport
 from .delimited import is_table
 from .messages import turns_of
 from .options import ReadOptions
-from .sources import File, Origin, open_files
+from .sources import File, Origin, open_files, refusing_damage
 
 # Imported on demand, since some need large libraries.
 _MODULES = {
@@ -98,10 +98,11 @@ def _files(
 def read_file(file: File) -> Generator[list[Turn], None, None]:
     file.report.files.append(file.summary)
     before = file.report.dialogues
-    file.summary.format = file.options.format or _recognise(file)
-    if file.size:
-        reader = import_module(f".{_MODULES[file.summary.format]}", __package__)
-        yield from turns_of(file, reader.read(file))
+    with refusing_damage(file.name):
+        file.summary.format = file.options.format or _recognise(file)
+        if file.size:
+            reader = import_module(f".{_MODULES[file.summary.format]}", __package__)
+            yield from turns_of(file, reader.read(file))
     if file.report.dialogues == before:
         file.leave_out("", "file without turns")
     elif not file.options.encoding and not (file.summary.encoding or "utf").startswith("utf"):

@@ -1,14 +1,15 @@
 """Dialogues from rows that each hold a turn or an exchange. The native format is one such table."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from dataclasses import replace
+from itertools import islice, pairwise
 from typing import Any
 
 import orjson
 
 from ..errors import SlotsmithError
 from ..records import Speaker, Turn
-from .columns import choose_columns
+from .columns import choose_by_values, choose_columns
 from .fields import (
     name_of,
     number_of,
@@ -23,6 +24,7 @@ from .gathering import Row, by_time, gather
 from .messages import Dialogue, Message, check_length
 from .sources import BadRecordError, File
 from .speakers import Side, plain, sides_of
+from .transcripts import split_transcript
 
 Rows = Callable[[], Iterator[Row]]
 """Starts a pass over a file. A record that cannot be parsed comes as a `BadRecordError`."""
@@ -35,6 +37,7 @@ _PRIVATE_FLAGS = {"public": False, "ispublic": False, "private": True, "isprivat
 _PRIVATE_FLAGS |= {"internal": True, "isinternal": True}
 _TRUTHS = dict.fromkeys(("true", "1", "1.0", "yes", "y", "t", "wahr", "vrai"), True)
 _TRUTHS |= dict.fromkeys(("false", "0", "0.0", "no", "n", "f", "falsch", "faux"), False)
+_SAMPLE_ROWS = 200
 _MAX_TURN_NUMBER = 2**30
 
 
@@ -69,24 +72,36 @@ def sound(file: File, rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def read_rows(file: File, header: Sequence[str], rows: Rows) -> Iterator[Dialogue]:
-    return _Table(file, header, rows).dialogues()
+    table = _Table(file, header, rows)
+    yield from table.dialogues()
+    if "dialogue" in table.columns and not table.has_sides:
+        reason = "no speaker column, so every row is a user's (see --column speaker=NAME)"
+        file.warn("", reason)
+    elif "system" in table.sides.values() and not table.columns.keys() & {"dialogue", "turn"}:
+        reason = "no dialogue column, so all rows are one dialogue (see --column dialogue=NAME)"
+        file.warn("", reason)
 
 
 class _Table:
     def __init__(self, file: File, header: Sequence[str], rows: Rows) -> None:
         self.file, self.rows = file, rows
-        self.columns = file.summary.columns = choose_columns(file, header)
-        if _NATIVE.items() <= self.columns.items():
-            if file.summary.format == "json":
-                file.summary.format = "native"
-            # A label that first occurs deep in the file is a label all the same.
-            unset = _NATIVE_LABELS.keys() - file.options.columns.keys()
-            self.columns = self.columns | {role: _NATIVE_LABELS[role] for role in unset}
+        chosen = choose_columns(file, header)
+        sample = [row for _, row in islice(rows(), _SAMPLE_ROWS) if isinstance(row, dict)]
+        chosen = file.summary.columns = chosen | choose_by_values(file, chosen, sample)
+        if _NATIVE.items() <= chosen.items() and file.summary.format == "json":
+            file.summary.format = "native"
+        # A label that first occurs deep in a JSON file is a label all the same.
+        self.columns = {role: role for role in _NATIVE_LABELS if role not in file.options.columns}
+        self.columns |= chosen
+        dates = [name for name in header if plain(name) == "date" and name != chosen.get("time")]
+        self.date = dates[0] if dates and plain(chosen.get("time", "")) == "time" else None
         self.private = [
             (name, _PRIVATE_FLAGS[plain(name)]) for name in header if plain(name) in _PRIVATE_FLAGS
         ]
         self.text = self.columns.get("text") or self.columns["user"]
         self.sides: dict[str, Side] = {}
+        self.has_sides = bool(chosen.keys() & {"speaker", "system"})
+        self.may_hold_transcripts = not chosen.keys() & {"speaker", "system", "turn", "spans"}
 
     def dialogues(self) -> Iterator[Dialogue]:
         together = self._survey()
@@ -174,6 +189,10 @@ class _Table:
                 if reply:
                     after = None if number is None else number + 1
                     said.append(Message(place, "system", text_of(row.get(reply)), after))
+                elif self.may_hold_transcripts and (
+                    lines := split_transcript(self.file, place, said[0].text)
+                ):
+                    said, self.has_sides = lines, True
                 messages += said
             except BadRecordError as error:
                 self.file.bad(place, error)
@@ -207,11 +226,23 @@ class _Table:
             numbers = [number_of(number) for number in numbers]
             if None not in numbers:
                 return self._by_number(rows, numbers)
+            if "time" not in self.columns and any(number is not None for number in numbers):
+                for (place, row), number in zip(rows, numbers, strict=True):
+                    if number is None:
+                        self.file.bad(
+                            place, f"{column!r} is {str(row.get(column))[:40]!r}, no number"
+                        )
+                pairs = [pair for pair in zip(rows, numbers, strict=True) if pair[1] is not None]
+                return self._by_number([row for row, _ in pairs], [number for _, number in pairs])
             if len(rows) > 1 and "time" not in self.columns:
                 reason = "turn numbers are missing, so the dialogue keeps the file's order"
                 self.file.warn(rows[numbers.index(None)][0], reason)
         if column := self.columns.get("time"):
-            rows = by_time(self.file, rows, [str(row.get(column) or "") for _, row in rows])
+            times = [row.get(column) for _, row in rows]
+            if self.date:  # Excel's dates end in a midnight of their own
+                days = [str(row.get(self.date)).removesuffix(" 00:00:00") for _, row in rows]
+                times = [f"{day} {time}" for day, time in zip(days, times, strict=True)]
+            rows = by_time(self.file, rows, times)
         return rows, [None] * len(rows)
 
     def _by_number(
@@ -239,8 +270,9 @@ def read_examples(file: File, rows: Rows) -> Iterator[Dialogue]:
         for _ in sound(file, rows()):
             pass
         return
+    file.options = replace(file.options, columns={})
     ids = [key for key in ("dialogue_id", "turn") if first.get("dialogue_id") is not None]
-    yield from read_rows(file, ["text", "intent", "spans", *ids], rows)
+    yield from _Table(file, ["text", "intent", "spans", *ids], rows).dialogues()
     file.summary.columns = {}
 
 
@@ -259,7 +291,7 @@ def _label(message: Message, row: Mapping[Any, Any], columns: Mapping[str, str])
         set_intent(message, intent, get("intent_confidence"), get("intent_source"))
     if spans is not None and (spans := structure_of(spans)) is not None:
         set_spans(message, spans, "model" if type(intent) is dict else "imported")
-    if columns.get("spans") != "spans":
+    if "spans" not in row:
         return  # elsewhere "state" may be a ticket's status or part of an address
     if (acts := get("acts")) is not None and isinstance(acts := _if_structure(acts), list):
         message.acts = tuple(map(storable, acts))

@@ -14,6 +14,7 @@ from .fields import (
 )
 from .messages import Dialogue, Message
 from .sources import BadRecordError, File
+from .speakers import plain
 
 Record = dict[str, Any]
 
@@ -21,11 +22,11 @@ Record = dict[str, Any]
 def read_sgd(file: File, place: str, dialogue: Record) -> Dialogue:
     messages = []
     for number, turn in enumerate(objects_of(dialogue["turns"], "turns")):
-        speaker = text_of(turn.get("speaker")).upper()
-        if speaker not in ("USER", "SYSTEM"):
+        speaker = plain(text_of(turn.get("speaker")))
+        if speaker not in ("user", "system"):
             raise BadRecordError(f"the speaker of turn {number} is {speaker!r}")
         at, text = f"{place}, turn {number}", text_of(turn.get("utterance"))
-        message = Message(at, "user" if speaker == "USER" else "system", text, number)
+        message = Message(at, "user" if speaker == "user" else "system", text, number)
         if file.options.labels and (frames := objects_of(turn.get("frames"), "frames")):
             _label(file, message, frames)
         messages.append(message)
@@ -35,10 +36,10 @@ def read_sgd(file: File, place: str, dialogue: Record) -> Dialogue:
 def _label(file: File, message: Message, frames: list[Record]) -> None:
     spans = []
     for slot in (slot for frame in frames for slot in objects_of(frame.get("slots"), "slots")):
-        if slot.get("start") is None:
+        if slot.get("start") is None and slot.get("exclusive_end") is None:
             file.leave_out(message.place, "slot value that is not in the text")
         else:
-            ends = {"start": slot["start"], "end": slot.get("exclusive_end")}
+            ends = {"start": slot.get("start"), "end": slot.get("exclusive_end")}
             spans.append({"slot": slot.get("slot"), "text": slot.get("value"), **ends})
     set_spans(message, spans)
     acts = [

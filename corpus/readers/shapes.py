@@ -28,7 +28,8 @@ def read_records(file: File, rows: Rows) -> Iterator[Dialogue]:
         sample = [record for _, record in islice(sound(file, records()), 1)]
         if not sample:
             return iter(())
-    if shape := next(filter(None, map(_shape_of, sample)), None):
+    flat = any(file.options.columns.get(role) in sample[0] for role in ("text", "user"))
+    if not flat and (shape := next(filter(None, map(_shape_of, sample)), None)):
         file.summary.format = shape[0]
         return _dialogues(file, records, shape)
     if label_studio.is_task(sample[0]):
@@ -55,6 +56,8 @@ def _shape_of(record: Record) -> Shape | None:
     def has(key: str) -> bool:
         return isinstance(record.get(key), list)
 
+    if isinstance(record.get("text"), str) and not chats.messages_key(record):
+        return None  # a table's row, whatever lists it also has
     if has("events"):
         return "rasa-tracker", trackers.read_tracker
     if has("Transcript"):

@@ -18,7 +18,7 @@ from zipfile import BadZipFile, ZipFile
 from charset_normalizer import from_bytes
 
 from ..errors import SlotsmithError
-from ..limits import MAX_RECORD_CHARACTERS, unpacked_limit
+from ..limits import MAX_NESTING, MAX_RECORD_CHARACTERS, unpacked_limit
 from ..reports import FileRead, ReadReport
 from .options import ReadOptions
 
@@ -29,6 +29,7 @@ LOG_SUFFIXES = {
     *(".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".txt", ".log"),
     *(".yml", ".yaml", ".spacy", ".conll", ".bio", ".iob", ".zip"),
 }
+TOO_DEEP = f"nested beyond the limit of {MAX_NESTING} levels"
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -136,13 +137,27 @@ def open_files(
     origins: Iterable[Origin], options: ReadOptions, report: ReadReport
 ) -> Iterator[File]:
     for name, origin in _expand(origins, report):
-        try:
-            with _seekable(origin) as stream:
-                for member, content in _unpack(name, stream, report):
-                    yield File(member, content, options, report)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise SlotsmithError(f"Cannot read {name}: {cause}.") from error
+        with refusing_damage(name), _seekable(origin) as stream:
+            for member, content in _unpack(name, stream, report):
+                yield File(member, content, options, report)
+
+
+@contextmanager
+def refusing_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        lzma.LZMAError,
+        BadZipFile,
+        NotImplementedError,
+    ) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise SlotsmithError(f"Cannot read {name}: {cause}.") from error
+    except RecursionError:
+        raise SlotsmithError(f"{name}: {TOO_DEEP}.") from None
 
 
 def check_archive(name: str, archive: ZipFile, size: int) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import islice
 from typing import Literal
+from unicodedata import normalize
 
 from ..errors import SlotsmithError
 from .sources import File
@@ -30,7 +31,7 @@ _SHOWN = 200
 
 def plain(name: str) -> str:
     """A name without its case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", normalize("NFKC", name).casefold())
 
 
 @lru_cache(maxsize=4096)

@@ -9,6 +9,7 @@ from .gathering import Row, by_time, gather
 from .messages import Dialogue, Message
 from .rows import Rows, sound
 from .sources import BadRecordError, File
+from .speakers import plain
 
 
 def read_tracker(file: File, place: str, tracker: dict[str, Any]) -> Dialogue:
@@ -37,9 +38,10 @@ def _dialogue(file: File, place: str, sender: str | None, events: list[Row]) -> 
     messages = []
     for at, event in events:
         try:
-            if event.get("event") == "bot":
+            kind = plain(text_of(event.get("event")))
+            if kind == "bot":
                 messages.append(Message(at, "system", text_of(event.get("text"))))
-            elif event.get("event") != "user":
+            elif kind != "user":
                 file.leave_out(at, "event")
             elif text_of(event.get("text")).startswith("EXTERNAL: "):
                 file.leave_out(at, "trigger that nobody typed")

@@ -69,7 +69,26 @@ def is_transcript(file: File) -> bool:
 
 
 def read(file: File) -> Iterator[Dialogue]:
-    survey = _survey(file, file.lines())
+    return _read(file, _survey(file, file.lines()), _numbered(file.lines()))
+
+
+def split_transcript(file: File, place: str, text: str) -> list[Message]:
+    """The messages of a cell that holds a whole transcript, or none if it holds anything else."""
+    lines = text.splitlines()
+    if len(lines) < 2 or not _tag(lines[0]):
+        return []
+    survey = _survey(file, lines)
+    if sum(count for name, count in survey.counts.items() if _known(file, name)) < 2:
+        return []
+    dialogues = _read(file, survey, ((place, line) for line in lines))
+    return [message for dialogue in dialogues for message in dialogue.messages]
+
+
+def _numbered(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    return ((f"line {number}", line) for number, line in enumerate(lines, 1))
+
+
+def _read(file: File, survey: _Survey, numbered: Iterable[tuple[str, str]]) -> Iterator[Dialogue]:
     names = _speakers(file, survey)
     if not names:
         raise file.refusal('no "Speaker: text" lines were found. Try --input-format lines.')
@@ -78,7 +97,7 @@ def read(file: File) -> Iterator[Dialogue]:
     # A double-spaced file has a blank line after every turn, not after every dialogue.
     turns = sum(survey.counts[name] for name in names)
     blank_ends = survey.blocks < 0.8 * turns or len(set(sides.values())) == 1
-    for said in _dialogues(file, sides, survey.uses_stamps, blank_ends):
+    for said in _dialogues(file, numbered, sides, survey.uses_stamps, blank_ends):
         messages = []
         for place, side, lines in said:
             if side == "user" or side == "system":
@@ -89,12 +108,16 @@ def read(file: File) -> Iterator[Dialogue]:
 
 
 def _dialogues(
-    file: File, sides: dict[str, Side], stamps: bool, blank_ends: bool
+    file: File,
+    numbered: Iterable[tuple[str, str]],
+    sides: dict[str, Side],
+    stamps: bool,
+    blank_ends: bool,
 ) -> Iterator[list[tuple[str, Side, list[str]]]]:
     said: list[tuple[str, Side, list[str]]] = []
     blanks, ended = 1, False
-    for number, line in enumerate(file.lines(), 1):
-        place, line = f"line {number}", line.rstrip()
+    for place, line in numbered:
+        line = line.rstrip()
         if not line:
             blanks += 1
             continue

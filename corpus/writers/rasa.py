@@ -49,12 +49,18 @@ def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
 
 def finish(path: Path, export: Export) -> None:
     intents = [_quoted(name) for name in dict.fromkeys(map(_intent_name, export.names("intent")))]
-    slots = [_quoted(name) for name in export.names("slot")]
+    entities, slots = [_quoted(name) for name in export.names("slot")], []
+    for name in export.names("slot"):
+        if re.search("[A-Za-z]", name):
+            slots.append(_quoted(name))
+        else:
+            reason = "an entity only, as a slot of the domain needs a Latin letter in its name"
+            export.report.losses.add(f"slot {name!r}", reason)
     mapping = "  {0}:\n    type: text\n    influence_conversation: false\n    mappings:\n"
     mapping += "    - type: from_entity\n      entity: {0}\n"
     sections = {
         "intents": [f"- {name}\n" for name in intents],
-        "entities": [f"- {name}\n" for name in slots],
+        "entities": [f"- {name}\n" for name in entities],
         "slots": [mapping.format(name) for name in slots],
     }
     body = "".join(f"{key}:\n{''.join(lines)}" for key, lines in sections.items() if lines)

@@ -18,6 +18,7 @@ def redacted(text):
         ("jörg@bücher.example", "<EMAIL>"),
         ("+44 (0)20 7946 0958", "<PHONE>"),
         ("(202) 555-0143", "<PHONE>"),
+        ("8 (4912) 12-30-56", "<PHONE>"),
         ("555-0143", "<PHONE>"),
         ("06.39.98.12.34", "<PHONE>"),
         ("030 / 23125000", "<PHONE>"),
@@ -37,7 +38,7 @@ def test_patterns_are_masked(secret, mask):
     [
         "on 2026-03-04 10:30 or 04/03/2026 11:00",
         "from 04.03.26 - 09.03.26",
-        "open 9.00-17.30",
+        "open 9.00-17.30 or 10:00-18:30",
         "order 55120 for 2 at 7",
         "it cost $12345.67",
         "@KettleCoHelp 2@3.50",

@@ -177,3 +177,10 @@ def test_label_studios_own_export(read_as):
     ]
     labels = [(turn.intent, turn.intent_source, turn.spans) for turn in read_as("p.json", tasks)]
     assert labels == [("go", "imported", None), ("go", "model", None)]
+
+
+def test_a_tasks_text_can_be_chosen(read_as):
+    tasks = [{"data": {"ticket": "a"}}]
+    with pytest.raises(SlotsmithError, match=r"\(ticket\).*--column text=NAME"):
+        read_as("p.json", tasks)
+    assert read_as("p.json", tasks, columns={"text": "ticket"}).texts == ["a"]

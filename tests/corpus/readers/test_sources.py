@@ -48,6 +48,7 @@ def test_ids_follow_the_content_and_not_the_name(read_as):
         ("a.xlsx", zipped({"[Content_Types].xml": "x"}), "not a readable Excel"),
         ("a.xls", b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
         ("a.spacy", zlib.compress(b"x"), "not a readable spaCy"),
+        ("a.spacy", b"nothing", "Cannot read"),
         ("a.yml", "nlu:\n\t- a", "line 2: invalid YAML"),
         ("a.png", b"\x89PNG" + bytes(99), "not a text file"),
     ],

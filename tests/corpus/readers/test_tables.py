@@ -20,6 +20,10 @@ SAID = ["user: hello, you", "system: yes?"]
         "sep=;\nspeaker;text\r\ncustomer;hello, you\r\nCustomer Support;yes?\r\n",
         'Chats of March,,\n\nchat_id,speaker,text,\n,,\n1,user,"hello, you",\n1,bot,yes?,\n',
         'speaker,text\nuser,"hello, you"\nspeaker,text\nbot,yes?\n',
+        'id,type,text\n1,customer,"hello, you"\n1,agent,yes?\n',
+        'call_id,transcript\n1,"Customer: hello, you\nAgent: yes?"\n',
+        'date,time,role,text\n2/4/26,08:00,bot,yes?\n14/3/26,09:00,user,"hello, you"\n',
+        'time,role,text\n23:59,user,"hello, you"\n00:01,bot,yes?\n',
         'question,answer\n"hello, you",yes?\n',
         'chat_id,turn,customer,agent\n1,1,"hello, you",yes?\n',
         'role,content\nsystem,Be brief\nuser,"hello, you"\nassistant,yes?\n',
@@ -119,6 +123,20 @@ def test_ambiguous_dates_keep_the_files_order_and_say_so(read_as):
     turns = read_as("log.csv", "\n".join(["chat_id,date,text", *rows]))
     assert turns.texts == ["a", "b", "c"]
     assert "ambiguous" in turns.warnings
+
+
+def test_a_log_that_is_newest_first_is_reversed_within_a_minute_too(read_as):
+    content = "chat_id,time,text\n1,10:01,c\n1,10:00,b\n1,10:00,a\n"
+    turns = read_as("log.csv", content)
+    assert turns.texts == ["a", "b", "c"]
+    assert "--column speaker=NAME" in turns.warnings
+
+
+def test_a_turn_without_its_number_is_a_bad_record(read_as):
+    content = "chat_id,turn,text\n1,2,b\n1,#N/A,c\n1,1,a\n"
+    with pytest.raises(SlotsmithError, match="line 3: 'turn' is '#N/A'"):
+        read_as("log.csv", content)
+    assert read_as("log.csv", content, skip_bad=True).texts == ["a", "b"]
 
 
 def test_without_ids_a_dialogue_ends_where_turns_restart(read_as):

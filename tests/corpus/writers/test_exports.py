@@ -2,6 +2,8 @@
 
 import csv
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -141,3 +143,22 @@ def test_bad_options_write_nothing(tmp_path, name, options, error):
     with pytest.raises(SlotsmithError, match=error):
         write_turns([TURN], tmp_path / name, WriteOptions(**options))
     assert not list(tmp_path.iterdir())
+
+
+KILLED = """
+import os, signal
+from slotsmith.corpus.records import Turn
+from slotsmith.corpus.writers import write_turns
+def turns():
+    yield from [Turn("a", number, "user", "half") for number in range(5000)]
+    os.kill(os.getpid(), signal.SIGKILL)
+write_turns(turns(), "out.jsonl")
+"""
+
+
+def test_a_killed_export_changes_nothing_and_the_next_one_tidies_up(tmp_path):
+    report = write_turns([TURN], tmp_path / "out.jsonl")
+    assert subprocess.run([sys.executable, "-c", KILLED], cwd=tmp_path).returncode == -9
+    assert list(read_turns(tmp_path)) == [TURN]
+    write_turns([TURN], tmp_path / "out.jsonl")
+    assert sorted(map(str, tmp_path.iterdir())) == report.files
