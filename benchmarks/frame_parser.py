@@ -82,7 +82,9 @@ def main():
         kept = [s._replace(annotations=[a for a in s.annotations if a.complete]) for s in sentences]
         sentences = [sentence for sentence in kept if sentence.annotations]
     print(f"{len(sentences)} sentences, {sum(len(s.annotations) for s in sentences)} targets")
-    for name, value in score(Encoder(options.weights), sentences, read_frames(options.data)).items():
+    for name, value in score(
+        Encoder(options.weights), sentences, read_frames(options.data)
+    ).items():
         print(f"{name}: {100 * value:.1f}")
 
 

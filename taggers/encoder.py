@@ -13,6 +13,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
+from ..corpus.errors import SlotsmithError
 from ..corpus.progress import Progress, silent
 from ..corpus.records import Utterance
 from ..corpus.words import Words
@@ -63,9 +64,17 @@ class Encoder:
         return states @ self.tables[f"{name}.weight"].T + self.tables[f"{name}.bias"]
 
 
+class Encoders(NamedTuple):
+    finder: Encoder
+    meaning: Callable[[Sequence[str], Progress], Encoding]
+
+
 @cache
-def shipped_encoder() -> Encoder:
-    return Encoder(SHIPPED)
+def encoders_for(language: str) -> Encoders:
+    """The fine-tuned and the untuned encoder of an ISO 639-1 language."""
+    if language != "en":
+        raise SlotsmithError(f"There is no encoder for the language {language!r}.")
+    return Encoders(Encoder(SHIPPED), encode_meaning)
 
 
 def encode_meaning(texts: Sequence[str], progress: Progress = silent) -> Encoding:

@@ -65,7 +65,9 @@ def _targets(encoder: Encoder, encoding: Encoding) -> list[Target]:
     names = list(encoder.inventory["frames"])
     found = np.flatnonzero(is_target(encoder, encoding.states))
     owners = np.searchsorted(words.bounds, found, "right") - 1
-    scored = zip(owners.tolist(), found.tolist(), frame_scores(encoder, encoding.states[found]), strict=True)
+    scored = zip(
+        owners.tolist(), found.tolist(), frame_scores(encoder, encoding.states[found]), strict=True
+    )
     targets: list[Target] = []
     for text, word, scores in scored:
         first = word
@@ -109,7 +111,11 @@ def find_roles(
             asked = np.flatnonzero(present[row, : len(names[row])])
             left = lefts[index]
             found[index] = tuple(
-                Role(names[row][asked[role]], int(words.starts[left + first]), int(words.ends[left + last]))
+                Role(
+                    names[row][asked[role]],
+                    int(words.starts[left + first]),
+                    int(words.ends[left + last]),
+                )
                 for first, last, role in _best_apart(edges[row][:, asked])
             )
     return found

@@ -59,7 +59,9 @@ def rows_of(utterances: Sequence[Utterance], tokenizer: Tokenizer) -> tuple[Word
         first_word = own.start
         for pieces, cases, heads in _windows([known[word] for word in words.strings[own]]):
             tail = [CLOSE, *context, CLOSE] if context else [CLOSE]
-            row = Row(pieces + tail, cases + [0] * len(tail), len(pieces) + 1, heads, text, first_word)
+            row = Row(
+                pieces + tail, cases + [0] * len(tail), len(pieces) + 1, heads, text, first_word
+            )
             rows.append(row)
             first_word += len(heads)
     return words, rows

@@ -22,9 +22,8 @@ def train(
     output: Path,
     steps: int = Recipe.steps,
     rate: float = Recipe.rate,
-    pull: float = Recipe.pull,
-    frames: float = Recipe.frames,
-    dialogue: float = Recipe.dialogue,
+    frames: bool = Recipe.frames,
+    dialogue_share: float = Recipe.dialogue_share,
     leave_out: list[str] | None = None,
     workers: int = Recipe.workers,
 ) -> None:
@@ -32,9 +31,8 @@ def train(
     recipe = Recipe(
         steps=steps,
         rate=rate,
-        pull=pull,
         frames=frames,
-        dialogue=dialogue,
+        dialogue_share=dialogue_share,
         leave_out=tuple(leave_out or ()),
         workers=workers,
     )

@@ -1,9 +1,11 @@
 """Training batches for the frame tasks and the dialogue tasks."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from tokenizers import Tokenizer
 from torch.utils.data import IterableDataset, get_worker_info
 
@@ -14,18 +16,18 @@ from ..pieces import Row, pad, rows_of
 from .augment import Variations
 from .bundle import Bundle
 from .framenet import Sentence
-from .phrases import WRITTEN, Phrase
+from .phrases import WRITTEN, Material, Phrase
 
 IGNORED = -100
 PHRASES, DOCUMENT_SENTENCES, EXEMPLARS = 256, 16, 160
 SHARES = {
-    WRITTEN: 0.48,
-    "sgd": 0.22,
-    "sgd-system": 0.06,
-    "hwu64": 0.1,
-    "multidogo-airline": 0.05,
-    "multidogo-finance": 0.05,
-    "mtod-en": 0.04,
+    WRITTEN: 0.62,
+    "sgd": 0.17,
+    "sgd-system": 0.04,
+    "hwu64": 0.07,
+    "multidogo-airline": 0.035,
+    "multidogo-finance": 0.035,
+    "mtod-en": 0.03,
 }
 Arrays = dict[str, np.ndarray]
 
@@ -48,6 +50,20 @@ class Inventory:
         for phrase in phrases:
             if phrase.intent:
                 self.domain_intents[self.domains[phrase.domain], self.intents[phrase.intent]] = True
+        self.trust = _trust_in_outside(material)
+
+
+def _trust_in_outside(material: Material) -> dict[str, float]:
+    """A word that is a whole value in other domains may be unmarked only for want of a slot."""
+    domains = Counter(
+        word
+        for domain in material.questions
+        for word in {
+            value.lower() for values in material.values.get(domain, {}).values() for value in values
+        }
+        if word not in ENGLISH_STOP_WORDS
+    )
+    return {word: 0.3 / count for word, count in domains.items()}
 
 
 def _numbered(names: Iterable[str]) -> dict[str, int]:
@@ -107,7 +123,13 @@ class Stream(IterableDataset):
                     tags[index, first : first + 1] = BEGIN
                 position += len(text)
         tags[batch["heads"] == 0] = IGNORED
+        trust = np.ones(tags.shape, np.float32)
+        for index in range(len(phrases)):
+            own = words.strings[words.of(index)][: tags.shape[1] - 1]
+            trust[index, 1 : len(own) + 1] = [labels.trust.get(word.lower(), 1) for word in own]
         return batch | {
+            "trust": np.where(tags == OUTSIDE, trust, 1),
+            "mentions": np.array(np.nonzero(slots != IGNORED)),
             "tags": tags,
             "slots": slots,
             "acts": acts,

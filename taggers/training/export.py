@@ -42,7 +42,9 @@ def export(
         "slots": dict(zip(labels.slots, labels.domain_slots.sum(0).tolist(), strict=True)),
         "lexicon": _lexicon(bundle, labels),
     }
-    (folder / "inventory.json.gz").write_bytes(gzip.compress(json.dumps(inventory).encode(), mtime=0))
+    (folder / "inventory.json.gz").write_bytes(
+        gzip.compress(json.dumps(inventory).encode(), mtime=0)
+    )
 
 
 def _lexicon(bundle: Bundle, labels: Inventory) -> dict[str, list[int]]:

@@ -24,19 +24,17 @@ Batch = dict[str, Tensor]
 SHARPNESS = 16
 ALIKE = 0.55
 """Names of other domains that are this close to the right one are not pushed away from."""
-CHECKPOINT_STEPS = 1000
+CHECKPOINT_STEPS = 500
 
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 7000
+    steps: int = 4500
     rate: float = 2e-4
     head_rate: float = 1e-3
-    pull: float = 0.0
-    """How hard the layers decay towards their pretrained values, which keeps them general."""
-    frames: float = 1.0
-    """The weight of the FrameNet tasks beside the dialogue tasks."""
-    dialogue: float = 1.0
+    frames: bool = True
+    dialogue_share: float = 0.4
+    """The dialogue tasks join for this last share of the steps; longer, they learn their domains."""
     leave_out: tuple[str, ...] = ()
     """Sources or domains that training must not see."""
     workers: int = 1
@@ -46,6 +44,7 @@ class Recipe:
 def fit(folder: Path, output: Path, recipe: Recipe) -> None:
     """Train on a prepared bundle and write the weights as they ship."""
     torch.manual_seed(recipe.seed)
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every shape of batch
     device = "cuda" if torch.cuda.is_available() else "cpu"
     bundle = _without(bundles.read(folder), recipe.leave_out)
     labels, tokenizer = Inventory(bundle), read_tokenizer(folder / "tokenizer.json")
@@ -59,18 +58,23 @@ def fit(folder: Path, output: Path, recipe: Recipe) -> None:
         )
     )
     body = list(network.body.parameters())
-    anchors = [weight.detach().clone() for weight in body]
-    heads = [one for name, one in network.named_parameters() if not name.startswith(("body", "pie"))]
+    heads = [
+        one for name, one in network.named_parameters() if not name.startswith(("body", "pie"))
+    ]
     groups = [{"params": body, "weight_decay": 0}, {"params": heads, "weight_decay": 0.05}]
     optimizer = torch.optim.AdamW(groups, fused=True)
     stream = Stream(bundle, labels, tokenizer, recipe.seed)
-    loader = DataLoader(stream, batch_size=None, num_workers=recipe.workers, pin_memory=device != "cpu")
+    loader = DataLoader(
+        stream, batch_size=None, num_workers=recipe.workers, pin_memory=device != "cpu"
+    )
     output.mkdir(parents=True, exist_ok=True)
     network.train()
     started = time.monotonic()
     for step, batches in zip(range(1, recipe.steps + 1), loader, strict=False):
         share = min(step / (0.05 * recipe.steps), 1 - (step - 1) / recipe.steps)
-        for group, rate in zip(optimizer.param_groups, (recipe.rate, recipe.head_rate), strict=True):
+        for group, rate in zip(
+            optimizer.param_groups, (recipe.rate, recipe.head_rate), strict=True
+        ):
             group["lr"] = rate * share
         talk, prose = (
             {name: array.to(device, non_blocking=True) for name, array in batch.items()}
@@ -78,16 +82,14 @@ def fit(folder: Path, output: Path, recipe: Recipe) -> None:
         )
         with torch.autocast(device, torch.bfloat16):
             losses = []
-            if recipe.dialogue:
-                losses.append(recipe.dialogue * _dialogue_loss(network, talk, slots, intents))
+            if step > (1 - recipe.dialogue_share) * recipe.steps:
+                losses.append(_dialogue_loss(network, talk, slots, intents))
             if recipe.frames:
-                losses.append(recipe.frames * _frame_loss(network, prose))
+                losses.append(_frame_loss(network, prose))
         optimizer.zero_grad()
         torch.stack(losses).sum().backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimizer.step()
-        with torch.no_grad():
-            torch._foreach_lerp_(body, anchors, recipe.pull * recipe.rate * share)
         if step % CHECKPOINT_STEPS == 0:
             shown = " ".join(f"{loss.item():.3f}" for loss in losses)
             print(f"step {step}, {time.monotonic() - started:.0f} s, losses {shown}", flush=True)
@@ -139,7 +141,9 @@ def _mean_loss(logits: Tensor, right: Tensor) -> Tensor:
 
 def _binary_loss(logits: Tensor, right: Tensor) -> Tensor:
     known = right != IGNORED
-    losses = functional.binary_cross_entropy_with_logits(logits, right.float() * known, reduction="none")
+    losses = functional.binary_cross_entropy_with_logits(
+        logits, right.float() * known, reduction="none"
+    )
     return (losses * known).sum() / known.sum().clamp(min=1)
 
 
@@ -151,12 +155,13 @@ def _word_states(network: Network, batch: Batch) -> Tensor:
 def _dialogue_loss(network: Network, batch: Batch, slots: _Names, intents: _Names) -> Tensor:
     heads, states = network.heads, _word_states(network, batch)
     turns, domains = states[:, 0], batch["domains"]
-    rows, columns = (batch["slots"] != IGNORED).nonzero().T
+    rows, columns = batch["mentions"]
+    tag_losses = functional.cross_entropy(heads.value(states).mT, batch["tags"], reduction="none")
     types = heads.slot(states[rows, columns])
     slot_types = network.type_of_name(slots.vectors)
     intent_types = network.intent_of_name(intents.vectors)
     return (
-        4 * _mean_loss(heads.value(states), batch["tags"])
+        4 * (tag_losses * batch["trust"]).sum() / (batch["tags"] != IGNORED).sum()
         + 0.5 * slots.loss(types, slot_types, batch["slots"][rows, columns], domains[rows])
         + 0.2 * intents.loss(heads.intent(turns), intent_types, batch["intents"], domains)
         + _binary_loss(heads.act(turns), batch["acts"])

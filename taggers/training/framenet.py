@@ -82,5 +82,3 @@ def _layer(annotation: ElementTree.Element, name: str) -> dict[str, list[Stretch
         stretch = int(label.attrib["start"]), int(label.attrib["end"]) + 1
         stretches.setdefault(label.attrib["name"], []).append(stretch)
     return {label: sorted(set(found)) for label, found in stretches.items()}
-
-

@@ -30,6 +30,7 @@ _ACTS = {
     "negate_intent": "deny",
     "rejection": "deny",
 }
+_WRITTEN_ACTS = {"ask_details": ["ask"], "close_conversation": None}
 _LEADING_PREPOSITION = re.compile(r"(?:at|on|for|in|by|to|from|until|during) +", re.IGNORECASE)
 
 Part = tuple[str, str | None]
@@ -100,7 +101,9 @@ def _phrase(turn: dict[str, Any], corpus: str, context: str) -> Phrase:
         # The corpora disagree on these two points; the finder learns bare values.
         if slot.endswith("/noun"):
             continue
-        if re.search("time|date|period", slot) and (lead := _LEADING_PREPOSITION.match(text, start)):
+        if re.search("time|date|period", slot) and (
+            lead := _LEADING_PREPOSITION.match(text, start)
+        ):
             start = min(lead.end(), span["end"] - 1)
         parts += [(text[position:start], None), (text[start : span["end"]], _snake(slot))]
         position = span["end"]
@@ -114,7 +117,9 @@ def _phrase(turn: dict[str, Any], corpus: str, context: str) -> Phrase:
     if turn["intent"] == "outofdomain":
         return Phrase(domain, parts, context, complete=complete)
     states_task = "task" in acts and "+" not in turn["intent"]
-    return Phrase(domain, parts, context, _snake(turn["intent"]) if states_task else None, acts, complete)
+    return Phrase(
+        domain, parts, context, _snake(turn["intent"]) if states_task else None, acts, complete
+    )
 
 
 def _snake(name: str) -> str:
@@ -135,7 +140,7 @@ def _add_domain(path: Path, pools: dict[str, list[str]], material: Material) -> 
         else:
             cut = re.split(r"\{(\w+)\}", line)
             parts = [(text, text if place % 2 else None) for place, text in enumerate(cut)]
-            phrase = Phrase(domain, parts, intent=intent, acts=["task"])
+            phrase = Phrase(domain, parts, intent=intent, acts=_WRITTEN_ACTS.get(intent, ["task"]))
             material.phrases.setdefault(WRITTEN, []).append(phrase)
 
     def expand(entries: list[str]) -> Iterator[str]:

@@ -24,7 +24,9 @@ def shared_pools() -> dict[str, list[str]]:
         weekday, month = fake.day_of_week(), fake.month_name()
         near = ["today", "tomorrow", "yesterday", "next week", "this weekend", f"next {weekday}"]
         written = fake.date(pick(["%Y-%m-%d", "%d/%m/%Y", "%m/%d", "%d %b"]), "+1y")
-        return pick([weekday, weekday, pick(near), f"{month} {day()}", f"{day()} of {month}", written])
+        return pick(
+            [weekday, weekday, pick(near), f"{month} {day()}", f"{day()} of {month}", written]
+        )
 
     def time() -> str:
         hour, minute, half = between(1, 12), pick(["00", "15", "30", "45"]), pick(["am", "pm"])
@@ -52,7 +54,9 @@ def shared_pools() -> dict[str, list[str]]:
         "month": lambda: fake.month_name(),
         "year": lambda: between(1950, 2030),
         "time": time,
-        "period": lambda: pick(["morning", "afternoon", "evening", "night", "lunchtime", "tonight"]),
+        "period": lambda: pick(
+            ["morning", "afternoon", "evening", "night", "lunchtime", "tonight"]
+        ),
         "duration": lambda: f"{number()} {pick(['minutes', 'hours', 'days', 'weeks', 'months'])}",
         "number": number,
         "big_number": lambda: pick([between(13, 999), between(1, 90) * 100]),
