@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...corpus.words import Words, split_words
+from ...corpus.words import split_words
 from .layout import Indices, glued, ranges, split_contexts
 from .lessons import Lesson
+from .targets import targets_of
 
 SWAP = 0.5
 """The chance that a mention gives way to another mention of its slot."""
@@ -43,11 +44,7 @@ class Batch(NamedTuple):
 
 
 class Course:
-    """Tag 0 is O; slot `s` begins with tag `2 * s + 1` and goes on with `2 * s + 2`."""
-
     def __init__(self, lessons: Sequence[Lesson]) -> None:
-        self.slots = sorted({span.slot for lesson in lessons for span in lesson.spans or ()})
-        self.intents = sorted({key for lesson in lessons for key in lesson.intent or ()})
         words = split_words([lesson.utterance.text for lesson in lessons])
         contexts = split_contexts([lesson.utterance.context for lesson in lessons])
         ids: dict[str, int] = {}
@@ -59,38 +56,10 @@ class Course:
         self.counts = np.bincount(self.words, minlength=len(ids))
         self._context_bounds = contexts.bounds
         self._glued = glued(words)
-        weights = np.array([lesson.weight for lesson in lessons], np.float32)
-        weights /= weights.mean()
-        self._tag_words(lessons, words, weights)
-        self._weigh_intents(lessons, weights)
+        self.slots, self.intents, self._tags, self._targets, self._intents = targets_of(
+            lessons, words
+        )
         self._cut_into_segments(words.bounds)
-
-    def _tag_words(self, lessons: Sequence[Lesson], words: Words, weights: Floats) -> None:
-        slots = {slot: index for index, slot in enumerate(self.slots)}
-        self._tags = np.zeros(len(self.words), np.int64)
-        confidences = np.ones(len(self.words), np.float32)
-        taught = np.repeat(weights, np.diff(words.bounds))
-        for index, lesson in enumerate(lessons):
-            if lesson.spans is None:
-                taught[words.of(index)] = 0
-            # Of nested spans the longest is taught.
-            for span in sorted(lesson.spans or (), key=lambda span: span.start - span.end):
-                first, end = words.covering(index, span.start, span.end)
-                if first < end and not self._tags[first:end].any():
-                    self._tags[first:end] = 2 * slots[span.slot] + 2
-                    self._tags[first] -= 1
-                    confidences[first:end] = 1 if span.confidence is None else span.confidence
-            for stretch in lesson.unknown:
-                taught[slice(*words.covering(index, *stretch))] = 0
-        self._targets = np.stack([confidences, 1 - confidences], 1) * taught[:, None]
-
-    def _weigh_intents(self, lessons: Sequence[Lesson], weights: Floats) -> None:
-        intents = {intent: index for index, intent in enumerate(self.intents)}
-        self._intents = np.zeros((len(lessons), len(intents)), np.float32)
-        for row, lesson in zip(self._intents, lessons, strict=True):
-            if lesson.intent:
-                row[[intents[key] for key in lesson.intent]] = list(lesson.intent.values())
-        self._intents *= (weights / np.maximum(self._intents.sum(1), 1e-9))[:, None]
 
     def _cut_into_segments(self, bounds: Indices) -> None:
         """A segment is a mention or the words between two. A part is a lesson or some of one."""
