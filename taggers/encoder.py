@@ -17,7 +17,7 @@ from ..corpus.errors import SlotsmithError
 from ..corpus.progress import Progress, silent
 from ..corpus.records import Utterance
 from ..corpus.words import Words
-from .pieces import Padded, batches_by_length, pad, rows_of
+from .pieces import Padded, Row, batches_by_length, pad, rows_of
 from .pretrained import ENGLISH_ONNX, fetch, piece_embeddings, tokenizer
 
 Floats = NDArray[np.float32]
@@ -39,13 +39,16 @@ class Encoder:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.body = _session(folder / "body.onnx")
         tables = load_file(folder / "heads.safetensors")
         self.tables = {name: table.astype(np.float32) for name, table in tables.items()}
 
     @cached_property
+    def body(self) -> onnxruntime.InferenceSession:
+        return open_session(self._folder / "body.onnx")
+
+    @cached_property
     def role_finder(self) -> onnxruntime.InferenceSession:
-        return _session(self._folder / "roles.onnx")
+        return open_session(self._folder / "roles.onnx")
 
     @cached_property
     def inventory(self) -> dict[str, Any]:
@@ -58,7 +61,7 @@ class Encoder:
             (states,) = self.body.run(None, inputs | {"vectors": piece_embeddings()[pieces]})
             return states, states[:, 0]
 
-        return _encode(utterances, run, "Reading turns", progress)
+        return encode_rows(*rows_of(utterances, tokenizer()), run, "Reading turns", progress)
 
     def head(self, name: str, states: Floats) -> Floats:
         return states @ self.tables[f"{name}.weight"].T + self.tables[f"{name}.bias"]
@@ -89,7 +92,8 @@ def encode_meaning(texts: Sequence[str], progress: Progress = silent) -> Encodin
         states = _untuned().run(None, inputs)[0]
         return states, unit(np.einsum("rpw,rp->rw", states, padded.mask.astype(np.float32)))
 
-    return _encode([Utterance(text) for text in texts], run, "Comparing meanings", progress)
+    words, rows = rows_of([Utterance(text) for text in texts], tokenizer())
+    return encode_rows(words, rows, run, "Comparing meanings", progress)
 
 
 def unit(vectors: NDArray) -> Floats:
@@ -97,15 +101,15 @@ def unit(vectors: NDArray) -> Floats:
     return (vectors / np.maximum(lengths, 1e-9)).astype(np.float32, copy=False)
 
 
-def _encode(
-    utterances: Sequence[Utterance],
+def encode_rows(
+    words: Words,
+    rows: Sequence[Row],
     run: Callable[[Padded], tuple[Floats, Floats]],
     step: str,
     progress: Progress,
 ) -> Encoding:
-    words, rows = rows_of(utterances, tokenizer())
     states = np.empty((len(words.strings), WIDTH), np.float32)
-    turns = np.zeros((len(utterances), WIDTH), np.float32)
+    turns = np.zeros((len(words.bounds) - 1, WIDTH), np.float32)
     done = 0
     for batch in batches_by_length([len(row.pieces) for row in rows], BATCH_PIECES):
         chosen = [rows[index] for index in batch]
@@ -120,12 +124,12 @@ def _encode(
 
 @cache
 def _untuned() -> onnxruntime.InferenceSession:
-    return _session(fetch(ENGLISH_ONNX, "onnx/model_quantized.onnx"))
+    return open_session(fetch(ENGLISH_ONNX, "onnx/model_quantized.onnx"))
 
 
-def _session(path: Path) -> onnxruntime.InferenceSession:
+def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", 0))
     # Idle threads that spin would starve numpy and torch, which run between the batches.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -12,6 +12,7 @@ from ..corpus.errors import SlotsmithError
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 ENGLISH_ONNX = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def fetch(model: str, file: str) -> Path:
@@ -30,9 +31,9 @@ def fetch(model: str, file: str) -> Path:
 
 
 @cache
-def tokenizer() -> Tokenizer:
-    """The English word-piece tokenizer, without padding or truncation."""
-    return read_tokenizer(fetch(ENGLISH, "tokenizer.json"))
+def tokenizer(model: str = ENGLISH) -> Tokenizer:
+    """A model's word-piece tokenizer, without padding or truncation."""
+    return read_tokenizer(fetch(model, "tokenizer.json"))
 
 
 def read_tokenizer(path: Path) -> Tokenizer:
@@ -43,7 +44,7 @@ def read_tokenizer(path: Path) -> Tokenizer:
 
 
 @cache
-def piece_embeddings() -> NDArray[np.float32]:
+def piece_embeddings(model: str = ENGLISH) -> NDArray[np.float32]:
     """The input vector of each word piece."""
-    with safe_open(fetch(ENGLISH, "model.safetensors"), "numpy") as weights:
+    with safe_open(fetch(model, "model.safetensors"), "numpy") as weights:
         return weights.get_tensor("embeddings.word_embeddings.weight")

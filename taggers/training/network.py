@@ -64,7 +64,8 @@ class Body(nn.Module):
         self.positions, self.segments = nn.Embedding(512, WIDTH), nn.Embedding(2, WIDTH)
         self.cases = nn.Embedding(CASES, WIDTH)
         self.norm, self.dropout = nn.LayerNorm(WIDTH, 1e-12), nn.Dropout(DROPOUT)
-        self.layers = nn.ModuleList(Layer(WIDTH, 4 * WIDTH) for _ in range(6))
+        depth = sum(name.endswith("query.weight") for name in pretrained)
+        self.layers = nn.ModuleList(Layer(WIDTH, 4 * WIDTH) for _ in range(depth))
         renamed = {"cases.weight": torch.zeros(CASES, WIDTH)}
         for name, weight in pretrained.items():
             for theirs, ours in _BERT_NAMES.items():
