@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .records import Labelling, Span
 from .schema import Cluster, Key, Label, lineage
@@ -65,7 +65,21 @@ class IntentFact(NamedTuple):
     holds: bool = True
 
 
-Fact = ClusterFact | SplitFact | ValueFact | SynonymFact | MentionFact | SpansFact | IntentFact
+StateAct = Literal["dontcare", "request"]
+StateChecks = Mapping[tuple[StateAct, Key], bool]
+
+
+class StateFact(NamedTuple):
+    """In a turn the user says that any value of a slot will do, or asks for its value."""
+
+    turn: int
+    label: Key
+    act: StateAct
+    holds: bool = True
+
+
+TurnFact = MentionFact | SpansFact | IntentFact | StateFact
+Fact = ClusterFact | SplitFact | ValueFact | SynonymFact | TurnFact
 
 
 @dataclass(slots=True)
@@ -86,6 +100,8 @@ class Knowledge:
     intents: dict[int, Key | None] = field(default_factory=dict)
     excluded: dict[int, set[Key]] = field(default_factory=dict)
     """By turn, the intents (labels or clusters) that it does not have."""
+    states: dict[int, StateChecks] = field(default_factory=dict)
+    """By turn, the checked dontcares and requests."""
     audited: set[int] = field(default_factory=set)
     """Turns of the random audit sample. No model may learn from them."""
 
@@ -110,6 +126,8 @@ class Knowledge:
                 case SpansFact(turn, spans):
                     self.spans[turn] = tuple(sorted(Span(*span[:3]) for span in spans))
                     self.mentions.pop(turn, None)
+                case StateFact(turn, label, act, holds):
+                    self.states[turn] = {**self.states.get(turn, {}), (act, label): holds}
                 case IntentFact(turn, label, True):
                     self.intents[turn] = label
                 case IntentFact(turn, label, False) if label is not None:

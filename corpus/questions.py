@@ -10,7 +10,7 @@ from .schema import Key, Kind
 MAX_EXAMPLES = 10
 MAX_VALUES = 20
 
-Form = Literal["cluster", "value", "examples", "synonyms", "turn"]
+Form = Literal["cluster", "value", "examples", "synonyms", "turn", "dontcare", "request"]
 Reason = Literal["gain", "unexplained", "audit", "second_look", "conflict"]
 
 
@@ -34,6 +34,8 @@ class Question:
     examples  Do these mentions or turns have this label? Each one counts as checked.
     synonyms  Do these values stand for the canonical forms beside them?
     turn      What are this turn's spans and intent?
+    dontcare  In these turns, does the user say that any value of this slot will do?
+    request   Do these turns ask for the value of this slot?
     """
 
     key: str

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["slot", "intent"]
+Kind = Literal["slot", "intent", "act"]
+"""An act is what a system turn does. Its clusters behave as those of intents do."""
 Key = str
 """Identifies a label or a cluster whatever it is called.
 

@@ -14,7 +14,9 @@ from ..corpus.decisions import (
     MentionFact,
     SpansFact,
     SplitFact,
+    StateFact,
     SynonymFact,
+    TurnFact,
     ValueFact,
 )
 from ..corpus.schema import Key, Kind
@@ -56,6 +58,7 @@ _TYPES: dict[str, type[Statement]] = {
     "mention": MentionFact,
     "spans": SpansFact,
     "intent": IntentFact,
+    "state": StateFact,
     "label": LabelFact,
     "merge": MergeFact,
     "retraction": Retraction,
@@ -86,7 +89,7 @@ class LabelRow(NamedTuple):
 
 
 def turn_of(fact: Statement) -> int | None:
-    return fact.turn if isinstance(fact, MentionFact | SpansFact | IntentFact) else None
+    return fact.turn if isinstance(fact, TurnFact) else None
 
 
 def pack_facts(facts: Sequence[Statement]) -> bytes:

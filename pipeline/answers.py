@@ -8,6 +8,8 @@ from ..corpus.decisions import (
     IntentFact,
     MentionFact,
     SpansFact,
+    StateAct,
+    StateFact,
     SynonymFact,
     ValueFact,
 )
@@ -33,6 +35,9 @@ def facts_of(question: Question, reply: Reply, key_of: Callable[[Kind, str], Key
         spans = tuple(Span(span.start, span.end, key_of("slot", span.slot)) for span in reply.spans)
         return [SpansFact(turn, spans), IntentFact(turn, label)]
 
+    if question.form == "dontcare" or question.form == "request":
+        return _state_facts(question, question.form, reply, label, key_of)
+
     facts: list[Fact] = []
     if question.cluster is not None:
         facts.append(ClusterFact(question.cluster, label))
@@ -45,6 +50,24 @@ def facts_of(question: Question, reply: Reply, key_of: Callable[[Kind, str], Key
             facts += _verdict(kind, example, None if name is None else key_of(kind, name), on_card)
         elif question.form == "examples":
             facts += _verdict(kind, example, label, on_card)
+    return facts
+
+
+def _state_facts(
+    question: Question,
+    act: StateAct,
+    reply: Reply,
+    label: Key | None,
+    key_of: Callable[[Kind, str], Key],
+) -> list[Fact]:
+    facts: list[Fact] = []
+    for position, example in enumerate(question.examples):
+        name = reply.changes.get(position, reply.label)
+        slot = None if name is None else key_of("slot", name)
+        if slot is not None:
+            facts.append(StateFact(example.turn, slot, act))
+        if (on_card := label or question.label) not in (None, slot):
+            facts.append(StateFact(example.turn, on_card or "", act, holds=False))
     return facts
 
 

@@ -8,6 +8,7 @@ from ...corpus.decisions import (
     MentionFact,
     SpansFact,
     SplitFact,
+    StateFact,
     SynonymFact,
     ValueFact,
 )
@@ -72,6 +73,11 @@ class _Wording:
             case IntentFact(turn, label, holds):
                 verb = "has" if holds else "does not have"
                 return f"{_quoted(self._text_of(turn))} {verb} intent {name(label)}"
+            case StateFact(turn, label, act, holds):
+                verbs = ("asks for", "does not ask for")
+                if act == "dontcare":
+                    verbs = ("accepts any", "does not accept any")
+                return f"{_quoted(self._text_of(turn))} {verbs[not holds]} {name(label)}"
             case MergeFact(label, None):
                 return f"removed {name(label)}"
             case MergeFact(label, into):
