@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -12,7 +11,7 @@ from ..corpus.schema import Cluster, Key
 from . import postings, tables
 from .database import batches, insert_rows, revise
 from .packing import pack, unpack_labelling
-from .tables import clusters, model_files, runs, suggestions, turns
+from .tables import clusters, runs, suggestions, turns
 
 RunKind = Literal["induce", "train"]
 
@@ -87,20 +86,11 @@ def remove_suggestions(connection: Connection, texts: Mapping[int, str]) -> None
 
 
 def finish(
-    connection: Connection,
-    run: int,
-    proposed: Sequence[Cluster],
-    model_folder: Path,
-    report: Mapping[str, Any],
+    connection: Connection, run: int, proposed: Sequence[Cluster], report: Mapping[str, Any]
 ) -> None:
     """Make a run the current one. Only memberships of earlier runs are still of use then."""
     earlier = select(runs.c.id).where(runs.c.kind == "train", runs.c.id < run)
     _drop_suggestions(connection, connection.scalars(earlier).all())
-    connection.execute(delete(model_files))
-    for path in sorted(model_folder.rglob("*")):
-        if path.is_file():
-            name = path.relative_to(model_folder).as_posix()
-            insert_rows(connection, model_files, [(run, name, path.read_bytes())])
     rows = [
         (c.key, run, position, c.kind, c.name, c.parent, pack(dict(c.evidence)), pack(c.typical))
         for position, c in enumerate(proposed)
@@ -109,14 +99,6 @@ def finish(
     finished = runs.update().values(finished=True, report=pack(report))
     connection.execute(finished.where(runs.c.id == run))
     revise(connection)
-
-
-def unpack_model(connection: Connection, run: int, folder: Path) -> None:
-    for _, name, content in connection.execute(select(model_files).where(model_files.c.run == run)):
-        path = (folder / name).resolve()
-        if path.is_relative_to(folder.resolve()):  # A project may come from a stranger.
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
 
 
 def _drop_suggestions(connection: Connection, ids: Collection[int]) -> None:

@@ -122,8 +122,9 @@ runs = Table(
 model_files = Table(
     "model_files",
     metadata,
-    _key("run", Integer, ForeignKey("runs.id")),
+    _key("model", Text),
     _key("name", Text),
+    _required("version", Integer),
     _required("content", LargeBinary),
 )
 

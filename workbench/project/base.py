@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from tempfile import TemporaryDirectory
+from typing import Any, Self, TypeVar
 
 import platformdirs
 from sqlalchemy import Connection
@@ -17,7 +18,7 @@ from sqlalchemy import Connection
 from ...corpus.errors import SlotsmithError
 from ...corpus.limits import MAX_NAME_CHARACTERS
 from ...corpus.schema import Key, Kind, Label
-from ...db import log, turns
+from ...db import log, models, turns
 from ...db.database import Database, header
 from ...db.log import Action, Decision, LabelFact, MergeFact, Retraction, Statement
 from ...db.turns import StoredTurn
@@ -25,6 +26,8 @@ from .state import SUGGESTED, State
 from .views import Outcome
 
 LOCAL_AUTHOR = "local"
+
+T = TypeVar("T")
 
 
 def clean_name(name: str, what: str = "label") -> str:
@@ -99,6 +102,7 @@ class ProjectBase:
         self.location = location
         self._database = Database(location, create)
         self._cached: State | None = None
+        self._models: dict[str, tuple[int, Any]] = {}
         self._state_lock = threading.Lock()
 
     def close(self) -> None:
@@ -139,6 +143,19 @@ class ProjectBase:
     def labels(self, kind: Kind | None = None) -> list[Label]:
         labels = self._state().labels.values()
         return sorted((one for one in labels if kind in (None, one.kind)), key=lambda one: one.name)
+
+    def _load_model(self, connection: Connection, model: str, load: Callable[[Path], T]) -> T:
+        """A stored model, loaded once for each version. Its folder is gone when `load` returns."""
+        if (version := models.version(connection, model)) is None:
+            raise SlotsmithError(
+                f"The project has no {model} model yet. Run `slotsmith train --model {model}`."
+            )
+        loaded = self._models.get(model)
+        if loaded is None or loaded[0] != version:
+            with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+                models.unpack(connection, model, Path(folder))
+                loaded = self._models[model] = version, load(Path(folder))
+        return loaded[1]
 
     def _drop_caches(self) -> None:
         self._cached = None

@@ -14,7 +14,7 @@ from ...corpus.progress import Progress, silent
 from ...corpus.readers import Origin, ReadOptions, read_turns
 from ...corpus.records import Labelling, Utterance, with_context
 from ...corpus.schema import Cluster
-from ...db import runs, turns
+from ...db import models, runs, turns
 from ...db.database import batches, revise
 from ...db.runs import Run, RunKind
 from . import cases
@@ -31,8 +31,6 @@ _TURNS_AT_ONCE = 5000
 
 
 class Modelling(ProjectBase):
-    _loaded: tuple[int, "Tagger"] | None = None
-
     def induce(
         self,
         intents: int | None = None,
@@ -152,12 +150,7 @@ class Modelling(ProjectBase):
         with self._reading() as (connection, state):
             if state.model_run is None:
                 raise SlotsmithError("The project has no model yet. Run `slotsmith induce` first.")
-            loaded = self._loaded
-            if loaded is None or loaded[0] != state.model_run.id:
-                with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-                    runs.unpack_model(connection, state.model_run.id, Path(folder))
-                    loaded = self._loaded = state.model_run.id, Tagger.load(folder)
-        return loaded[1], state
+            return self._load_model(connection, "cnn", Tagger.load), state
 
     def _begin(self, kind: RunKind) -> int:
         with self._writing() as (connection, state):
@@ -178,7 +171,8 @@ class Modelling(ProjectBase):
             tagger.save(folder)
             with self._database.write() as connection:
                 _check_live(connection, run)
-                runs.finish(connection, run, clusters, Path(folder), report)
+                models.store(connection, "cnn", Path(folder))
+                runs.finish(connection, run, clusters, report)
                 finished = runs.read_runs(connection)[0]
         self._database.analyse()
         return finished

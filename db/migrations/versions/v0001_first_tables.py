@@ -55,6 +55,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_table(
+        "model_files",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("model", "name"),
+    )
+    op.create_table(
         "postings",
         sa.Column("run", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -159,17 +167,6 @@ def upgrade() -> None:
             ["questions.id"],
         ),
         sa.PrimaryKeyConstraint("author", "question"),
-    )
-    op.create_table(
-        "model_files",
-        sa.Column("run", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("content", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["run"],
-            ["runs.id"],
-        ),
-        sa.PrimaryKeyConstraint("run", "name"),
     )
     op.create_table(
         "turns",

@@ -1,0 +1,210 @@
+"""Commands that move dialogues in and out of a project, and count them."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.readers import ReadOptions
+from ...corpus.records import SOURCES, Source
+from ...corpus.reports import counted
+from ...corpus.writers import WriteOptions
+from .learning import score_lines
+from .options import AsJson, Files, Format, Location, Output, Seed, open_project, reads_files
+from .terminal import say, say_json, say_table, shown_progress
+
+if TYPE_CHECKING:
+    from ..project.views import Status
+
+Redact = Annotated[
+    bool,
+    typer.Option(
+        "--redact", help="Mask e-mail addresses, phone and card numbers, and personal slots."
+    ),
+]
+Places = Annotated[
+    int, typer.Option(min=0, metavar="N", help="How many places to list for each warning.")
+]
+
+
+@reads_files
+def import_files(
+    read: ReadOptions,
+    files: Files,
+    project: Location,
+    no_labels: Annotated[
+        bool, typer.Option("--no-labels", help="Ignore the files' labels.")
+    ] = False,
+    redact: Redact = False,
+    places: Places = 3,
+) -> None:
+    """Create a project from logs, or add what is new to it.
+
+    Example: slotsmith import chats.csv -p support
+    """
+    with open_project(project, create=True) as opened, shown_progress() as progress:
+        report = opened.import_files(files, replace(read, labels=not no_labels), redact, progress)
+    say(report.lines(places))
+
+
+def export(
+    project: Location,
+    output: Output,
+    format: Format = None,
+    source: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help=f"Keep only labels from {', '.join(SOURCES)}. Repeatable."
+        ),
+    ] = None,
+    min_confidence: Annotated[
+        float, typer.Option(metavar="P", help="Keep only labels that are at least this sure.")
+    ] = 0.0,
+    split: Annotated[
+        str | None, typer.Option(metavar="80/10/10", help="Write train, dev and test files.")
+    ] = None,
+    seed: Seed = 0,
+    redact: Redact = False,
+    language: Annotated[
+        str, typer.Option(metavar="CODE", help="Whose spaCy tokenizer cuts a DocBin.")
+    ] = "xx",
+    places: Places = 3,
+) -> None:
+    """Write the project's turns with their labels.
+
+    Example: slotsmith export -p support -o nlu.yml --min-confidence 0.8
+    """
+    named = [name.strip() for given in source or SOURCES for name in given.split(",")]
+    options = WriteOptions(
+        format=format,
+        sources=cast(list[Source], named),
+        min_confidence=min_confidence,
+        split=_shares(split) if split else None,
+        seed=seed,
+        redact=redact,
+        language=language,
+    )
+    with open_project(project) as opened, shown_progress() as progress:
+        report = opened.export(output, options, progress)
+    say(report.lines(places), output)
+
+
+def _shares(split: str) -> tuple[float, float, float]:
+    try:
+        train, dev, test = map(float, split.replace(",", "/").split("/"))
+    except ValueError:
+        raise SlotsmithError(f"--split takes three shares, as in 80/10/10, not {split}.") from None
+    return train, dev, test
+
+
+def status(project: Location, as_json: AsJson = False) -> None:
+    """Count turns, labels and decisions, and name the next step.
+
+    Example: slotsmith status -p support --json
+    """
+    with open_project(project) as opened:
+        now = opened.status()
+        audit = opened.audit() if now.audited_turns else None
+    if as_json:
+        intents = {source or "none": count for source, count in now.coverage.intents.items()}
+        say_json(asdict(now) | {"coverage": now.coverage._replace(intents=intents), "audit": audit})
+        return
+    say(_status_lines(now))
+    if audit:
+        say([f"Audit of {counted(now.audited_turns, 'turn')}:", *score_lines(audit)])
+    say([f"Next: slotsmith {now.next_step}"])
+
+
+def _status_lines(now: "Status") -> list[str]:
+    lines = [
+        f"{counted(now.dialogues, 'dialogue')} with {counted(now.user_turns, 'user turn')} and "
+        f"{counted(now.system_turns, 'system turn')}",
+        f"{counted(now.slots, 'slot')} and {counted(now.intents, 'intent')}; still open: "
+        f"{counted(now.open_slot_clusters, 'slot cluster')} and "
+        f"{counted(now.open_intent_clusters, 'intent cluster')}",
+        f"{counted(now.decisions, 'decision')}, {now.decisions_since_model:,} newer than the model",
+    ]
+    about = "" if now.coverage.exact else " (estimated)"
+    for title, counts in (("Intents", now.coverage.intents), ("Mentions", now.coverage.mentions)):
+        if parts := [f"{counts[source]:,} {source}" for source in SOURCES if source in counts]:
+            lines.append(f"{title} by source{about}: {', '.join(parts)}")
+    return lines + ([f"{counted(now.conflicts, 'conflict')} to settle"] if now.conflicts else [])
+
+
+def schema(
+    project: Location,
+    load: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Add the labels of a YAML, JSON or CSV schema."),
+    ] = None,
+    personal: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SLOT", help="Mark a slot personal, for --redact. Repeatable."),
+    ] = None,
+) -> None:
+    """List the slots and intents, or start from a schema that you have.
+
+    Example: slotsmith schema -p support --load domain.yml --personal customer_name
+    """
+    with open_project(project, create=load is not None) as opened:
+        if load:
+            opened.load_schema(load)
+        slots = {label.name: label.key for label in opened.labels("slot")}
+        if unknown := [name for name in personal or () if name not in slots]:
+            raise SlotsmithError(f"There is no slot called {unknown[0]!r}.")
+        for name in personal or ():
+            opened.edit_label(slots[name], personal=True)
+        cards = [
+            card
+            for kind in ("slot", "intent")
+            for state in ("label", "open")
+            for card in opened.cards(kind, state, limit=None)
+        ]
+    rows = [
+        (
+            card.kind,
+            card.name,
+            "suggested" if card.status == "open" else "personal" if card.personal else "",
+            f"{'' if card.exact else '~'}{card.turns:,}",
+            ", ".join([v.value for v in card.values[:4]] or [e.text for e in card.examples[:1]])[
+                :80
+            ],
+        )
+        for card in cards
+    ]
+    say_table(("kind", "name", "", "turns", "for example"), rows)
+
+
+def forget(
+    dialogue_ids: Annotated[list[str], typer.Argument(metavar="DIALOGUE_ID")], project: Location
+) -> None:
+    """Erase dialogues from the store, its history and its caches, for good.
+
+    Example: slotsmith forget ticket-4711 ticket-4712 -p support
+    """
+    with open_project(project) as opened:
+        erased = opened.forget(dialogue_ids)
+    say(
+        [
+            f"Erased {counted(erased.dialogues, 'dialogue')} with {counted(erased.turns, 'turn')}, "
+            f"and what {counted(erased.decisions, 'decision')} said of them."
+        ]
+    )
+
+
+def copy(
+    target: Annotated[
+        str, typer.Argument(help="A new folder, or the URL of an empty PostgreSQL database.")
+    ],
+    project: Location,
+) -> None:
+    """Copy a whole project, as a backup or to move it to or from PostgreSQL.
+
+    Example: slotsmith copy postgresql://anna@localhost/support -p support
+    """
+    with open_project(project) as opened, shown_progress() as progress:
+        opened.copy_to(target, progress)
+    with open_project(target) as copied:
+        say([f"Copied the project to {copied.name}."])

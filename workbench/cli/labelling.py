@@ -1,0 +1,110 @@
+"""Commands that use a model: on files, over HTTP, or as a folder to take away."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.readers import ReadOptions
+from .options import PROJECT, Files, Format, Location, Output, open_project, reads_files
+from .terminal import say, shown_progress
+
+if TYPE_CHECKING:
+    from ...pipeline.labeller import Labeller
+
+AnyProject = Annotated[str | None, PROJECT]
+ModelDir = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="A folder from export-model, in place of a project's model."),
+]
+
+
+def _labeller(project: str | None, model_dir: Path | None) -> "Labeller":
+    if model_dir is not None:
+        from ...pipeline.labeller import Labeller
+
+        return Labeller.load(model_dir)
+    if project is None:
+        raise SlotsmithError("Name a project with -p DIR, or a model with --model-dir DIR.")
+    with open_project(project) as opened:
+        return opened.labeller()
+
+
+@reads_files
+def label(
+    read: ReadOptions,
+    files: Files,
+    output: Output,
+    project: AnyProject = None,
+    model_dir: ModelDir = None,
+    format: Format = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Processes. By default, one for each core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Label on this Dask cluster.")
+    ] = None,
+    unsure_below: Annotated[
+        float, typer.Option(metavar="P", help="The confidence below which a turn is unsure.")
+    ] = 0.6,
+    unsure: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write dialogues with an unsure turn here.")
+    ] = None,
+    send_unsure: Annotated[
+        bool, typer.Option("--send-unsure", help="Import those dialogues into the project.")
+    ] = False,
+) -> None:
+    """Label new logs without importing them. Run again, it resumes.
+
+    Example: slotsmith label new-chats.csv -p support -o labelled.jsonl
+    """
+    from ...pipeline.batch import BatchOptions, label_files
+
+    if send_unsure:
+        if project is None:
+            raise SlotsmithError("--send-unsure needs a project to send to: -p DIR.")
+        open_project(project).close()  # Fail before the work, not after it.
+    labeller = _labeller(project, model_dir)
+    with TemporaryDirectory() as scratch, shown_progress() as progress:
+        unsure = unsure or (Path(scratch, "unsure.jsonl") if send_unsure else None)
+        options = BatchOptions(format, workers, scheduler, unsure_below, unsure)
+        report = label_files(labeller, files, output, read, options, progress)
+        lines = report.lines()
+        if send_unsure and project and unsure and report.unsure_turns:
+            with open_project(project) as opened:
+                lines.append(opened.import_files(unsure, progress=progress).lines()[-1])
+    say(lines, output)
+
+
+def serve(
+    project: AnyProject = None,
+    model_dir: ModelDir = None,
+    host: Annotated[str, typer.Option(help="Beyond loopback it needs a token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 is any.")] = 8000,
+    token: Annotated[
+        str | None, typer.Option(envvar="SLOTSMITH_TOKEN", help="What clients must send.")
+    ] = None,
+) -> None:
+    """Label over HTTP.
+
+    Example: slotsmith serve -p support --port 8000
+    """
+    labeller = _labeller(project, model_dir)
+    from .. import http
+
+    http.serve(labeller, host, port, token)
+
+
+def export_model(
+    project: Location,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder.")],
+) -> None:
+    """Write the current model as a folder that labels without its project.
+
+    Example: slotsmith export-model -p support -o support-model
+    """
+    with open_project(project) as opened:
+        opened.export_model(output)
+    say([f"Wrote the model to {output}."])

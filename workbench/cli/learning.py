@@ -1,0 +1,102 @@
+"""Commands that induce, train and score."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...corpus.readers import ReadOptions
+from ...corpus.reports import counted
+from .options import AsJson, Gold, Location, Seed, open_project, reads_files
+from .terminal import say, say_json, shown_progress
+
+if TYPE_CHECKING:
+    from ...db.runs import Run
+    from ...pipeline.scoring import Scores
+
+
+def induce(
+    project: Location,
+    intents: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="Fix the number of intents.")
+    ] = None,
+    frames: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+            help="open-sesame's output for these turns.",
+        ),
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Propose slots and intents, and fit a first tagger.
+
+    Example: slotsmith induce -p support
+    """
+    with open_project(project) as opened, shown_progress() as progress:
+        run = opened.induce(intents, frames, seed, progress)
+    say([induction_line(run), "Next: slotsmith review"])
+
+
+def induction_line(run: "Run") -> str:
+    return (
+        f"Proposed {counted(run.report['slots'], 'slot')} and "
+        f"{counted(run.report['intents'], 'intent')} in {run.report['seconds']:.0f} s."
+    )
+
+
+@reads_files
+def simulate(
+    read: ReadOptions,
+    gold: Gold,
+    project: Location,
+    decisions: Annotated[int, typer.Option(min=0, metavar="N", help="How many to make.")] = 100,
+    error_rate: Annotated[
+        float, typer.Option(metavar="P", help="The share of answers to get wrong.")
+    ] = 0.0,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Answer the review queue from a labelled copy of the corpus.
+
+    Example: slotsmith simulate gold.jsonl -p trial --decisions 100
+    """
+    with open_project(project) as opened, shown_progress() as progress:
+        report = opened.simulate(gold, decisions, error_rate, seed, read, progress)
+    if as_json:
+        say_json(report)
+    else:
+        say(report.lines() + (["The queue ran dry."] if report.decisions < decisions else []))
+
+
+def train(project: Location, seed: Seed = 0) -> None:
+    """Train the tagger on all that is known so far.
+
+    Example: slotsmith train -p support
+    """
+    with open_project(project) as opened, shown_progress() as progress:
+        report = opened.train(seed, progress).report
+    say([f"Trained in {report['seconds']:.0f} s, with {counted(report['decisions'], 'decision')}."])
+
+
+@reads_files
+def evaluate(read: ReadOptions, gold: Gold, project: Location, as_json: AsJson = False) -> None:
+    """Score the current model against labelled files.
+
+    Example: slotsmith evaluate test.jsonl -p support
+    """
+    with open_project(project) as opened, shown_progress() as progress:
+        scores = opened.evaluate(gold, read, progress)
+        unnamed = not opened.labels()
+    if as_json:
+        say_json(scores)
+        return
+    say(score_lines(scores))
+    if unnamed:
+        say(["Labels are compared by name, and no cluster has been named yet."])
+
+
+def score_lines(scores: "Scores") -> list[str]:
+    return [str(scores)]

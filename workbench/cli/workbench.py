@@ -1,0 +1,135 @@
+"""Commands that start the workbench, and manage who may use it."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from .learning import induction_line
+from .options import Location, open_project
+from .terminal import say, say_table, shown_progress
+
+SAMPLE = Path(__file__).parent.parent / "sample" / "support.jsonl"
+
+Port = Annotated[
+    int | None,
+    typer.Option(min=1, max=65535, metavar="N", help="By default, 8501 or the next free one."),
+]
+NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
+Name = Annotated[str, typer.Argument(help="The account's name.")]
+
+users = typer.Typer(
+    help="Manage accounts, which a workbench needs beyond loopback.\n\n"
+    "Example: slotsmith user add anna --role admin -p support"
+)
+
+
+def demo(
+    project: Annotated[
+        str, typer.Option("--project", "-p", metavar="DIR", help="Where to put the project.")
+    ] = "demo-project",
+    no_serve: Annotated[
+        bool, typer.Option("--no-serve", help="Stop before the workbench.")
+    ] = False,
+    port: Port = None,
+    no_browser: NoBrowser = False,
+) -> None:
+    """Induce a schema from a bundled sample, and open the workbench.
+
+    Example: slotsmith demo
+    """
+    with open_project(project, create=True) as opened:
+        now, lines = opened.status(), []
+        with shown_progress() as progress:
+            if not now.dialogues:
+                lines += opened.import_files(SAMPLE, progress=progress).lines()[:1]
+            if not now.runs:
+                lines.append(induction_line(opened.induce(progress=progress)))
+        say([*lines, f"The project is in {opened.name}."])
+    if not no_serve:
+        review(project, port=port, no_browser=no_browser)
+
+
+def review(
+    project: Location,
+    host: Annotated[str, typer.Option(help="Beyond loopback it needs accounts.")] = "127.0.0.1",
+    port: Port = None,
+    no_browser: NoBrowser = False,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Its address behind a reverse proxy.")
+    ] = None,
+) -> None:
+    """Serve the workbench. A new project starts empty, ready for an upload.
+
+    Example: slotsmith review -p support
+    """
+    from ..app.server import serve
+
+    serve(project, host, port, not no_browser, public_url)
+
+
+def _password() -> str:
+    if sys.stdin.isatty():
+        return typer.prompt("Password", hide_input=True, confirmation_prompt=True)
+    return sys.stdin.readline().rstrip("\r\n")
+
+
+@users.command()
+def add(
+    name: Name,
+    project: Location,
+    role: Annotated[
+        Literal["admin", "annotator"], typer.Option(help="Only admins import, export and delete.")
+    ] = "annotator",
+) -> None:
+    """Add an account. The password is asked for, or read from standard input.
+
+    Example: slotsmith user add anna --role admin -p support
+    """
+    with open_project(project, create=True) as opened:
+        opened.add_account(name, _password(), role)
+    say([f"Added the {role} {name}."])
+
+
+@users.command()
+def password(name: Name, project: Location) -> None:
+    """Set a new password.
+
+    Example: slotsmith user password anna -p support
+    """
+    with open_project(project) as opened:
+        opened.change_account(name, password=_password())
+    say([f"Changed the password of {name}."])
+
+
+@users.command()
+def role(name: Name, role: Literal["admin", "annotator"], project: Location) -> None:
+    """Change an account's role.
+
+    Example: slotsmith user role ben admin -p support
+    """
+    with open_project(project) as opened:
+        opened.change_account(name, role=role)
+    say([f"{name} is now an {role}."])
+
+
+@users.command()
+def remove(name: Name, project: Location) -> None:
+    """Remove an account. Its decisions stay.
+
+    Example: slotsmith user remove ben -p support
+    """
+    with open_project(project) as opened:
+        opened.remove_account(name)
+    say([f"Removed {name}."])
+
+
+@users.command("list")
+def list_accounts(project: Location) -> None:
+    """List the accounts.
+
+    Example: slotsmith user list -p support
+    """
+    with open_project(project) as opened:
+        say_table(("name", "role"), [account[:2] for account in opened.accounts()])
