@@ -168,7 +168,7 @@ class Modelling(ProjectBase):
         self._suggest(run, tagger, progress)
         report["seconds"] = round(time.monotonic() - started, 1)
         with TemporaryDirectory() as folder:
-            tagger.save(folder)
+            tagger.save(Path(folder))
             with self._database.write() as connection:
                 _check_live(connection, run)
                 models.store(connection, "cnn", Path(folder))

@@ -1,0 +1,107 @@
+import itertools
+import random
+
+import pytest
+
+from slotsmith.corpus.records import SOURCES, Span
+from slotsmith.workbench.project import census
+
+
+def every_page(find, **arguments):
+    found, after = [], 0
+    while after is not None:
+        turns, after = find(after=after, **arguments)
+        found += turns
+    return found
+
+
+def test_cards_come_by_volume_with_values_and_examples(shop):
+    food, day = shop.cards("slot")
+    assert (food.name, food.turns, day.turns) == ("food", 24, 12)
+    assert {value[:2] for value in day.values} == {("monday", 4), ("friday", 4), ("sunday", 4)}
+    assert [[span.slot for span in turn.labelling.spans] for turn in day.examples] == [["day"]] * 3
+    assert [(card.name, card.can_split) for card in shop.cards("intent")] == [
+        ("wish", True),
+        ("bye", False),
+    ]
+
+
+def test_cards_follow_decisions(shop):
+    shop.name_clusters({"food": "cuisine", "day": None})
+    assert shop.card_counts("slot") == {"named": 1, "rejected": 1, "label": 1}
+    assert shop.cards("slot", "named")[0].label == "cuisine"
+    shop.fix_turn(shop.dialogue("thai-monday")[0].id, [], None)
+    (card,) = shop.cards("slot", "label")
+    assert (card.turns, card.exact, card.values[-1][:2]) == (23, True, ("thai", 5))
+    assert len(every_page(shop.members, card=card.key, value="thai", limit=2)) == 5
+    assert len(every_page(shop.members, card="wish", limit=5)) == 23
+
+
+def test_counts_are_estimated_in_a_large_project_and_rare_labels_still_show(shop, monkeypatch):
+    monkeypatch.setattr(census, "SAMPLE_TURNS", 4)
+    shop.name_clusters({"day": "date"})
+    shop.move_turns([shop.dialogue("sushi-sunday")[4].id], "rare")
+    (date,), (rare,) = shop.cards("slot", "label"), shop.cards("intent", "label")
+    assert (date.turns, date.exact, len(date.values)) == (12, False, 3)
+    assert rare.turns >= 1
+    assert [turn.text for turn in rare.examples] == ["thanks and goodbye"]
+
+
+def test_filters_find_exactly_what_reading_every_turn_finds(shop, log_file):
+    imported = {"text": "greek on friday", "intent": "ask", "spans": []}
+    filler = {f"f{n}": ["thanks and goodbye"] * 3 for n in range(150)}
+    shop.import_files(log_file(filler | {"far": [imported, "ok", "book pizza for monday now"]}))
+    shop.name_clusters({"food": "cuisine"})
+    shop.move_values("day", ["monday"], "start")
+    shop.label_values(["now"], "start")
+    shop.fix_turn(shop.dialogue("thai-friday")[0].id, [Span(0, 4, "start")], "ask")
+    everything = every_page(shop.search, limit=500)
+    names = shop.names("slot") | shop.names("intent")
+
+    def passes(turn, text, label, source, confidence):
+        spans, intent, sureness, origin = turn.labelling
+        claims = [span[2:5] for span in spans] + [(intent, sureness, origin)]
+        return text in turn.text and any(
+            (label is None or name == names[label])
+            and source in (None, origin)
+            and confidence[0] <= (1 if sureness is None else sureness) <= confidence[1]
+            for name, sureness, origin in claims
+        )
+
+    middle = everything[0].labelling.spans[0].confidence
+    filters = itertools.product(["", "monday"], [None, *names], [None, *SOURCES])
+    for number, (text, label, source) in enumerate(filters):
+        wanted = {"text": text, "label": label, "source": source}
+        wanted["confidence"] = [(0, 1), (0, middle), (middle, 1)][number % 3]
+        if text or label or source:
+            expected = [turn for turn in everything if passes(turn, **wanted)]
+            assert every_page(shop.search, limit=200, **wanted) == expected, wanted
+
+
+def test_text_search_ignores_case_in_any_script(project, log_file):
+    rng = random.Random(0)
+    words = ["Straße", "ПРИВЕТ", "อาหาร", "上海", "50%", "a_b", "🙂", "O'Neil", "x"]
+    texts = [f"{' '.join(rng.sample(words, 2))} n{number}." for number in range(400)]
+    project.import_files(log_file({str(n): [text] for n, text in enumerate(texts)}))
+    for needle in ["STRASSE", "привет", "หาร", "海", "%", "_", "🙂 x", "o'n", "N399.", "absent"]:
+        expected = [text for text in texts if needle.casefold() in text.casefold()]
+        found = every_page(project.search, text=needle, limit=60)
+        assert [turn.text for turn in found] == expected
+
+
+def test_a_turn_among_its_neighbours(orders):
+    turns = orders.dialogue("thai-friday")
+    assert orders.around(turns[2].id, before=5, after=1) == turns[:4]
+    assert (orders.around(10_000), orders.dialogue("none")) == ([], [])
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_status_names_the_next_step(project, propose, log_file):
+    assert project.status().next_step == "import"
+    project.import_files(log_file({"a": ["book thai for monday"]}))
+    assert project.status().next_step == "induce"
+    propose(project)
+    project.name_clusters({"food": "cuisine"})
+    status = project.status()
+    assert (status.next_step, status.decisions_since_model) == ("review", 1)
+    assert status.coverage == ({"model": 1}, {"cluster": 1, "model": 1}, True)
