@@ -1,0 +1,1 @@
+"""The Streamlit workbench. `server.serve` starts it."""

@@ -1,0 +1,103 @@
+"""The routes behind the editors and the download links. The gate has already named the visitor.
+
+The editors post here, not through Streamlit's widget state, so that an outbox also empties after
+its page was left, and so that a decision costs no run of the page's script.
+"""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from ...corpus.errors import SlotsmithError
+from ..project import Project
+from . import wire
+from .palette import Palette
+from .site import Site
+from .wire import Json
+
+MAX_REQUEST_BYTES = 10_000_000
+MAX_QUESTIONS = 200
+_TRANSIENT = "Cannot use the project"
+
+
+def routes(site: Site) -> list[Route]:
+    def endpoint(
+        handle: Callable[[Project, str, Json], Json],
+    ) -> Callable[[Request], Awaitable[Response]]:
+        async def respond(request: Request) -> Response:
+            visitor = request.state.visitor
+            try:
+                sent = await request.json()
+                if sent["scope"] != await run_in_threadpool(site.scope, visitor):
+                    return PlainTextResponse("Another project or person is here now: reload.", 409)
+                return JSONResponse(
+                    await run_in_threadpool(handle, site.project, visitor.name, sent)
+                )
+            except SlotsmithError as error:
+                return PlainTextResponse(str(error), 503)
+            except (KeyError, TypeError, ValueError) as error:
+                return PlainTextResponse(f"The request is malformed: {error!r}.", 400)
+
+        return respond
+
+    def download(request: Request) -> Response:
+        job = site.jobs.latest.get(request.path_params["task"])
+        files = {file.name: file for file in job.files} if job else {}
+        if (file := files.get(request.path_params["name"])) is None:
+            return PlainTextResponse("That download has expired. Please prepare it again.", 404)
+        return FileResponse(file, filename=file.name, headers={"Cache-Control": "no-store"})
+
+    post = partial(Route, methods=["POST"], max_body_size=MAX_REQUEST_BYTES)
+    return [
+        post("/api/decisions", endpoint(_store)),
+        post("/api/questions", endpoint(_deal)),
+        Route("/download/{task}/{name}", download),
+    ]
+
+
+def _store(project: Project, author: str, sent: Json) -> Json:
+    saved, refused = [], {}
+    for entry in sent["decisions"]:
+        try:
+            _store_one(project, author, entry)
+            saved.append(entry["id"])
+        except SlotsmithError as error:
+            if str(error).startswith(_TRANSIENT):
+                raise
+            refused[entry["id"]] = str(error)
+    return {"saved": saved, "refused": refused}
+
+
+def _store_one(project: Project, author: str, entry: Json) -> None:
+    own_id = str(entry["id"])
+    match entry["type"]:
+        case "answer":
+            project.answer(str(entry["question"]), wire.reply_from(entry["reply"]), author, own_id)
+        case "fix":
+            turn, reply = int(entry["turn"]), wire.reply_from(entry["reply"])
+            project.fix_turn(turn, reply.spans, reply.label, author=author, decision_id=own_id)
+        case "undo":
+            project.undo(str(entry["decision"]), author=author, decision_id=own_id)
+        case other:
+            raise ValueError(other)
+
+
+def _deal(project: Project, author: str, sent: Json) -> Json:
+    if (queue := sent["queue"]) not in ("review", "audit", "conflict"):
+        raise ValueError(queue)
+    status = project.queue_status()
+    asked = project.questions(author, max(1, min(int(sent["count"]), MAX_QUESTIONS)), queue)
+    palette, held = Palette(project), set(sent["held"])
+    return {
+        "open": [one.question.key for one in asked],
+        "cards": [
+            wire.card(project, palette, one) for one in asked if one.question.key not in held
+        ],
+        "labels": palette.for_editors(),
+        "busy": queue != "conflict" and status.phase in ("starting", "learning"),
+        "note": status.problem,
+    }

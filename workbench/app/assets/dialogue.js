@@ -1,0 +1,79 @@
+// One dialogue to read, any of whose user turns can be corrected in place.
+
+import { bubble, button, chip, fill, h, highlighted } from "./dom.js";
+import { listen } from "./keys.js";
+import * as outbox from "./outbox.js";
+import { Schema } from "./schema.js";
+import { sidePanel } from "./side_panel.js";
+import { TURN_KEYS, TurnEditor } from "./turn_editor.js";
+
+export default function mount(root, { turns, labels, focus }) {
+  const schema = new Schema();
+  schema.update(labels);
+  const editable = turns.filter((turn) => turn.speaker === "user");
+  const list = h("div.ss-transcript");
+  const side = h("aside.ss-side");
+  let current = editable.find((turn) => turn.turn === focus) ?? editable[0];
+  let editor = null;
+
+  function edit(turn) {
+    current = turn;
+    editor = turn && new TurnEditor(turn, schema);
+    draw();
+  }
+
+  function stop() {
+    editor = null;
+    draw();
+  }
+
+  function save() {
+    editor.finish((reply) => {
+      outbox.add({ type: "fix", turn: current.turn, reply });
+      Object.assign(current, { spans: reply.spans, intent: reply.label, source: "confirmed" });
+      stop();
+    });
+  }
+
+  function drawTurn(turn) {
+    if (turn.speaker !== "user") return bubble(turn);
+    if (editor && turn === current) {
+      const actions = [button("Save", "Enter", save, "ss-primary"), button("Cancel", "Esc", stop)];
+      return h("section.ss-card.ss-current", {}, editor.element, h("div.ss-actions", {}, actions));
+    }
+    return h(
+      `div.ss-bubble.ss-user.${turn === current ? "ss-current" : ""}`,
+      {},
+      h("span.ss-who", {}, "User"),
+      h(
+        "div.ss-grow",
+        {},
+        highlighted(turn.text, turn.spans, schema),
+        h("div.ss-row", {}, turn.intent && chip(schema.find("intent", turn.intent)), h("span.ss-hint", {}, turn.source)),
+      ),
+      !editor && button("Fix", turn === current && "E", () => edit(turn), "ss-quiet"),
+    );
+  }
+
+  function draw() {
+    fill(list, turns.map(drawTurn));
+    const reading = [["↑ ↓", "move over the user's turns"], ["E", "fix the turn"]];
+    fill(side, sidePanel(editor ? TURN_KEYS : reading, editor));
+    list.querySelector(".ss-current")?.scrollIntoView({ block: "nearest" });
+  }
+
+  listen(root, (key, event) => {
+    const step = { arrowdown: 1, arrowup: -1 }[key];
+    if (editor && editor.key(key, event)) return true;
+    if (editor && key === "enter") save();
+    else if (editor && key === "escape") stop();
+    else if (!editor && key === "e") edit(current);
+    else if (!editor && step) {
+      current = editable[editable.indexOf(current) + step] ?? current;
+      draw();
+    } else return false;
+    return true;
+  });
+  fill(root, outbox.refused, h("div.ss-columns", {}, list, h("div", {}, outbox.status, side)));
+  draw();
+}

@@ -1,0 +1,107 @@
+// The map of turns: near points mean similar things. Drawing around points selects them.
+
+import { count, fill, h } from "./dom.js";
+
+const HEIGHT = 520;
+const MARGIN = 24;
+const REACH = 10;
+const MAX_CAPTIONS = 30;
+
+function median(numbers) {
+  return numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+}
+
+function scale(numbers, length) {
+  const low = Math.min(...numbers);
+  const range = Math.max(...numbers) - low || 1;
+  return numbers.map((number) => MARGIN + ((number - low) / range) * (length - 2 * MARGIN));
+}
+
+/** `points` are [turn, x, y, text, index into `groups`]. */
+export default function mount(root, { points, groups }, notify) {
+  const canvas = h("canvas", { role: "img", "aria-label": "Map of turns" });
+  const captions = h("div.ss-captions");
+  const tip = h("div.ss-tip", { hidden: true });
+  const swatches = groups.map(({ colour }) => h(`span.ss-swatch.ss-c${colour}`, { hidden: true }));
+  const hint = h("div.ss-hint", {}, "Draw around points to select them, or click one.");
+  fill(root, h("div.ss-plot", {}, canvas, captions, tip, swatches), hint);
+  const pen = canvas.getContext("2d");
+  let [xs, ys] = [[], []];
+  let selected = new Set();
+  let lasso = null;
+
+  function draw() {
+    const colours = swatches.map((swatch) => getComputedStyle(swatch).color);
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.clearRect(0, 0, canvas.width, canvas.height);
+    points.forEach((point, index) => {
+      pen.globalAlpha = selected.size && !selected.has(index) ? 0.15 : 0.8;
+      pen.fillStyle = colours[point[4]];
+      pen.beginPath();
+      pen.arc(xs[index], ys[index], 3.5, 0, 2 * Math.PI);
+      pen.fill();
+    });
+    pen.globalAlpha = 1;
+    pen.strokeStyle = getComputedStyle(root).color;
+    if (lasso) pen.stroke(lasso);
+  }
+
+  function layOut() {
+    const width = root.clientWidth;
+    Object.assign(canvas, { width: width * devicePixelRatio, height: HEIGHT * devicePixelRatio });
+    canvas.style.height = `${HEIGHT}px`;
+    xs = scale(points.map((point) => point[1]), width);
+    ys = scale(points.map((point) => point[2]), HEIGHT);
+    fill(captions);
+    const taken = [];
+    const members = Map.groupBy(points.keys(), (index) => points[index][4]);
+    const largest = [...members].sort((a, b) => b[1].length - a[1].length).slice(0, MAX_CAPTIONS);
+    for (const [group, own] of largest) {
+      const { name, colour } = groups[group];
+      const caption = captions.appendChild(h(`bdi.ss-chip.ss-c${colour}`, {}, name));
+      const left = median(own.map((index) => xs[index])) - caption.offsetWidth / 2;
+      caption.style.left = `${Math.max(0, Math.min(left, width - caption.offsetWidth))}px`;
+      caption.style.top = `${Math.max(0, median(own.map((index) => ys[index])) - 30)}px`;
+      const box = caption.getBoundingClientRect();
+      const hits = (other) => box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
+      if (taken.some(hits)) caption.remove();
+      else taken.push(box);
+    }
+    draw();
+  }
+
+  function nearest({ offsetX, offsetY }) {
+    const distances = xs.map((x, index) => Math.hypot(x - offsetX, ys[index] - offsetY));
+    const least = Math.min(...distances);
+    return least < REACH ? distances.indexOf(least) : -1;
+  }
+
+  canvas.onpointerdown = (event) => {
+    canvas.setPointerCapture(event.pointerId);
+    lasso = new Path2D();
+    lasso.moveTo(event.offsetX, event.offsetY);
+  };
+  canvas.onpointermove = (event) => {
+    const index = lasso ? -1 : nearest(event);
+    tip.hidden = index < 0;
+    if (lasso) {
+      lasso.lineTo(event.offsetX, event.offsetY);
+      draw();
+    } else if (index >= 0) {
+      fill(tip, h("bdi.ss-strong", {}, groups[points[index][4]].name), h("div", { dir: "auto" }, points[index][3]));
+      tip.style.left = `${Math.min(xs[index] + 12, root.clientWidth - tip.offsetWidth)}px`;
+      tip.style.top = `${ys[index] + 12}px`;
+    }
+  };
+  canvas.onpointerleave = () => (tip.hidden = true);
+  canvas.onpointerup = (event) => {
+    pen.resetTransform();
+    const inside = [...points.keys()].filter((index) => pen.isPointInPath(lasso, xs[index], ys[index]));
+    selected = new Set(inside.length ? inside : [nearest(event)].filter((index) => index >= 0));
+    lasso = null;
+    draw();
+    hint.textContent = `${count(selected.size, "point")} selected.`;
+    notify({ turns: [...selected].map((index) => points[index][0]) });
+  };
+  new ResizeObserver(layOut).observe(root);
+}

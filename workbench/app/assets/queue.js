@@ -1,0 +1,71 @@
+// The cards that the page holds ahead of the reviewer, so that the next one never has to be awaited.
+
+import * as outbox from "./outbox.js";
+
+const FEWEST = 4;
+const MOST = 60;
+const AHEAD_MS = 8_000;
+const RETRY_MS = 1_000;
+const RENEW_MS = 20_000;
+
+export class Queue {
+  cards = [];
+  answered = [];
+  /** Whether the server has said that it has no more, as opposed to not having spoken yet. */
+  exhausted = false;
+
+  /** `onChange(answer)` follows each answer of the server. `alive()` ends the polling. */
+  constructor(name, alive, onChange) {
+    Object.assign(this, { name, alive, onChange });
+  }
+
+  /** A careful reviewer gets few cards, chosen with every answer so far; a fast one gets many. */
+  get wanted() {
+    const recent = this.answered.filter(({ at }) => Date.now() - at < AHEAD_MS).length;
+    return Math.min(MOST, FEWEST + 2 * Math.max(0, recent - 2));
+  }
+
+  answer(reply) {
+    const card = this.cards[0];
+    const id = outbox.add({ type: "answer", question: card.question, key: card.key, reply });
+    this.answered.push({ id, card: this.cards.shift(), reply, at: Date.now() });
+    this.exhausted = false;
+  }
+
+  undo() {
+    if (!this.answered.length) return;
+    outbox.add({ type: "undo", decision: this.answered.at(-1).id });
+    const { card } = this.answered.pop();
+    card.undone = true;
+    this.cards = [card, ...this.cards.filter(({ key }) => key !== card.key)];
+  }
+
+  /** The keys that must not be dealt again: on hand, or answered and not yet saved. */
+  held() {
+    return [...new Set([...this.cards, ...outbox.waiting()].map(({ key }) => key))].filter(Boolean);
+  }
+
+  async refill() {
+    if (this.asking) return (this.again = true);
+    clearTimeout(this.timer);
+    if (!this.alive()) return;
+    this.asking = true;
+    this.again = false;
+    const held = this.held();
+    const count = held.length + Math.max(0, this.wanted - this.cards.length);
+    const answer = await outbox.post("/api/questions", { queue: this.name, held, count });
+    this.asking = false;
+    if (!this.alive()) return;
+    if (answer) {
+      // Other answers may have settled a waiting card. The one on screen never changes by itself.
+      const stays = (card, index) => !index || card.undone || answer.open.includes(card.key);
+      this.cards = this.cards.filter(stays);
+      const known = new Set(this.held());
+      this.cards.push(...answer.cards.filter(({ key }) => !known.has(key)));
+      this.exhausted = !this.cards.length && !answer.busy && !outbox.waiting().some(({ key }) => key);
+      this.onChange(answer);
+    }
+    const pause = this.again && answer ? 0 : answer && this.cards.length ? RENEW_MS : RETRY_MS;
+    this.timer = setTimeout(() => this.refill(), pause);
+  }
+}

@@ -1,0 +1,172 @@
+// The Review page: one card at a time from the chosen queue.
+
+import { CARD_KEYS, CardEditor } from "./card_editor.js";
+import { bubble, button, chip, count, fill, h, highlighted } from "./dom.js";
+import { listen } from "./keys.js";
+import * as outbox from "./outbox.js";
+import { Queue } from "./queue.js";
+import { Schema } from "./schema.js";
+import { sidePanel } from "./side_panel.js";
+import { TURN_KEYS, TurnEditor } from "./turn_editor.js";
+
+const REASONS = {
+  gain: "Most useful next",
+  unexplained: "Nothing explains this yet",
+  audit: "Audit: a random turn, without suggestions",
+  second_look: "Second look: the model doubts an earlier answer",
+  conflict: "Annotators disagree",
+};
+
+function wording({ form, kind, value }) {
+  const things = kind === "slot" ? "mentions" : "turns";
+  return {
+    cluster: [`Are these ${things} one ${kind}?`, `Not ${kind === "slot" ? "a slot" : "an intent"}`],
+    value: [["Does ", h("q", {}, h("bdi", {}, value)), " always have this slot?"], "Never a slot"],
+    examples: [`Do these ${things} have this ${kind}?`, "None of them"],
+    dontcare: ["Does the user say here that any value of this slot will do?", "None of them"],
+    request: ["Does the user ask here for the value of this slot?", "None of them"],
+    synonyms: ["Do these values mean the same?", "None of them"],
+    turn: ["Which slots and which intent does this turn have?"],
+  }[form];
+}
+
+class Review {
+  schema = new Schema();
+  editors = new WeakMap();
+
+  constructor(root, data) {
+    Object.assign(this, { root, queues: data.queues });
+    this.tabs = h("div.ss-tabs", { role: "tablist" });
+    this.main = h("div.ss-main");
+    this.side = h("aside.ss-side");
+    this.last = h("div.ss-row.ss-last");
+    fill(
+      root,
+      h("div.ss-bar", {}, this.tabs, this.last, outbox.status),
+      outbox.refused,
+      h("div.ss-columns", {}, this.main, this.side),
+    );
+    listen(root, (key, event) => this.key(key, event));
+    outbox.watch(() => this.queue.refill());
+    this.open(data.queue);
+  }
+
+  open(name) {
+    const alive = () => this.root.isConnected && this.queue === queue;
+    const queue = new Queue(name, alive, ({ labels, note }) => {
+      this.schema.update(labels);
+      this.note = note;
+      // A card that is being read or edited is left alone.
+      if (!this.card) this.show();
+      else this.drawSide();
+    });
+    this.queue = queue;
+    const tabs = Object.entries(this.queues).map(([other, { title }]) => {
+      const tab = button(title, "", () => this.open(other), "ss-tab");
+      return Object.assign(tab, { role: "tab", ariaSelected: other === name });
+    });
+    fill(this.tabs, tabs);
+    this.show();
+    queue.refill();
+  }
+
+  key(key, event) {
+    const names = Object.keys(this.queues);
+    const opinion = this.card?.opinions["abd".indexOf(key)];
+    if (key === "u") this.undo();
+    else if (key === "q") this.open(names[(names.indexOf(this.queue.name) + 1) % names.length]);
+    else if (!this.card) return key === "enter";
+    else if (key === "enter") this.accept();
+    else if (key === "s") this.answer({ skipped: true });
+    else if (key === "x" && this.card.form !== "turn") this.answer(this.editor.rejection());
+    else if (opinion) this.editor.load(opinion);
+    else return this.editor.key(key, event);
+    return true;
+  }
+
+  accept() {
+    this.editor.finish((reply) => this.answer(reply));
+  }
+
+  answer(reply) {
+    this.queue.answer(reply);
+    this.show();
+  }
+
+  undo() {
+    this.queue.undo();
+    this.show();
+  }
+
+  show() {
+    const card = (this.card = this.queue.cards[0]);
+    if (card && !this.editors.has(card)) {
+      const turn = card.form === "turn" && new TurnEditor(card.examples[0], this.schema);
+      this.editors.set(card, turn || new CardEditor(card, this.schema));
+    }
+    this.editor = card && this.editors.get(card);
+    fill(this.main, card ? this.drawCard(card) : this.drawEmpty());
+    const done = this.queue.answered.length;
+    fill(this.last, done > 0 && [h("span.ss-hint", {}, count(done, "answer")), button("Undo", "U", () => this.undo(), "ss-quiet")]);
+    this.drawSide();
+    if (this.main.getBoundingClientRect().top < 0) this.root.scrollIntoView();
+  }
+
+  drawCard(card) {
+    const [question, rejection] = wording(card);
+    const actions = [
+      button("Accept", "Enter", () => this.accept(), "ss-primary"),
+      rejection && button(rejection, "X", () => this.answer(this.editor.rejection())),
+      button(card.form === "turn" ? "Skip" : "It depends", "S", () => this.answer({ skipped: true })),
+    ];
+    return h(
+      "section.ss-card",
+      { "data-form": card.form, "data-key": card.key },
+      h("div.ss-eyebrow", {}, REASONS[card.reason]),
+      h("div.ss-question", { role: "heading", ariaLevel: 2 }, question),
+      h("div.ss-around", {}, card.before.map(bubble)),
+      this.editor.element,
+      h("div.ss-around", {}, card.after.map(bubble)),
+      card.opinions.map((opinion, index) => this.drawOpinion(card, opinion, "ABD"[index])),
+      h("div.ss-actions", {}, actions),
+    );
+  }
+
+  drawOpinion(card, opinion, key) {
+    const label = opinion.label !== null && this.schema.find(card.kind ?? "intent", opinion.label);
+    const rows = Object.keys(opinion.changes).map((row) => Number(row) + 1);
+    const detail =
+      card.form === "turn"
+        ? highlighted(card.examples[0].text, opinion.spans, this.schema)
+        : rows.length > 0 && h("span.ss-hint", {}, `except in row ${rows.join(", ")}`);
+    return h(
+      "div.ss-item.ss-opinion",
+      {},
+      h("bdi.ss-strong", {}, opinion.author),
+      h("div.ss-grow", {}, detail),
+      label ? chip(label) : h("span.ss-none", {}, "none"),
+      button("Take", key, () => this.editor.load(opinion)),
+    );
+  }
+
+  drawEmpty() {
+    const [title, text] = this.note
+      ? ["No questions yet", this.note]
+      : this.queue.exhausted
+        ? ["Nothing to ask", this.queues[this.queue.name].empty]
+        : ["Choosing questions", "The first ones take a few seconds."];
+    return h("div.ss-empty", {}, h("strong", {}, title), h("p", {}, text));
+  }
+
+  drawSide() {
+    const turn = this.card?.form === "turn";
+    const keys = [...(turn ? TURN_KEYS : CARD_KEYS), ["Q", "next queue"]];
+    fill(this.side, this.card && sidePanel(keys, turn && this.editor));
+  }
+}
+
+export default function mount(root, data) {
+  new Review(root, data);
+  // The link that led here would otherwise take the first Enter.
+  document.activeElement.blur();
+}

@@ -1,0 +1,168 @@
+"""Who a visitor is: signing in and out, and the cookie in between."""
+
+import hashlib
+import html
+import os
+import secrets
+import threading
+import time
+import unicodedata
+from collections import deque
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+from itsdangerous import BadData, URLSafeTimedSerializer
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from ...db.accounts import Account
+from ..project import Project
+from ..project.base import LOCAL_AUTHOR
+from .markup import Html, notice, tag
+
+SESSION_SECONDS = 7 * 24 * 3600
+WINDOW_SECONDS = 5 * 60
+FAILURES = {"name at address": 5, "address": 30, "name": 50}
+"""How many wrong passwords each may have within the window."""
+_LARGEST_FORM = 10_000
+
+
+class Visitor(NamedTuple):
+    name: str
+    admin: bool
+
+
+class Attempts:
+    """Recent sign-ins that have not succeeded. Each counts from its start, so haste gains nothing."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, str, str]] = deque()
+
+    def allow(self, name: str, address: str) -> bool:
+        now, recent = time.monotonic(), self._recent
+        while recent and recent[0][0] < now - WINDOW_SECONDS:
+            recent.popleft()
+        failures = {
+            "name at address": sum(attempt[1:] == (name, address) for attempt in recent),
+            "address": sum(attempt[2] == address for attempt in recent),
+            "name": sum(attempt[1] == name for attempt in recent),
+        }
+        allowed = all(failures[subject] < most for subject, most in FAILURES.items())
+        if allowed:
+            recent.append((now, name, address))
+        return allowed
+
+    def clear(self, name: str, address: str) -> None:
+        self._recent = deque(attempt for attempt in self._recent if attempt[1:] != (name, address))
+
+
+class Logins:
+    """Signing in is needed where it is `required`, and wherever the project has accounts."""
+
+    def __init__(self, project: Project, required: bool) -> None:
+        self._project, self._required = project, required
+        # Browsers share cookies between ports, and so between projects.
+        self.cookie = f"slotsmith-{project.id[:12]}"
+        self._hasher = PasswordHasher()
+        self._hashing = threading.Lock()
+
+    def visitor(self, cookies: Mapping[str, str]) -> Visitor | None:
+        accounts = self._project.accounts()
+        if not accounts:
+            return None if self._required else Visitor(LOCAL_AUTHOR, admin=True)
+        try:
+            stamp = self._signer.loads(cookies.get(self.cookie, ""), max_age=SESSION_SECONDS)
+        except BadData:
+            return None
+        account = next((account for account in accounts if _stamp(account) == stamp), None)
+        return account and Visitor(account.name, account.role == "admin")
+
+    def token(self, name: str, password: str) -> str | None:
+        """The cookie's value, if the password is right. `name` is in folded case."""
+        account = next((a for a in self._project.accounts() if a.name.casefold() == name), None)
+        with self._hashing:  # Each hash takes 64 MB.
+            if account is None:
+                self._hasher.hash(password)  # An unknown name takes as long as a known one.
+                return None
+            try:
+                self._hasher.verify(account.password_hash, password)
+            except VerificationError:
+                return None
+        return self._signer.dumps(_stamp(account))
+
+    @cached_property
+    def _signer(self) -> URLSafeTimedSerializer:
+        """Its key is kept on disk, so that a restart signs nobody out."""
+        path = self._project.folder / "cookie.key"
+        with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
+            if not (key := file.read()):
+                file.write(key := secrets.token_hex(32))
+        return URLSafeTimedSerializer(key)
+
+
+def _stamp(account: Account) -> str:
+    """Changes with the password, which thereby ends the account's sessions."""
+    return hashlib.sha256(f"{account.name}\n{account.password_hash}".encode()).hexdigest()
+
+
+def routes(logins: Logins) -> list[Route]:
+    attempts = Attempts()
+
+    async def sign_in(request: Request) -> Response:
+        if request.method != "POST":
+            return _page()
+        form = await request.form(max_files=0)
+        typed, password = str(form.get("name", "")), str(form.get("password", ""))
+        name, address = _folded(typed), request.client.host if request.client else ""
+        if not attempts.allow(name, address):
+            return _page(typed, f"Too many attempts. Wait {WINDOW_SECONDS // 60} minutes.", 429)
+        if (token := await run_in_threadpool(logins.token, name, password)) is None:
+            return _page(typed, "The name or the password is wrong.", 401)
+        attempts.clear(name, address)
+        response = RedirectResponse("/", 303)
+        secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(logins.cookie, token, SESSION_SECONDS, secure=secure, httponly=True)
+        return response
+
+    async def sign_out(request: Request) -> Response:
+        response = RedirectResponse("/login", 303)
+        response.delete_cookie(logins.cookie)
+        return response
+
+    return [
+        Route("/login", sign_in, methods=["GET", "POST"], max_body_size=_LARGEST_FORM),
+        Route("/logout", sign_out, methods=["POST"]),
+    ]
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def _page(name: str = "", problem: str = "", status: int = 200) -> Response:
+    head = Html(
+        '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        '<title>Sign in · slotsmith</title><link rel="icon" href="/assets/icon.svg">'
+        '<link rel="stylesheet" href="/assets/theme.css">'
+    )
+    fields = Html(
+        f'<label>Name<input name="name" value="{html.escape(name)}" autocomplete="username" '
+        'required autofocus></label><label>Password<input name="password" type="password" '
+        'autocomplete="current-password" required></label>'
+    )
+    form = tag(
+        "form",
+        tag("h1", Html('<img src="/assets/icon.svg" alt="" width="32">'), "slotsmith"),
+        problem and notice(problem, "error"),
+        fields,
+        tag("button.ss-button.ss-primary", "Sign in"),
+        method="post",
+        action="/login",
+    )
+    page = tag("html", tag("head", head), tag("body.ss-login", form), lang="en")
+    return HTMLResponse(f"<!doctype html>{page}", status)

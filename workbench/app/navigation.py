@@ -1,0 +1,105 @@
+"""The script that Streamlit runs: the frame around every page."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import streamlit as st
+
+from ...corpus.errors import SlotsmithError
+from .markup import Html, hint, notice, row, tag
+from .site import ASSETS, Site
+from .views import dialogues, export, history, jobs_panel, labels, models, overview, review, team
+from .visit import Notice, Visit
+
+
+class Entry(NamedTuple):
+    title: str
+    icon: str
+    show: Callable[[Visit], None]
+    admins_only: bool = False
+
+
+PAGES = (
+    Entry("Overview", "home", overview.show),
+    Entry("Slots", "data_array", partial(labels.show, kind="slot")),
+    Entry("Intents", "bubble_chart", partial(labels.show, kind="intent")),
+    Entry("Review", "keyboard", review.show),
+    Entry("Dialogues", "forum", dialogues.show),
+    Entry("Models", "neurology", models.show),
+    Entry("Export", "download", export.show, admins_only=True),
+    Entry("History", "history", history.show),
+    Entry("Team", "group", team.show),
+)
+_STYLES = Html("".join((ASSETS / name).read_text("utf-8") for name in ("theme.css", "editor.css")))
+
+
+def show(site: Site) -> None:
+    st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide", initial_sidebar_state=210)
+    st.html(tag("style", _STYLES))
+    visitor = site.logins.visitor(st.context.cookies)
+    if visitor is None:
+        st.navigation([st.Page(_signed_out, title="Sign in")], position="hidden").run()
+        return
+    visit = Visit(site, visitor, {})
+    for entry in PAGES:
+        if visitor.admin or not entry.admins_only:
+            visit.pages[entry.title] = st.Page(
+                partial(entry.show, visit),
+                title=entry.title,
+                icon=f":material/{entry.icon}:",
+                url_path=entry.title.lower(),
+                default=entry is PAGES[0],
+            )
+    page = st.navigation(list(visit.pages.values()))
+    if st.session_state.get("page") != page.title:
+        st.session_state.update(page=page.title, notice=None)
+    st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
+    with st.container(key="shell"):
+        visit.mount("shell")
+    with st.container(key="notice", horizontal=True, vertical_alignment="center"):
+        _notice(visit)
+    with st.container(key="job"):
+        jobs_panel.watch(visit)
+    with st.sidebar:
+        if site.project.accounts():
+            button = tag("button.ss-button.ss-quiet", "Sign out")
+            st.html(
+                tag(
+                    "form",
+                    row(hint(tag("bdi", visitor.name)), button),
+                    method="post",
+                    action="/logout",
+                )
+            )
+    page.run()
+
+
+def on_error(error: Exception) -> bool:
+    unexpected = "Something went wrong on this page. Your decisions are safe; the server's log has the details."
+    st.html(notice(str(error) if isinstance(error, SlotsmithError) else unexpected, "error"))
+    return True
+
+
+def _signed_out() -> None:
+    link = tag("a.ss-button.ss-primary", "Sign in", href="/login")
+    st.html(tag("div.ss-empty", tag("strong", "This project has accounts"), tag("p", link)))
+
+
+def _notice(visit: Visit) -> None:
+    last: Notice | None = st.session_state.get("notice")
+    if last is None:
+        return
+
+    def undo() -> Notice:
+        for decision in reversed(last.decisions):
+            visit.project.undo(decision, author=visit.visitor.name)
+        return Notice(f"Undone: {last.text}")
+
+    st.html(notice(last.text, "error" if last.failed else "good"))
+    if last.decisions:
+        st.button("Undo", key="undo-last", on_click=visit.action(undo))
+    close = partial(st.session_state.update, notice=None)
+    st.button(
+        "", icon=":material/close:", key="dismiss", help="Dismiss", type="tertiary", on_click=close
+    )

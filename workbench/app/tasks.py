@@ -1,0 +1,123 @@
+"""The long work that `jobs` starts: this module is the child process.
+
+It reads one line of JSON, the task, and writes lines of JSON: its progress, then the result.
+"""
+
+import json
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress
+from ...corpus.readers import ReadOptions
+from ...corpus.reports import PLACES_PER_REASON, counted
+from ...corpus.writers import WriteOptions
+from ..project import Project
+
+
+class Result(NamedTuple):
+    summary: str
+    details: Sequence[str] = ()
+    files: Sequence[str] = ()
+
+
+def import_logs(
+    project: Project,
+    progress: Progress,
+    folder: str,
+    names: list[str],
+    options: dict[str, Any],
+    redact: bool,
+) -> Result:
+    try:
+        files = [Path(folder, name) for name in names]
+        report = project.import_files(files, ReadOptions(**options), redact, progress)
+    except SlotsmithError as error:
+        raise SlotsmithError(str(error).replace(folder + os.sep, "")) from None
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+    lines = [line.replace(folder + os.sep, "") for line in report.lines(20)]
+    return Result(lines[0], lines[1:])
+
+
+def induce(project: Project, progress: Progress, intents: int | None) -> Result:
+    found = project.induce(intents, progress=progress).report
+    return Result(
+        f"Proposed {counted(found['slots'], 'slot')} and {counted(found['intents'], 'intent')}."
+    )
+
+
+def train(project: Project, progress: Progress) -> Result:
+    decisions = project.train(progress=progress).report["decisions"]
+    return Result(f"Trained a model on {counted(decisions, 'decision')} and relabelled every turn.")
+
+
+def export(
+    project: Project, progress: Progress, folder: str, suffix: str, options: dict[str, Any]
+) -> Result:
+    files = _emptied(folder) / "files"
+    files.mkdir()
+    report = project.export(files / f"labels{suffix}", WriteOptions(**options), progress)
+    downloads = list(report.files)
+    if len(downloads) > 1:
+        progress("Packing the download", 0, None)
+        downloads.append(shutil.make_archive(str(Path(folder, "labels")), "zip", files))
+    report.files = [Path(file).name for file in report.files]
+    lines = report.lines(PLACES_PER_REASON)
+    return Result(lines[0], lines[1:], downloads)
+
+
+def export_model(project: Project, progress: Progress, folder: str) -> Result:
+    model = _emptied(folder) / "model"
+    project.export_model(model)
+    archive = shutil.make_archive(str(model), "zip", folder, model.name)
+    return Result("Packed the current model with today's names and rules.", files=[archive])
+
+
+def forget(project: Project, progress: Progress, dialogue_id: str) -> Result:
+    progress("Erasing", 0, None)
+    project.forget([dialogue_id])
+    return Result(f"Erased the dialogue {dialogue_id} with its labels and history.")
+
+
+def _emptied(folder: str) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    Path(folder).mkdir()
+    return Path(folder)
+
+
+TASKS: dict[str, Callable[..., Result]] = {
+    task.__name__: task for task in (import_logs, induce, train, export, export_model, forget)
+}
+
+
+def main() -> None:
+    # Whatever a library prints goes to the log, and leaves the pipe to us.
+    pipe = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    task, location, arguments = json.loads(sys.stdin.readline())
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+
+    def tell(*message: object) -> None:
+        print(json.dumps(message), file=pipe, flush=True)
+
+    try:
+        with Project(location) as project:
+            result = TASKS[task](project, lambda *step: tell("progress", *step), **arguments)
+        tell("done", *result)
+    except SlotsmithError as error:
+        tell("failed", str(error), [], [])
+
+
+def _end_with_the_server() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

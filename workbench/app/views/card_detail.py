@@ -1,0 +1,157 @@
+"""One slot or intent in full: its description, its values and its turns."""
+
+import streamlit as st
+
+from ....corpus.errors import SlotsmithError
+from ....corpus.reports import counted
+from ....corpus.schema import Key, Kind
+from ...project.views import Card
+from ..markup import hint, row, tag
+from ..visit import Notice, Visit
+from . import cards, moving
+from .parts import Pager, heading, line, panel, tick, tick_all, ticked
+
+_VALUES_PER_PAGE = 15
+_TURNS_PER_PAGE = 15
+
+
+def show(visit: Visit, kind: Kind, key: Key) -> None:
+    try:
+        card = visit.project.card(key)
+    except SlotsmithError:  # It was merged or removed.
+        st.query_params.clear()
+        st.rerun()
+    st.button(
+        f"All {kind}s",
+        type="tertiary",
+        icon=":material/arrow_back:",
+        on_click=st.query_params.clear,
+    )
+    with panel("card"):
+        state = {"open": "proposed", "rejected": "rejected"}.get(card.status, "accepted")
+        st.html(
+            tag(
+                "div",
+                row(cards.caption(visit, card), hint(f"{state} · {cards.volume(card)}")),
+                cards.evidence(card),
+            )
+        )
+        if card.status == "label":
+            _edit(visit, card)
+        else:
+            with line():
+                cards.name_form(visit, card)
+                cards.verdicts(visit, card)
+    if card.kind == "slot":
+        values, turns = st.tabs(["Values", "Turns"], key="tabs", on_change="rerun")
+        if values.open:
+            with values:
+                return _values(visit, card)
+        with turns:
+            return _turns(visit, card)
+    return _turns(visit, card)
+
+
+def _edit(visit: Visit, card: Card) -> None:
+    key = f"edit-{visit.round}-{card.key}"
+
+    def save() -> Notice:
+        name, description, personal = (
+            st.session_state.get(f"{key}-{field}") for field in ("name", "text", "personal")
+        )
+        return visit.decide(
+            f"Saved “{name}”", visit.project.edit_label, card.key, name, description, personal
+        )
+
+    with st.form(key, border=False):
+        left, right = st.columns([1, 2])
+        left.text_input("Name", card.name, key=f"{key}-name")
+        right.text_input(
+            "Description",
+            card.description,
+            key=f"{key}-text",
+            placeholder="Annotators see it beside the name",
+        )
+        with line():
+            st.form_submit_button("Save", type="primary", on_click=visit.action(save))
+            if card.kind == "slot":
+                st.checkbox(
+                    "Personal: redacted on request, and kept out of models",
+                    card.personal,
+                    key=f"{key}-personal",
+                )
+            st.space("stretch")
+            if visit.visitor.admin:
+                remove = visit.decision(
+                    f"Removed “{card.name}”", visit.project.merge_labels, [card.key], None
+                )
+                st.form_submit_button(
+                    "Remove", type="tertiary", icon=":material/delete:", on_click=remove
+                )
+
+
+def _values(visit: Visit, card: Card) -> None:
+    pager = Pager("values", card.key)
+    found = visit.project.values(card.key, pager.start, _VALUES_PER_PAGE + 1)
+    shown, ticks = found[:_VALUES_PER_PAGE], f"value-{visit.round}-{card.key}"
+    chosen = [value for value in shown if ticked(ticks, value.value)]
+    texts, amount = [value.value for value in chosen], counted(len(chosen), "value")
+    with line(key="selection"):
+        tick_all(ticks, [value.value for value in shown])
+        if chosen:
+            st.html(hint(f"{amount} in {counted(sum(value.turns for value in chosen), 'turn')}"))
+            moving.controls(
+                visit,
+                "slot",
+                ticks,
+                lambda to: visit.decide(
+                    moving.summary(amount, "slot", to),
+                    visit.project.move_values,
+                    card.key,
+                    texts,
+                    to,
+                ),
+            )
+        else:
+            st.html(
+                hint(
+                    "Tick values to move them to another slot. Moving them to a new name splits this one."
+                )
+            )
+    if len(chosen) > 1 and card.status == "label":
+        _synonyms(visit, card, texts)
+    for place, value in enumerate(shown):
+        with line(key=f"row-{place}"):
+            tick(ticks, value.value)
+            canonical = value.canonical and hint("stands for ", tag("bdi", value.canonical))
+            st.html(
+                row(
+                    tag("bdi", value.value),
+                    canonical,
+                    tag("span.ss-hint.ss-end", counted(value.turns, "turn")),
+                )
+            )
+    pager.buttons(pager.start + _VALUES_PER_PAGE if len(found) > len(shown) else None)
+
+
+def _synonyms(visit: Visit, card: Card, values: list[str]) -> None:
+    with line():
+        form = st.selectbox("Or let them all stand for", values, accept_new_options=True, width=300)
+        together = visit.decision(
+            f"Made synonyms of “{form}”",
+            visit.project.set_synonyms,
+            card.key,
+            dict.fromkeys(values, form),
+        )
+        st.button("Make synonyms", on_click=together)
+
+
+def _turns(visit: Visit, card: Card) -> None:
+    pager = Pager("members", card.key)
+    page = visit.project.members(card.key, after=pager.start, limit=_TURNS_PER_PAGE)
+    if card.kind == "intent":
+        heading("Turns")
+    moving.turn_list(visit, card.kind, page.turns, f"members-{card.key}")
+    pager.buttons(page.next)
+    if card.kind == "intent":
+        moving.more_like(visit, [turn.id for turn in page.turns or card.examples], card.key)

@@ -1,0 +1,119 @@
+"""One card: a proposed cluster, or an accepted label."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from ....corpus.reports import counted
+from ....corpus.schema import Key
+from ...project.views import Card
+from ..markup import Html, hint, row, tag
+from ..visit import Notice, Visit
+from .parts import line, tick
+
+
+def show(visit: Visit, card: Card, ticks: str) -> None:
+    with line(gap="xsmall"):
+        if card.status != "rejected":
+            tick(ticks, card.key)
+        if card.status == "label":
+            st.html(caption(visit, card))
+        else:
+            name_form(visit, card)
+    st.html(_body(visit, card), width="stretch")
+    st.space("stretch")
+    with line():
+        opened = partial(st.query_params.update, card=card.key)
+        st.button(
+            "Open" if card.status != "label" else "Open and edit",
+            key=f"open-{card.key}",
+            type="tertiary",
+            icon=":material/open_in_full:",
+            on_click=opened,
+        )
+        if card.status == "open":
+            verdicts(visit, card, otherwise_split=opened)
+        st.html(tag("div", hint(volume(card)), style="text-align: end"))
+
+
+def volume(card: Card) -> str:
+    return ("" if card.exact else "about ") + counted(card.turns, "turn")
+
+
+def caption(visit: Visit, card: Card) -> Html:
+    chip = tag("span.ss-large", visit.chip(card.kind, card.label or card.name))
+    return row(chip, (card.personal and tag("span.ss-badge", "personal")) or None)
+
+
+def typed_name(key: Key) -> str:
+    return st.session_state[f"name-{key}"]
+
+
+def name_form(visit: Visit, card: Card) -> None:
+    """A name that a label has already merges the cluster into that label."""
+
+    def accept() -> Notice:
+        name = typed_name(card.key).strip()
+        known = name in (label.name for label in visit.project.labels(card.kind))
+        summary = f"Merged into “{name}”" if known else f"Accepted “{name}”"
+        return visit.decide(summary, visit.project.name_clusters, {card.key: name})
+
+    suggested = visit.palette.names[card.kind].get(card.key, card.label or card.name)
+    with st.form(f"form-{card.key}", border=False), line(gap="xsmall"):
+        st.text_input("Name", suggested, key=f"name-{card.key}", label_visibility="collapsed")
+        st.form_submit_button("Accept", type="primary", on_click=visit.action(accept))
+
+
+def verdicts(visit: Visit, card: Card, otherwise_split: Callable[[], None] | None = None) -> None:
+    """A card without ready parts is split on its own page, by moving values or turns."""
+    project = visit.project
+    split = (
+        visit.decision(f"Split “{card.name}”", project.split_cluster, card.key)
+        if card.can_split
+        else otherwise_split
+    )
+    if split:
+        st.button(
+            "Split",
+            key=f"split-{card.key}",
+            type="tertiary",
+            icon=":material/call_split:",
+            on_click=split,
+        )
+    reject = visit.decision(f"Rejected “{card.name}”", project.name_clusters, {card.key: None})
+    st.button(
+        "Reject",
+        key=f"reject-{card.key}",
+        type="tertiary",
+        icon=":material/block:",
+        on_click=reject,
+    )
+
+
+def evidence(card: Card) -> Html:
+    reasons = (f"{caption}: {text}" for caption, text in card.evidence.items())
+    return tag("div.ss-evidence", " · ".join(reasons))
+
+
+def _body(visit: Visit, card: Card) -> Html:
+    values = [
+        tag("span.ss-value", tag("bdi", value.value[:60]), tag("small", f"{value.turns:,}"))
+        for value in card.values[:8]
+    ]
+    examples = [
+        tag(
+            "div.ss-example",
+            visit.highlighted(
+                turn.text, turn.labelling.spans if card.kind == "slot" else (), tags=False
+            ),
+        )
+        for turn in card.examples
+    ]
+    return tag(
+        "div",
+        card.description and tag("div.ss-hint", card.description, dir="auto"),
+        tag("div.ss-values", values),
+        examples or hint(f"No turn has this {card.kind} yet."),
+        evidence(card),
+    )

@@ -1,0 +1,189 @@
+"""Slots and Intents: cards by volume, to name, merge, split and reject."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from ....corpus.reports import counted
+from ....corpus.schema import Key, Kind
+from ...project.views import Card, CardStatus
+from ..markup import hint
+from ..visit import Notice, Visit
+from . import card_detail, cards, intent_map
+from .parts import Pager, empty, line, tick_all, ticked, title
+
+PER_PAGE = 8
+_LEADS = {
+    "slot": "The details that customers give. Naming a card labels all of its mentions.",
+    "intent": "What customers want. Naming a card labels all of its turns.",
+}
+_VIEWS = {"open": "Proposed", "label": "Accepted", "rejected": "Rejected", "map": "Map"}
+
+
+def show(visit: Visit, kind: Kind) -> None:
+    if key := st.query_params.get("card"):
+        return card_detail.show(visit, kind, key)
+    counts = visit.project.card_counts(kind)
+    title(f"{kind.title()}s", _LEADS[kind])
+    with line():
+        view = _view(kind, "label" if counts["label"] and not counts["open"] else "open")
+        sizes = (
+            f"{counts[status]} {_VIEWS[status].lower()}" for status in ("open", "label", "rejected")
+        )
+        st.html(hint(" · ".join(sizes)))
+        _new_label(visit, kind)
+        if visit.visitor.admin:
+            _load_schema(visit)
+    if view == "map":
+        return intent_map.show(visit)
+    status: CardStatus = "label" if view == "label" else "open" if view == "open" else "rejected"
+    if not counts[status]:
+        return _nothing(visit, kind, status, reviewed=counts.total() > 0)
+    pager = Pager(kind, status)
+    pager.back_within(counts[status])
+    shown = visit.project.cards(kind, status, pager.start, PER_PAGE)
+    ticks = f"tick-{visit.round}-{kind}-{status}"
+    if status != "rejected":
+        with line(key="selection"):
+            _selection(visit, shown, ticks)
+    for first in range(0, len(shown), 2):
+        for column, card in zip(st.columns(2), shown[first : first + 2], strict=False):
+            with column.container(
+                border=True, key=f"card-{card.key}", height="stretch", gap="xsmall"
+            ):
+                cards.show(visit, card, ticks)
+    following = pager.start + PER_PAGE
+    return pager.buttons(following if following < counts[status] else None)
+
+
+def _view(kind: Kind, first: str) -> str:
+    """It is remembered apart from its widget, which is gone while a card is open."""
+    views = [view for view in _VIEWS if view != "map" or kind == "intent"]
+    remembered, key = f"view-{kind}", f"views-{kind}"
+    if key not in st.session_state:
+        st.session_state[key] = st.session_state.get(remembered) or first
+    view = st.segmented_control(
+        "View",
+        views,
+        format_func=_VIEWS.__getitem__,
+        required=True,
+        key=key,
+        label_visibility="collapsed",
+    )
+    st.session_state[remembered] = None if view == first else view
+    return view or first
+
+
+def _nothing(visit: Visit, kind: Kind, status: CardStatus, reviewed: bool) -> None:
+    if not reviewed:
+        advice = (
+            f"Let slotsmith propose {kind}s from your logs, or add those that you already have."
+        )
+        empty(visit, f"No {kind}s yet", advice, "Overview")
+    elif status == "open":
+        advice = "Review asks next about the values and turns that are still unsure."
+        empty(visit, f"No proposed {kind} is waiting", advice, "Review")
+    elif status == "label":
+        empty(
+            visit, f"No {kind} is accepted yet", "Give a proposed card its name, and it moves here."
+        )
+    else:
+        empty(
+            visit, "Nothing was rejected", "Rejected cards wait here, in case you change your mind."
+        )
+
+
+def _selection(visit: Visit, shown: Sequence[Card], ticks: str) -> None:
+    project, kind, proposed = visit.project, shown[0].kind, shown[0].status == "open"
+    chosen = [card for card in shown if ticked(ticks, card.key)]
+    keys, amount = [card.key for card in chosen], counted(len(chosen), kind)
+    tick_all(ticks, [card.key for card in shown])
+    if not chosen:
+        st.html(
+            hint(
+                "Tick cards to merge them"
+                + (", or to accept several at once." if proposed else ".")
+            )
+        )
+        return
+    st.html(hint(f"{amount} in {counted(sum(card.turns for card in chosen), 'turn')}"))
+    names = visit.palette.names[kind]
+    labels = {label.key for label in project.labels(kind)}
+    targets = {
+        names[key]: key for key in (*keys, *names) if key in names and (proposed or key in labels)
+    }
+    target = st.selectbox(
+        "Merge into",
+        list(targets),
+        None,
+        key=f"{ticks}-into",
+        placeholder="Merge into…",
+        accept_new_options=proposed,
+        label_visibility="collapsed",
+        width=220,
+    )
+    if target is None:
+        st.button("Merge", disabled=True)
+    elif proposed:
+        members: list[Key] = [*keys, *({targets[target]} - labels if target in targets else ())]
+        merge = visit.decision(
+            f"Merged into “{target}”", project.name_clusters, dict.fromkeys(members, target)
+        )
+        st.button("Merge", on_click=merge)
+    else:
+        st.button(
+            "Merge",
+            on_click=visit.decision(
+                f"Merged into “{target}”", project.merge_labels, keys, targets[target]
+            ),
+        )
+    if proposed:
+        typed = visit.action(
+            lambda: visit.decide(
+                f"Accepted {amount}",
+                project.name_clusters,
+                {key: cards.typed_name(key) for key in keys},
+            )
+        )
+        st.button("Accept selected", type="primary", on_click=typed)
+        st.button(
+            "Reject selected",
+            on_click=visit.decision(
+                f"Rejected {amount}", project.name_clusters, dict.fromkeys(keys)
+            ),
+        )
+
+
+def _new_label(visit: Visit, kind: Kind) -> None:
+    def create() -> Notice:
+        name, description = st.session_state["new-name"], st.session_state["new-description"]
+        values = st.session_state["new-values"].splitlines() if kind == "slot" else []
+        return visit.decide(
+            f"Added “{name}”", visit.project.create_label, kind, name, description, False, values
+        )
+
+    with (
+        st.popover(f"New {kind}", icon=":material/add:", key=f"new-{visit.round}"),
+        st.form("new-label", clear_on_submit=True, border=False),
+    ):
+        st.text_input("Name", key="new-name")
+        st.text_input(
+            "Description", key="new-description", placeholder="Annotators see it beside the name"
+        )
+        if kind == "slot":
+            st.text_area("Values that always have this slot, one a line", key="new-values")
+        st.form_submit_button("Add", type="primary", on_click=visit.action(create))
+
+
+def _load_schema(visit: Visit) -> None:
+    key = f"schema-{visit.round}"
+
+    def load() -> Notice | None:
+        file = st.session_state[key]
+        return file and visit.decide(
+            f"Loaded the schema {file.name}", visit.project.load_schema, file
+        )
+
+    with st.popover("Load a schema", icon=":material/upload:", key=f"load-{visit.round}"):
+        caption = "A Rasa domain, an export's manifest, or a CSV with the columns kind, name and description"
+        st.file_uploader(caption, key=key, on_change=visit.action(load))

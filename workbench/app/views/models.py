@@ -1,0 +1,71 @@
+"""Models: training, trying a sentence, and the scores of each label."""
+
+import streamlit as st
+
+from ....corpus.reports import counted
+from ...project.views import Status
+from ..markup import hint, row, tag
+from ..visit import Visit
+from . import jobs_panel, quality
+from .parts import ago, empty, heading, panel, title
+
+_LONGEST_SENTENCE = 400
+
+
+def show(visit: Visit) -> None:
+    status = visit.project.status()
+    title("Models", "The current model suggests every label that no person has decided.")
+    if not (status.runs or status.slots or status.intents):
+        return empty(
+            visit, "No model yet", "Finding slots and intents makes the first one.", "Overview"
+        )
+    with panel("train"):
+        _train(visit, status)
+    if status.runs:
+        with panel("try"):
+            _try_a_sentence(visit)
+    with panel("quality"):
+        quality.summary(visit)
+        quality.details(visit)
+    return None
+
+
+def _train(visit: Visit, status: Status) -> None:
+    if status.runs:
+        run, unlearnt = status.runs[0], status.decisions_since_model
+        made = "Trained" if run.kind == "train" else "Made from the proposed slots and intents"
+        news = (
+            f"It has not seen the last {counted(unlearnt, 'decision')}."
+            if unlearnt
+            else "It knows every decision."
+        )
+        heading("Current model", f"{made} {ago(run.time)}. {news}")
+    else:
+        heading("No model yet", "Train one on the labels that the project has.")
+    jobs_panel.button(visit, "Train", jobs_panel.starter(visit, "train", "Training"))
+    jobs_panel.outcome(visit, "train")
+
+
+def _try_a_sentence(visit: Visit) -> None:
+    heading("Try a sentence")
+    left, right = st.columns([3, 2])
+    text = left.text_input(
+        "The user says", max_chars=_LONGEST_SENTENCE, placeholder="Type, then press Enter"
+    )
+    context = right.text_input(
+        "After the system said", max_chars=_LONGEST_SENTENCE, placeholder="Optional"
+    )
+    if text.strip():
+        said = visit.project.try_sentence(text, context)
+        intent = (
+            [visit.chip("intent", said.intent), hint(f"{said.intent_confidence or 0:.0%} sure")]
+            if said.intent
+            else hint("none")
+        )
+        st.html(
+            tag(
+                "div",
+                tag("div.ss-large", visit.highlighted(text, said.spans)),
+                row(hint("Intent"), intent),
+            )
+        )

@@ -1,0 +1,159 @@
+"""Overview: where the project stands, and what to do next."""
+
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+import streamlit as st
+
+from ....corpus.reports import counted
+from ...project.views import NextStep, Status
+from ..markup import Html, figures, hint, meter, row, tag
+from ..visit import Visit
+from . import jobs_panel, quality, upload
+from .parts import go, heading, line, panel, title
+
+_STEPS: dict[NextStep, tuple[str, str, str]] = {
+    "import": (
+        "Add logs",
+        "Add your chat logs",
+        "They need no labels, and they stay on this server.",
+    ),
+    "induce": (
+        "Find a schema",
+        "Let slotsmith propose slots and intents",
+        "Slots are the details that customers give, such as a date or an order number. Intents are what they want.",
+    ),
+    "review": (
+        "Review",
+        "Review what was found",
+        "One answer can label hundreds of turns, and the most useful questions come first.",
+    ),
+    "train": (
+        "Train",
+        "Train a model on your answers",
+        "It relabels every turn with what you taught it. You can go on reviewing meanwhile.",
+    ),
+    "export": (
+        "Export",
+        "Take the labels with you",
+        "The model knows every decision so far. More review makes it better still.",
+    ),
+}
+_SOURCES = {
+    "confirmed": ("checked by a person", "2"),
+    "imported": ("imported", "3"),
+    "cluster": ("from a reviewed cluster or value", "0"),
+    "model": ("only suggested", "1"),
+}
+
+
+def show(visit: Visit) -> None:
+    status = visit.project.status()
+    title("Overview", PurePath(visit.project.name).name)
+    with panel("next"):
+        _next_step(visit, status)
+    jobs_panel.outcome(visit, "import_logs", "induce", "train")
+    if not status.dialogues:
+        return
+    st.html(
+        figures(
+            ("Dialogues", f"{status.dialogues:,}", counted(status.user_turns, "user turn")),
+            ("Slots", f"{status.slots:,}", f"{status.open_slot_clusters:,} more proposed"),
+            ("Intents", f"{status.intents:,}", f"{status.open_intent_clusters:,} more proposed"),
+            (
+                "Decisions",
+                f"{status.decisions:,}",
+                f"{counted(status.confirmed_turns, 'turn')} checked singly",
+            ),
+        )
+    )
+    if status.runs or status.slots or status.intents:
+        left, right = st.columns(2)
+        with left.container(border=True, key="panel-coverage", height="stretch"):
+            heading(
+                "Coverage",
+                "Where the labels come from" + ("" if status.coverage.exact else ", by a sample"),
+            )
+            st.html(_coverage("Intents of turns", status.coverage.intents))
+            st.html(_coverage("Mentions of slots", status.coverage.mentions))
+        with right.container(border=True, key="panel-quality", height="stretch"):
+            quality.summary(visit)
+    if visit.visitor.admin:
+        with st.expander("Add more logs"):
+            upload.show(visit)
+        if status.next_step != "induce":
+            with st.expander("Propose slots and intents again"):
+                st.caption("Worth doing after a large import. Every decision so far is kept.")
+                _induce(visit, primary=False)
+
+
+def _next_step(visit: Visit, status: Status) -> None:
+    step = status.next_step
+    now = list(_STEPS).index(step)
+    steps = (
+        tag("li.ss-done" if place < now else "li.ss-now" if place == now else "li", caption)
+        for place, (caption, _, _) in enumerate(_STEPS.values())
+    )
+    st.html(tag("ol.ss-steps", steps))
+    heading(*_STEPS[step][1:])
+    if step in ("import", "induce") and not visit.visitor.admin:
+        st.caption("An admin does this step.")
+    elif step == "import":
+        upload.show(visit, offer_sample=True)
+    elif step == "induce":
+        _induce(visit, primary=True)
+    else:
+        with line():
+            if step == "train":
+                jobs_panel.button(visit, "Train", jobs_panel.starter(visit, "train", "Training"))
+            if step == "export" and visit.visitor.admin:
+                go(visit, "Export", "Export", primary=True)
+            caption = "Go on reviewing" if status.decisions else "Start reviewing"
+            go(visit, "Review", caption, primary=step == "review")
+            if status.open_slot_clusters:
+                go(visit, "Slots", f"See {counted(status.open_slot_clusters, 'proposed slot')}")
+            if status.open_intent_clusters:
+                go(
+                    visit,
+                    "Intents",
+                    f"See {counted(status.open_intent_clusters, 'proposed intent')}",
+                )
+            if status.conflicts:
+                go(
+                    visit,
+                    "Review",
+                    f"Settle {counted(status.conflicts, 'conflict')}",
+                    queue="conflict",
+                )
+
+
+def _induce(visit: Visit, primary: bool) -> None:
+    def start() -> None:
+        intents = st.session_state["number-of-intents"]
+        jobs_panel.starter(visit, "induce", "Finding slots and intents", intents=intents)()
+
+    with line(vertical_alignment="bottom"):
+        jobs_panel.button(visit, "Find slots and intents", start, primary)
+        caption = "Number of intents, if you know it"
+        st.number_input(
+            caption,
+            2,
+            500,
+            None,
+            key="number-of-intents",
+            placeholder=caption,
+            label_visibility="collapsed",
+            width=330,
+        )
+
+
+def _coverage(caption: str, counts: Mapping[Any, int]) -> Html:
+    total = sum(counts.values())
+    shares = {source: counts[source] / total for source in _SOURCES if counts.get(source)}
+    legend = (
+        hint(tag(f"span.ss-dot.ss-c{_SOURCES[source][1]}"), f"{share:.0%} {_SOURCES[source][0]}")
+        for source, share in shares.items()
+    )
+    bar = meter((share, _SOURCES[source][1]) for source, share in shares.items())
+    return tag("div", row(caption, tag("span.ss-hint.ss-end", f"{total:,}")), bar, row(legend))

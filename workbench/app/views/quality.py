@@ -1,0 +1,11 @@
+"""How good the labels are, by the random turns that people audited."""
+
+from ..visit import Visit
+
+
+def summary(visit: Visit) -> None:
+    pass
+
+
+def details(visit: Visit) -> None:
+    pass

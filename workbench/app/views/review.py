@@ -1,0 +1,33 @@
+"""Review: the queue of questions. The page is the editor in assets/review.js."""
+
+import streamlit as st
+
+from ..visit import Visit
+from .parts import empty
+
+_QUEUES = {
+    "review": {
+        "title": "Questions",
+        "empty": "Every question is answered or with a colleague. Train a model, or add more logs.",
+    },
+    "audit": {"title": "Audit", "empty": "No turn is left that nobody has checked."},
+    "conflict": {
+        "title": "Conflicts",
+        "empty": "Questions appear here when two people answer them differently.",
+    },
+}
+
+
+def show(visit: Visit) -> None:
+    project = visit.project
+    if project.queue_status().phase != "ready" and not (
+        visit.palette.names["slot"] or visit.palette.names["intent"]
+    ):
+        advice = "Questions come once there are slots and intents to ask about."
+        return empty(visit, "Nothing to review yet", advice, "Overview")
+    queues = dict(_QUEUES)
+    if not project.accounts():
+        del queues["conflict"]
+    wanted = st.query_params.get("queue")
+    visit.mount("review", queues=queues, queue=wanted if wanted in queues else "review")
+    return None
