@@ -18,13 +18,15 @@ def parse_example(example: str) -> tuple[str, list[dict[str, Any]]]:
     """The text and entities that Rasa sees. Raises `ValueError` where Rasa refuses the file."""
     parts, entities = [], []
     length = copied = position = 0
+    last = {pair[0]: example.rfind(pair[1]) for pair in ("()", "{}", "[]")}
     while (opening := example.find("[", position)) >= 0:
         closing = example.find("]", opening)
         if closing < 0:
             break
         position = closing + 1
-        match = _AFTER_MENTION.match(example, position) if closing > opening + 1 else None
-        if match:
+        # Knowing that a bracket never closes saves searching to the end again and again.
+        closes = last.get(example[position : position + 1], -1) > position
+        if closes and closing > opening + 1 and (match := _AFTER_MENTION.match(example, position)):
             parts += [example[copied:opening], example[opening + 1 : closing]]
             start = length + len(parts[-2])
             length = start + len(parts[-1])

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -31,8 +32,8 @@ _NUMBERS = re.compile(
 _PHONE_DIGITS = 7
 _CARD_DIGITS = 13
 _PERSONAL_ID = re.compile(r"@|\+\d{7}|(?:^|:)\d{10,13}$")
-# Between two letters of a script with spaces there is no edge. Elsewhere any place may be one.
-_EDGE = "(?-i:(?<![0-9A-Za-zÀ-ɏͰ-ӿ])|(?![0-9A-Za-zÀ-ɏͰ-ӿ]))"
+# Outside the Latin, Greek and Cyrillic scripts a value may begin and end at any character.
+_WORD = re.compile(r"[0-9A-Za-zÀ-ɏͰ-ӿ]+|\S")
 _NO_VALUES = ("", "dontcare", "none")
 
 
@@ -82,7 +83,7 @@ def _personal_values(turns: Iterable[Turn], slots: Collection[str]) -> dict[str,
             values += [(span.slot, turn.text[span.start : span.end]), (span.slot, span.value or "")]
         values += (turn.state or {}).items()
     return {
-        " ".join(value.split()): _mask_of(slot)
+        value: _mask_of(slot)
         for slot, value in values
         if slot in slots and value_of(value) not in _NO_VALUES and value != _mask_of(slot)
     }
@@ -92,28 +93,30 @@ class _Finder:
     """Finds what is personal in any text of one dialogue."""
 
     def __init__(self, values: Mapping[str, str]) -> None:
-        wordings = {
-            r"\s+".join(map(re.escape, value.split())): values[value]
-            for value in sorted(values, key=len, reverse=True)
-        }
-        # "Maria Lopez" comes back as "Thanks, Maria". Capitals tell such a part from a plain word.
+        self._wholes: dict[tuple[str, ...], str] = {}
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        self._parts: dict[str, str] = {}
         for value, mask in values.items():
-            for part in re.findall(r"[^\W_]{3,}", value):
-                wordings.setdefault(
-                    f"(?-i:{re.escape(part.title())}|{re.escape(part.upper())})", mask
-                )
-        self._masks = list(wordings.values())
-        choices = "|".join(f"({wording})" for wording in wordings)
-        self._values = re.compile(f"{_EDGE}(?:{choices}){_EDGE}", re.I) if wordings else None
+            words = tuple(word.casefold() for word in _WORD.findall(value))
+            self._wholes[words] = mask
+            self._lengths[words[0]].add(len(words))
+            # "Ada Lopez" comes back as "Thanks, Ada". A capital tells that from a plain word.
+            self._parts |= {word: mask for word in words if len(word) > 2}
+
+    def _mentions(self, text: str) -> Iterator[_Mask]:
+        matches = list(_WORD.finditer(text)) if self._wholes else []
+        words = [match[0].casefold() for match in matches]
+        for index, (match, word) in enumerate(zip(matches, words, strict=True)):
+            for length in self._lengths.get(word, ()):
+                run = tuple(words[index : index + length])
+                if mask := self._wholes.get(run):
+                    yield _Mask(match.start(), matches[index + len(run) - 1].end(), mask)
+            if word in self._parts and not match[0][0].islower():
+                yield _Mask(*match.span(), self._parts[word])
 
     def masks(self, text: str, marked: Iterable[_Mask] = ()) -> list[_Mask]:
         """In order, with overlapping finds merged."""
-        found = [*marked, *_patterns(text)]
-        if self._values:
-            found += [
-                _Mask(*match.span(), self._masks[(match.lastindex or 1) - 1])
-                for match in self._values.finditer(text)
-            ]
+        found = [*marked, *_patterns(text), *self._mentions(text)]
         merged: list[_Mask] = []
         for mask in sorted(found, key=lambda mask: (mask.start, -mask.end)):
             if merged and mask.start < merged[-1].end:

@@ -31,8 +31,9 @@ class _Text(HTMLParser):
 
 def text_of_html(html: str) -> str:
     parser = _Text()
+    html = re.sub(r"<!--.*?(?:-->|\Z)", "", html, flags=re.DOTALL)
     # A "<" that no ">" follows is text, and escaping it keeps the parser linear.
-    parser.feed(re.sub(r"<(?![^<>]*>|!--)", "&lt;", html))
+    parser.feed(re.sub(r"<(?![^<>]*>)", "&lt;", html))
     parser.close()
     lines = (" ".join(line.split()) for line in "".join(parser.parts).split("\n"))
     return "\n".join(filter(None, lines))
