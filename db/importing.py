@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, select
 
 from ..corpus.identity import distinct_id, same_dialogue
 from ..corpus.readers import ReadReport
-from ..corpus.records import Labelling, Turn
+from ..corpus.records import Labelling, Span, Turn
 from ..corpus.reports import counted
 from ..corpus.schema import Key, Kind
 from . import postings, runs, text_index
@@ -251,7 +251,7 @@ class Importer:
         if turn.intent is None and turn.spans is None:
             return before
         spans = turn.spans and tuple(
-            [span._replace(slot=self._key_of("slot", span.slot)) for span in turn.spans]
+            [Span(s[0], s[1], self._key_of("slot", s[2]), *s[3:]) for s in turn.spans]
         )
         intent = turn.intent and self._key_of("intent", turn.intent)
         given = Labelling(spans, intent, turn.intent_confidence, turn.intent_source)
