@@ -17,7 +17,7 @@ _MAX_CHARACTERS = 4 * MAX_RECORD_CHARACTERS
 
 
 def read(file: File) -> Iterator[Dialogue]:
-    document = _load(file)
+    document = load_yaml(file)
     try:
         items = objects_of(document.get("nlu") or None, "nlu")
         synonyms = {
@@ -71,7 +71,7 @@ def _examples(file: File, place: str, item: dict[str, Any]) -> Iterator[str]:
             file.leave_out(place, "line without a dash, which Rasa skips too", line[:60])
 
 
-def _load(file: File) -> dict[str, Any]:
+def load_yaml(file: File) -> dict[str, Any]:
     with file.text() as stream:
         text = stream.read(_MAX_CHARACTERS + 1)
     if len(text) > _MAX_CHARACTERS:

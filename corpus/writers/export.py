@@ -52,7 +52,7 @@ class Export:
         """The schema's labels, and any others that were written."""
         names = {label.name for label in self.labels if label.kind == kind}
         for counts in self.report.splits.values():
-            names.update(counts.slots if kind == "slot" else counts.intents)
+            names.update({"slot": counts.slots, "intent": counts.intents}.get(kind, ()))
         return sorted(names)
 
     def user_turns(self, turns: Iterable[Turn]) -> Iterator[tuple[Turn, str]]:

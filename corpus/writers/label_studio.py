@@ -68,7 +68,11 @@ def _tasks(turns: Iterable[Turn], export: Export) -> Iterator[bytes]:
         sources = [turn.intent_source, *(span.source for span in turn.spans or ())]
         known = {"slot": turn.spans is not None, "intent": turn.intent is not None}
         # An annotation marks a task as done, so only what people labelled in full is one.
-        if results and all(known[kind] for kind in kinds) and set(sources) <= set(_BY_PEOPLE):
+        if (
+            results
+            and all(known.get(kind, True) for kind in kinds)
+            and set(sources) <= set(_BY_PEOPLE)
+        ):
             task["annotations"] = [{"result": results}]
         elif results:
             scores = [result["score"] for result in results if "score" in result]

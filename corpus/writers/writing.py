@@ -9,6 +9,7 @@ from importlib import import_module
 from itertools import chain, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import get_args
 
 import orjson
 
@@ -16,7 +17,7 @@ from ..atomic import staged
 from ..errors import SlotsmithError
 from ..records import Turn
 from ..reports import WriteReport
-from ..schema import Label
+from ..schema import Kind, Label
 from .export import Export, Synonyms, beside
 from .options import WriteOptions, format_of
 from .selection import filtered, split
@@ -136,7 +137,7 @@ def _write_manifest(path: Path, export: Export) -> None:
                 for name in export.names(kind)
                 for label in [known.get((kind, name))]
             ]
-            for kind in ("intent", "slot")
+            for kind in get_args(Kind)
         },
         "omitted": report.omitted,
         "losses": [

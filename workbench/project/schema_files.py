@@ -52,7 +52,7 @@ def _table(file: File) -> Iterator[Entry]:
 
 
 def _document(file: File) -> Iterator[Entry]:
-    from ...corpus.readers.rasa_nlu import _load as load_yaml
+    from ...corpus.readers.rasa_nlu import load_yaml
 
     if file.suffix == ".json":
         try:
