@@ -22,7 +22,9 @@ def read(connection: Connection) -> list[Account]:
 
 def save(connection: Connection, account: Account) -> None:
     insert = upsert(connection, accounts).values(account._asdict())
-    connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_=account._asdict()))
+    connection.execute(
+        insert.on_conflict_do_update(index_elements=["name"], set_=account._asdict())
+    )
 
 
 def remove(connection: Connection, name: str) -> None:

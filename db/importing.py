@@ -1,14 +1,14 @@
 """Adding dialogues to a project, within the caller's one transaction."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, select
 
 from ..corpus.identity import distinct_id, same_dialogue
 from ..corpus.readers import ReadReport
-from ..corpus.records import Labelling, Span, Turn
+from ..corpus.records import Labelling, Source, Span, Turn
 from ..corpus.reports import counted
 from ..corpus.schema import Key, Kind
 from . import postings, runs, text_index
@@ -223,9 +223,10 @@ class Importer:
         """A text that the dialogue had before takes its id again, and with it its decisions."""
         if earlier is None:
             self._last_turn += 1
-            turn_id, labelling = self._last_turn, self._labelling(turn, NOTHING)
+            turn_id, labelling = self._last_turn, self._merged(_labels_of(turn))
         else:
-            turn_id, labelling = earlier[0], self._labelling(turn, unpack_labelling(earlier[1]))
+            turn_id = earlier[0]
+            labelling = self._merged(_labels_of(turn), unpack_labelling(earlier[1]))
         is_user = turn.speaker == "user"
         packed = pack_labelling(labelling), _extras(turn)
         context = context if is_user else None
@@ -239,27 +240,25 @@ class Importer:
 
     def _relabel(self, row: TurnRow, turn: Turn) -> None:
         before = unpack_labelling(row.imported)
-        after, extras = self._labelling(turn, before), _extras(turn) or row.extras
+        # The project's own export may come back, and must not freeze what was only inferred.
+        given = without_guesses(_labels_of(turn), ("model", "cluster"))
+        after, extras = self._merged(given, before), _extras(turn) or row.extras
         if (after, extras) == (before, row.extras):
             self._report.unchanged_turns += 1
             return
         self._report.relabelled_turns += 1
         self._relabelled.append((row, after, extras))
 
-    def _labelling(self, turn: Turn, before: Labelling) -> Labelling:
-        """What the file says, with keys. Where it is silent or only guesses, `before` stays."""
-        if turn.intent is None and turn.spans is None:
-            return before
-        spans = turn.spans and tuple(
-            [Span(s[0], s[1], self._key_of("slot", s[2]), *s[3:]) for s in turn.spans]
-        )
-        intent = turn.intent and self._key_of("intent", turn.intent)
-        given = Labelling(spans, intent, turn.intent_confidence, turn.intent_source)
-        if before is NOTHING:
-            return given
-        layers = without_guesses(given), without_guesses(before), given, before
-        spans = next((layer.spans for layer in layers if layer.spans is not None), None)
-        return next((layer for layer in layers if layer.intent), NOTHING)._replace(spans=spans)
+    def _merged(self, given: Labelling, before: Labelling = NOTHING) -> Labelling:
+        """What a file says, with keys for its names. Where it is silent, `before` stays."""
+        spans, intent, confidence, source = given
+        if spans is None:
+            spans = before.spans
+        elif spans:
+            spans = tuple([Span(s[0], s[1], self._key_of("slot", s[2]), *s[3:]) for s in spans])
+        if intent is None:
+            return Labelling(spans, *before[1:])
+        return Labelling(spans, self._key_of("intent", intent), confidence, source)
 
     def _mend_contexts(self, rows: list[TurnRow]) -> None:
         changes, context = [], None
@@ -270,7 +269,7 @@ class Importer:
                 changes.append({"turn": row.id, "context": context})
         self._update(changes)
 
-    def _update(self, changes: list[dict[str, object]]) -> None:
+    def _update(self, changes: list[dict[str, Any]]) -> None:
         if changes:
             self._connection.execute(turns.update().where(turns.c.id == bindparam("turn")), changes)
 
@@ -293,13 +292,17 @@ class Importer:
         self._dialogue_rows, self._turn_rows, self._labelled, self._relabelled = [], [], [], []
 
 
-def without_guesses(imported: Labelling) -> Labelling:
+def without_guesses(imported: Labelling, guessed: Collection[Source] = ("model",)) -> Labelling:
     """Leave out what a file attributes to a model, such as the predictions in a bot's log."""
-    guessed_intent = imported.intent_source == "model"
+    guessed_intent = imported.intent_source in guessed
     spans = imported.spans
-    if all(span.source == "model" for span in spans) if spans else guessed_intent:
+    if all(span.source in guessed for span in spans) if spans else guessed_intent:
         imported = imported._replace(spans=None)
     return Labelling(imported.spans) if guessed_intent else imported
+
+
+def _labels_of(turn: Turn) -> Labelling:
+    return Labelling(turn.spans, turn.intent, turn.intent_confidence, turn.intent_source)
 
 
 def _extras(turn: Turn) -> bytes | None:

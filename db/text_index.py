@@ -21,7 +21,7 @@ _BITS = 15
 _MIX = np.uint32(2654435761)
 
 
-def _grams(text: str) -> NDArray[np.uint32]:
+def _grams(text: str) -> NDArray[np.integer]:
     codes = np.frombuffer(value_of(text).encode("utf-32-le", "surrogatepass"), np.uint32)
     pairs = (codes[:-1] * _MIX + codes[1:]) * _MIX
     fours = ((pairs[:-2] >> 7) + pairs[2:]) * _MIX
@@ -57,4 +57,5 @@ class TextIndex:
     def blocks_with(self, text: str) -> NDArray[np.bool_]:
         """For each block, whether one of its turns may contain the text."""
         grams = _grams(text)
-        return (self._bitmaps[:, grams >> 3] >> (grams & 7).astype(np.uint8) & 1).all(axis=1)
+        bits = self._bitmaps[:, grams >> 3] >> (grams & 7).astype(np.uint8) & 1
+        return np.asarray(bits.all(axis=1))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, bindparam, exists, select
+from sqlalchemy import Connection, Select, bindparam, exists, select
 
 from ..corpus.records import Item, Labelling, Utterance
 from .database import batches
@@ -51,7 +51,7 @@ def _query(runs: tuple[int, ...]) -> Select[Any]:
     return select(*columns).select_from(joined)
 
 
-def _stored(rows: Iterable[Row[Any]]) -> Iterator[StoredTurn]:
+def _stored(rows: Iterable[Sequence[Any]]) -> Iterator[StoredTurn]:
     for turn, name, position, is_user, text, context, extras, imported, *packed in rows:
         labels = unpack_labelling(imported), tuple(map(unpack_labelling, packed))
         yield StoredTurn(turn, name, position, is_user, text, context or "", extras, *labels)

@@ -1,7 +1,7 @@
 """The `slotsmith` command. Commands import what they need when they run, so `--help` is quick."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, NoReturn
 
 import typer
@@ -19,7 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "demo": workbench.demo,
     "import": data.import_files,
     "induce": learning.induce,

@@ -109,7 +109,8 @@ def status(project: Location, as_json: AsJson = False) -> None:
         audit = opened.audit() if now.audited_turns else None
     if as_json:
         intents = {source or "none": count for source, count in now.coverage.intents.items()}
-        say_json(asdict(now) | {"coverage": now.coverage._replace(intents=intents), "audit": audit})
+        coverage = now.coverage._asdict() | {"intents": intents}
+        say_json(asdict(now) | {"coverage": coverage, "audit": audit})
         return
     say(_status_lines(now))
     if audit:

@@ -125,7 +125,7 @@ class Modelling(ProjectBase):
         return score(pairs)
 
     def audit(self) -> "Scores | None":
-        """How good an export is, judged by the random turns that people audited. None before any."""
+        """How good an export is, judged by the audited random turns. None before any."""
         from ...pipeline.scoring import score
 
         with self._reading() as (connection, state):

@@ -206,7 +206,7 @@ def _is_open(state: State, question: Question, holder: str | None) -> bool:
     if question.label in state.ledger.merged and question.form == "synonyms":
         return False
     if question.form == "cluster":
-        return question.cluster not in known.split and not known.decided(question.cluster or "")
+        return question.cluster not in known.split and question.cluster not in known.verdicts
     if question.form == "turn" and question.reason != "second_look":
         turn = question.examples[0].turn
         return not (turn in known.spans and turn in known.intents)

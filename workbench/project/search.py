@@ -132,7 +132,7 @@ class _TextFinder:
         if "text index" not in cache:
             cache["text index"] = TextIndex(connection, state.header.last_turn)
         self._hits = np.array([cache["text index"].blocks_with(needle) for needle in needles])
-        self._blocks = self._hits.any(axis=0)
+        self._blocks = np.asarray(self._hits.any(axis=0))
 
     def among(self, ids: Iterable[int]) -> list[int]:
         return [turn for turn in ids if self._blocks[turn // BLOCK]]

@@ -3,7 +3,6 @@ import json
 import threading
 
 import pytest
-
 from slotsmith import Project, SlotsmithError
 from slotsmith.corpus.records import Span
 
@@ -176,7 +175,7 @@ def test_history_says_who_did_what(shop):
 
 
 SCHEMAS = {
-    "domain.yml": "intents:\n- greet\n- 404: {use_entities: []}\nentities: [city]\nslots: {memory: {}}",
+    "domain.yml": "intents:\n- greet\n- 404: {use_entities: []}\nentities: [city]\nslots: [kept]",
     "plain.yaml": "intents: {greet: Says hello, 404: ''}\nslots: {city: [Leeds]}",
     "sgd.json": '[{"intents": [{"name": "greet"}, {"name": "404"}], "slots": [{"name": "city"}]}]',
     "sheet.csv": "\ufeffKind;Name\r\nIntent;greet\r\nintent;404\r\nslot;city\r\n;\r\n",
@@ -203,5 +202,5 @@ def test_an_exports_manifest_is_a_schema(shop, tmp_path):
         other.load_schema(tmp_path / "out.jsonl.manifest.json")
         (label,) = (label for label in other.labels() if label.name == "name")
         assert (label.description, label.personal) == ("Who calls", True)
-        with pytest.raises(SlotsmithError, match="YAML|no labels found"):
+        with pytest.raises(SlotsmithError, match=r"YAML|no labels found"):
             other.load_schema(tmp_path / "out.jsonl")

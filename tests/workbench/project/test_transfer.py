@@ -2,7 +2,6 @@ import json
 from pathlib import Path
 
 import pytest
-
 from slotsmith import Project, ReadOptions, SlotsmithError, WriteOptions
 from slotsmith.corpus.readers import read_turns
 from slotsmith.corpus.records import Span
@@ -87,6 +86,15 @@ def test_a_bots_logged_guess_does_not_outrank_a_decision(shop, log_file, said):
     shop.import_files(log_file({"bot": [guess]}))
     shop.name_clusters({"wish": "request"})
     assert said(shop, "bot")[0] == "request"
+
+
+def test_importing_its_own_export_freezes_nothing(shop, exported, tmp_path):
+    named = shop.name_clusters({"food": "cuisine"}).decision
+    before = exported(shop)
+    assert shop.import_files(tmp_path / "export.jsonl").unchanged_turns == 72
+    assert exported(shop) == before
+    shop.undo(named)
+    assert b"cuisine" not in exported(shop)
 
 
 def test_a_refused_import_stores_nothing(project, log_file):
