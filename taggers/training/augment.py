@@ -32,6 +32,7 @@ _NON_ANSWERS = [
     "No preference on <>.",
     "<>",
 ]
+_PUNCTUATION = re.compile(r"[^\w\s\u0e00-\u0e7f]")  # Thai vowel marks are no word characters
 
 
 class Variations:
@@ -53,6 +54,11 @@ class Variations:
             other = rng.choice(self._by_domain[source, phrase.domain])
             parts = [*phrase.parts, (rng.choice([" ", ". ", " and ", ", "]), None), *other.parts]
             phrase = Phrase(phrase.domain, parts, complete=phrase.complete and other.complete)
+        return self.vary(phrase, source)
+
+    def vary(self, phrase: Phrase, source: str) -> Phrase:
+        """The same phrase with other values, and as people type."""
+        rng = self._rng
         swap = 1.0 if source == WRITTEN else 0.5
         parts = [
             (self._value(phrase.domain, slot) if slot and rng.random() < swap else text, slot)
@@ -98,7 +104,7 @@ class Variations:
         if rng.random() < 0.55:
             parts = [(text.lower(), slot) for text, slot in parts]
         if rng.random() < 0.35:
-            parts = [(re.sub(r"[^\w\s]", "", text), slot) for text, slot in parts]
+            parts = [(_PUNCTUATION.sub("", text), slot) for text, slot in parts]
         if rng.random() < 0.15:
             parts = [(re.sub("[a-z]{4,}", self._mistype, text), slot) for text, slot in parts]
         return parts

@@ -1,18 +1,17 @@
 """Training batches for the frame tasks and the dialogue tasks."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from random import Random
 
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-from tokenizers import Tokenizer
 from torch.utils.data import IterableDataset, get_worker_info
 
 from ...corpus.records import Utterance
 from ...corpus.words import Words
 from ..heads import ACTS, BEGIN, INSIDE, OUTSIDE, distances_to
-from ..pieces import Row, pad, rows_of
+from ..pieces import Row, pad
 from .augment import Variations
 from .bundle import Bundle
 from .framenet import Sentence
@@ -30,6 +29,8 @@ SHARES = {
     "mtod-en": 0.03,
 }
 Arrays = dict[str, np.ndarray]
+Cut = Callable[[Sequence[Utterance]], tuple[Words, list[Row]]]
+"""An encoder's `rows_of`, with its tokenizer."""
 
 
 class Inventory:
@@ -73,13 +74,11 @@ def _numbered(names: Iterable[str]) -> dict[str, int]:
 class Stream(IterableDataset):
     """Pairs of a dialogue batch and a FrameNet batch, without end."""
 
-    def __init__(self, bundle: Bundle, labels: Inventory, tokenizer: Tokenizer, seed: int) -> None:
-        self.bundle, self.labels, self.tokenizer, self.seed = bundle, labels, tokenizer, seed
+    def __init__(self, bundle: Bundle, labels: Inventory, cut: Cut, seed: int) -> None:
+        self.bundle, self.labels, self.cut, self.seed = bundle, labels, cut, seed
 
     def __iter__(self) -> Iterator[tuple[Arrays, Arrays]]:
-        worker = get_worker_info()
-        rng = Random(self.seed * 1000 + (worker.id if worker else 0))
-        bundle = self.bundle
+        rng, bundle = self._own_rng(), self.bundle
         exemplars = [sentence for sentence in bundle.exemplars if len(sentence.text) < 260]
         documents = [sentence for sentence in bundle.documents if len(sentence.text) < 400]
         variations = Variations(bundle.material, [sentence.text for sentence in exemplars], rng)
@@ -92,9 +91,13 @@ class Stream(IterableDataset):
                 self._frames([_any_case(sentence, rng) for sentence in sentences]),
             )
 
+    def _own_rng(self) -> Random:
+        worker = get_worker_info()
+        return Random(self.seed * 1000 + (worker.id if worker else 0))
+
     def _inputs(self, utterances: Sequence[Utterance]) -> tuple[Words, Arrays]:
         """Word positions count from 1: position 0 is the row's opening piece."""
-        words, rows = rows_of(utterances, self.tokenizer)
+        words, rows = self.cut(utterances)
         first: dict[int, Row] = {row.text: row for row in reversed(rows)}
         rows = [first[text] for text in range(len(utterances))]
         heads = np.zeros((len(rows), 1 + max(len(row.heads) for row in rows)), np.int64)

@@ -33,6 +33,13 @@ def export(
         {"states": vectors, "mask": grid + 1, "distances": grid, **asked},
         folder / "roles.onnx",
     )
+    export_heads(network, bundle, labels, slot_names, folder)
+
+
+@torch.no_grad()
+def export_heads(
+    network: Network, bundle: Bundle, labels: Inventory, slot_names: Tensor, folder: Path
+) -> None:
     tables = network.heads.state_dict()
     tables["slot_types"] = functional.normalize(network.type_of_name(slot_names))
     save_file({name: table.half() for name, table in tables.items()}, folder / "heads.safetensors")

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save_file
-from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import DataLoader
@@ -16,7 +16,7 @@ from ...corpus.records import Utterance
 from ..pieces import pad, rows_of
 from ..pretrained import read_tokenizer
 from . import bundle as bundles
-from .batches import IGNORED, Inventory, Stream
+from .batches import IGNORED, Cut, Inventory, Stream
 from .export import export
 from .network import Network
 
@@ -46,24 +46,19 @@ def fit(folder: Path, output: Path, recipe: Recipe) -> None:
     torch.manual_seed(recipe.seed)
     torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every shape of batch
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    bundle = _without(bundles.read(folder), recipe.leave_out)
-    labels, tokenizer = Inventory(bundle), read_tokenizer(folder / "tokenizer.json")
+    bundle = without(bundles.read(folder), recipe.leave_out)
+    labels = Inventory(bundle)
+    cut = partial(rows_of, tokenizer=read_tokenizer(folder / "tokenizer.json"))
     pretrained = load_file(folder / "base.safetensors")
     network = Network(pretrained, len(labels.frames), len(labels.roles)).to(device)
-    slots, intents = (
-        _Names(_embed(network, tokenizer, names), torch.tensor(by_domain, device=device))
-        for names, by_domain in (
-            (labels.slots, labels.domain_slots),
-            (labels.intents, labels.domain_intents),
-        )
-    )
+    slots, intents = names_of(network, labels, cut)
     body = list(network.body.parameters())
     heads = [
         one for name, one in network.named_parameters() if not name.startswith(("body", "pie"))
     ]
     groups = [{"params": body, "weight_decay": 0}, {"params": heads, "weight_decay": 0.05}]
     optimizer = torch.optim.AdamW(groups, fused=True)
-    stream = Stream(bundle, labels, tokenizer, recipe.seed)
+    stream = Stream(bundle, labels, cut, recipe.seed)
     loader = DataLoader(
         stream, batch_size=None, num_workers=recipe.workers, pin_memory=device != "cpu"
     )
@@ -83,7 +78,8 @@ def fit(folder: Path, output: Path, recipe: Recipe) -> None:
         with torch.autocast(device, torch.bfloat16):
             losses = []
             if step > (1 - recipe.dialogue_share) * recipe.steps:
-                losses.append(_dialogue_loss(network, talk, slots, intents))
+                states = word_states(network, talk)
+                losses.append(dialogue_loss(network, states, talk, slots, intents))
             if recipe.frames:
                 losses.append(_frame_loss(network, prose))
         optimizer.zero_grad()
@@ -98,7 +94,7 @@ def fit(folder: Path, output: Path, recipe: Recipe) -> None:
     (output / "checkpoint.safetensors").unlink(missing_ok=True)
 
 
-def _without(bundle: bundles.Bundle, left_out: tuple[str, ...]) -> bundles.Bundle:
+def without(bundle: bundles.Bundle, left_out: tuple[str, ...]) -> bundles.Bundle:
     material = bundle.material
     phrases = {
         source: [phrase for phrase in found if phrase.domain not in left_out]
@@ -109,9 +105,22 @@ def _without(bundle: bundles.Bundle, left_out: tuple[str, ...]) -> bundles.Bundl
     return bundle._replace(material=material._replace(phrases=phrases, values=values))
 
 
+def names_of(network: Network, labels: Inventory, cut: Cut) -> tuple["_Names", "_Names"]:
+    """Of the slots and of the intents."""
+    device = network.pieces.weight.device
+    slots, intents = (
+        _Names(_embed(network, cut, names), torch.tensor(by_domain, device=device))
+        for names, by_domain in (
+            (labels.slots, labels.domain_slots),
+            (labels.intents, labels.domain_intents),
+        )
+    )
+    return slots, intents
+
+
 @torch.no_grad()
-def _embed(network: Network, tokenizer: Tokenizer, names: Iterable[str]) -> Tensor:
-    _, rows = rows_of([Utterance(name.replace("_", " ")) for name in names], tokenizer)
+def _embed(network: Network, cut: Cut, names: Iterable[str]) -> Tensor:
+    _, rows = cut([Utterance(name.replace("_", " ")) for name in names])
     inputs = [torch.tensor(array, device=network.pieces.weight.device) for array in pad(rows)]
     return functional.normalize((network.eval()(*inputs) * inputs[-1][..., None]).sum(1))
 
@@ -147,14 +156,15 @@ def _binary_loss(logits: Tensor, right: Tensor) -> Tensor:
     return (losses * known).sum() / known.sum().clamp(min=1)
 
 
-def _word_states(network: Network, batch: Batch) -> Tensor:
+def word_states(network: Network, batch: Batch) -> Tensor:
     states = network(batch["pieces"], batch["cases"], batch["segments"], batch["mask"])
     return states.gather(1, batch["heads"][..., None].expand(-1, -1, states.shape[-1]))
 
 
-def _dialogue_loss(network: Network, batch: Batch, slots: _Names, intents: _Names) -> Tensor:
-    heads, states = network.heads, _word_states(network, batch)
-    turns, domains = states[:, 0], batch["domains"]
+def dialogue_loss(
+    network: Network, states: Tensor, batch: Batch, slots: _Names, intents: _Names
+) -> Tensor:
+    heads, turns, domains = network.heads, states[:, 0], batch["domains"]
     rows, columns = batch["mentions"]
     tag_losses = functional.cross_entropy(heads.value(states).mT, batch["tags"], reduction="none")
     types = heads.slot(states[rows, columns])
@@ -169,7 +179,7 @@ def _dialogue_loss(network: Network, batch: Batch, slots: _Names, intents: _Name
 
 
 def _frame_loss(network: Network, batch: Batch) -> Tensor:
-    heads, states = network.heads, _word_states(network, batch)
+    heads, states = network.heads, word_states(network, batch)
     mask = (batch["heads"] > 0).long()
     mask[:, 0] = 1
     owners = batch["owners"]

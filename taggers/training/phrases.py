@@ -55,10 +55,11 @@ class Material(NamedTuple):
     questions: dict[str, dict[str, list[str]]]
 
 
-def collect(data: Path) -> Material:
+def collect(data: Path, bare: bool = True) -> Material:
+    """`bare` makes the corpora agree on what a value is; else each keeps its own conventions."""
     material = Material({}, {}, {})
     for corpus in CORPORA:
-        for source, phrase in _corpus_phrases(data, corpus):
+        for source, phrase in _corpus_phrases(data, corpus, bare):
             material.phrases.setdefault(source, []).append(phrase)
             for text, slot in phrase.parts:
                 if slot:
@@ -67,11 +68,11 @@ def collect(data: Path) -> Material:
         slots.update({slot: sorted(set(values)) for slot, values in slots.items()})
     pools = shared_pools()
     for path in sorted((Path(__file__).parent / "domains").glob("*.txt")):
-        _add_domain(path, pools, material)
+        add_domain(path, pools, material)
     return material
 
 
-def _corpus_phrases(data: Path, corpus: str) -> Iterator[tuple[str, Phrase]]:
+def _corpus_phrases(data: Path, corpus: str, bare: bool) -> Iterator[tuple[str, Phrase]]:
     repeats: dict[tuple[str, str], int] = {}
     context, dialogue = "", None
     with gzip.open(data / corpus / "train.jsonl.gz", "rt", encoding="utf-8") as lines:
@@ -79,7 +80,7 @@ def _corpus_phrases(data: Path, corpus: str) -> Iterator[tuple[str, Phrase]]:
             if turn["dialogue_id"] != dialogue:
                 context, dialogue = "", turn["dialogue_id"]
             system = turn["speaker"] == "system"
-            phrase = _phrase(turn, corpus, "" if system else context)
+            phrase = _phrase(turn, corpus, "" if system else context, bare)
             if system:
                 context = turn["text"]
             # Capping each wording keeps "yes" and bare numbers from drowning the rest.
@@ -90,7 +91,7 @@ def _corpus_phrases(data: Path, corpus: str) -> Iterator[tuple[str, Phrase]]:
                 yield f"{corpus}-system" if system else corpus, phrase
 
 
-def _phrase(turn: dict[str, Any], corpus: str, context: str) -> Phrase:
+def _phrase(turn: dict[str, Any], corpus: str, context: str, bare: bool) -> Phrase:
     text, spans, domain = turn["text"], turn["spans"] or [], corpus
     parts: list[Part] = []
     position = 0
@@ -99,11 +100,10 @@ def _phrase(turn: dict[str, Any], corpus: str, context: str) -> Phrase:
         domain = service or domain
         start = span["start"]
         # The corpora disagree on these two points; the finder learns bare values.
-        if slot.endswith("/noun"):
+        if bare and slot.endswith("/noun"):
             continue
-        if re.search("time|date|period", slot) and (
-            lead := _LEADING_PREPOSITION.match(text, start)
-        ):
+        lead = _LEADING_PREPOSITION.match(text, start)
+        if bare and lead and re.search("time|date|period", slot):
             start = min(lead.end(), span["end"] - 1)
         parts += [(text[position:start], None), (text[start : span["end"]], _snake(slot))]
         position = span["end"]
@@ -126,7 +126,7 @@ def _snake(name: str) -> str:
     return re.sub(r"\W", "_", re.sub("(?<=[a-z])(?=[A-Z])", "_", name)).lower()
 
 
-def _add_domain(path: Path, pools: dict[str, list[str]], material: Material) -> None:
+def add_domain(path: Path, pools: dict[str, list[str]], material: Material) -> None:
     """A domain file has `slot NAME: a | b | @pool`, `ask: ...`, `intent NAME` and template lines."""
     domain, slot, intent = path.stem, "", ""
     listed: dict[str, list[str]] = {}

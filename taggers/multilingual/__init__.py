@@ -1,0 +1,1 @@
+"""The multilingual encoder, under both the value finder of other languages and the NLU model."""

@@ -1,0 +1,127 @@
+"""Meta-JOSFIN: MAML with the multi-step loss, over joint intent and slot tasks."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.func import grad, vmap
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from .network import OUTPUTS, Turns, Weights, fresh_weights, loss, with_prototypes
+from .tasks import Task
+
+Reader = Callable[[Weights, Turns], Turns]
+"""Layers below the joint model that are adapted with it, such as a recurrent encoder."""
+_FIRST_RATE = 0.05
+
+
+def _as_given(weights: Weights, turns: Turns) -> Turns:
+    return turns
+
+
+@dataclass(frozen=True, slots=True)
+class MetaSettings:
+    eta: float = 0.3
+    """The intents' share of the loss; the slots have the rest."""
+    inner_steps: int = 3
+    steps: int = 200
+    """Outer steps, each over a batch of tasks."""
+    rate: float = 1e-3
+    """The thesis's β."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.eta <= 1:
+            raise SlotsmithError(f"Eta must lie between 0 and 1, not {self.eta}.")
+        if self.steps < 1:
+            raise SlotsmithError(f"Meta-training needs at least one step, not {self.steps}.")
+
+
+class Start(NamedTuple):
+    """What is meta-learned: where adaptation starts, and how far each tensor moves in a step."""
+
+    weights: Weights
+    log_rates: Weights
+    """The thesis's α, one for each tensor."""
+
+
+def fresh_start(width: int, below: Weights | None = None) -> Start:
+    weights = fresh_weights(width) | (below or {})
+    return Start(weights, {name: torch.tensor(math.log(_FIRST_RATE)) for name in (*weights, *OUTPUTS)})
+
+
+def inner_loop(
+    start: Start, support: Turns, settings: MetaSettings, read: Reader = _as_given
+) -> Iterator[Weights]:
+    """The task's weights before the first gradient step, and after each."""
+    weights = with_prototypes(start.weights, read(start.weights, support))
+    yield weights
+    for _ in range(settings.inner_steps):
+        slopes = grad(lambda at: loss(at, read(at, support), settings.eta))(weights)
+        weights = {
+            name: weight - start.log_rates[name].exp() * slopes[name]
+            for name, weight in weights.items()
+        }
+        yield weights
+
+
+def meta_loss(
+    start: Start, tasks: Task, settings: MetaSettings, done: float, read: Reader = _as_given
+) -> Tensor:
+    """The query loss after every inner step, of stacked tasks.
+
+    The steps count alike at first, which steadies training. As `done` goes from 0 to 1 the weight
+    moves to the last step, the one that is used.
+    """
+    earlier = max(1 - 2 * done, 0.1) / (settings.inner_steps + 1)
+    importances = [earlier] * settings.inner_steps + [1 - earlier * settings.inner_steps]
+
+    def of_task(task: Task) -> Tensor:
+        steps = inner_loop(start, task.support, settings, read)
+        losses = [
+            importance * loss(weights, read(weights, task.query), settings.eta)
+            for importance, weights in zip(importances, steps, strict=True)
+        ]
+        return torch.stack(losses).sum()
+
+    return vmap(of_task)(tasks).mean()
+
+
+def meta_train(
+    start: Start,
+    draw: Callable[[], Task],
+    settings: MetaSettings,
+    progress: Progress = silent,
+    read: Reader = _as_given,
+    also: Sequence[dict] = (),
+) -> Start:
+    """The outer loop. `also` are optimiser groups of an encoder that `draw` runs with gradients."""
+    start = Start(*({name: one.clone().requires_grad_() for name, one in part.items()} for part in start))
+    weights = dict(start.weights)
+    # Logarithms have far to go, compared with the entries of a matrix.
+    logarithms = [weights.pop("sharpness"), *start.log_rates.values()]
+    groups = [{"params": list(weights.values())}, {"params": logarithms, "lr": 30 * settings.rate}]
+    optimizer = torch.optim.Adam([*groups, *also], settings.rate, fused=True)
+    for done in descend(optimizer, settings.steps, "Meta-training", progress):
+        meta_loss(start, draw(), settings, done, read).backward()
+    return Start(*({name: one.detach() for name, one in part.items()} for part in start))
+
+
+def descend(
+    optimizer: torch.optim.Optimizer, steps: int, name: str, progress: Progress
+) -> Iterator[float]:
+    """Yield the share done, and step on the gradients left: warming up, clipping and decaying."""
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / (0.08 * steps), 1 - step / steps)
+    )
+    parameters = [one for group in optimizer.param_groups for one in group["params"]]
+    for step in range(steps):
+        optimizer.zero_grad()
+        yield step / steps
+        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+        optimizer.step()
+        schedule.step()
+        progress(name, step + 1, steps)

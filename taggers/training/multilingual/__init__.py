@@ -1,0 +1,1 @@
+"""How the multilingual encoder and the NLU prior that ship were trained."""
