@@ -17,13 +17,12 @@ from ..corpus.records import Labelling, Source, Span, Utterance
 from ..corpus.schema import Cluster, Key, Label, lineage
 from ..corpus.values import ValueMatcher
 from ..corpus.words import Words, split_words
-from ..taggers.cnn import Tagger
-from ..taggers.cnn.tagger import Predictions
+from ..taggers.cnn.tagger import Predictions, Predictor, portions
+from ..taggers.loading import load_tagger
 from .resolve import Resolver
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "labeller.json"
-_TURNS_AT_ONCE = 4096
 
 PlainSpan = tuple[int, int, str, float | None, Source | None, str | None]
 PlainLabelling = tuple[Sequence[PlainSpan], str | None, float | None, Source | None]
@@ -36,7 +35,7 @@ _Outcome = tuple[str, float | None, Source | None, str | None]
 class Labeller:
     """Labels utterances with names. Safe to share between threads."""
 
-    def __init__(self, tagger: Tagger, knowledge: Knowledge) -> None:
+    def __init__(self, tagger: Predictor, knowledge: Knowledge) -> None:
         self.tagger = tagger
         self.knowledge = knowledge = _needed(knowledge, [*tagger.slots, *tagger.intents])
         self._names = {key: cluster.name for key, cluster in knowledge.clusters.items()}
@@ -67,10 +66,8 @@ class Labeller:
     def label(self, utterances: Sequence[Utterance]) -> list[Labelling]:
         return [
             Labelling(tuple(map(Span._make, spans)), intent, confidence, source)
-            for first in range(0, len(utterances), _TURNS_AT_ONCE)
-            for spans, intent, confidence, source in self.label_plainly(
-                utterances[first : first + _TURNS_AT_ONCE]
-            )
+            for portion in portions(utterances)
+            for spans, intent, confidence, source in self.label_plainly(portion)
         ]
 
     def label_plainly(self, utterances: Sequence[tuple[str, str]]) -> list[PlainLabelling]:
@@ -199,7 +196,7 @@ class Labeller:
             )
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise SlotsmithError(f"{folder} holds no whole model: {error}") from error
-        return cls(Tagger.load(folder), knowledge)
+        return cls(load_tagger(folder), knowledge)
 
 
 def _needed(knowledge: Knowledge, keys: Sequence[Key]) -> Knowledge:

@@ -67,3 +67,49 @@ def location(request, tmp_path):
 def project(location):
     with Project(location, create=True) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def travel_lessons():
+    """Bookings in which roles, context and scripts without spaces all matter."""
+    import random
+
+    from slotsmith.corpus.records import Span, Utterance
+    from slotsmith.taggers.cnn import Lesson
+
+    rng = random.Random(0)
+    cities = ["paris", "rome", "new york", "oslo", "los angeles", "lima", "cairo", "boston"]
+    values = dict.fromkeys(["from", "to"], cities) | {"城市": ["北京", "上海", "广州", "深圳"]}
+    values |= dict.fromkeys(["people", "nights"], ("2", "3", "4", "5", "6"))
+    patterns = [
+        ("fly", "", "a flight from |from| to |to| please"),
+        ("fly", "", "i need to go to |to| from |from|"),
+        ("fly", "", "我想去|城市|出差"),
+        ("inform", "How many people are travelling?", "|people|"),
+        ("inform", "And for how many nights?", "|nights|"),
+        ("thank", "Your trip is booked.", "thank you very much"),
+        ("thank", "", "thanks, bye"),
+    ]
+    lessons = []
+    for intent, context, pattern in patterns * 60:
+        text, spans = "", []
+        for index, part in enumerate(pattern.split("|")):
+            said = rng.choice(values[part]) if index % 2 else part
+            spans += [Span(len(text), len(text + said), part)] * (index % 2)
+            text += said
+        lessons.append(Lesson(Utterance(text, context), tuple(spans), {intent: 1.0}))
+    return lessons
+
+
+@pytest.fixture(scope="session")
+def travel_model(travel_lessons, tmp_path_factory):
+    """A model folder. Do not change it."""
+    from slotsmith.corpus.decisions import Knowledge
+    from slotsmith.pipeline.labeller import Labeller
+    from slotsmith.taggers.cnn import train_tagger
+
+    folder = tmp_path_factory.mktemp("travel-model")
+    Labeller(train_tagger(travel_lessons), Knowledge(synonyms={("to", "rome"): "roma"})).save(
+        folder
+    )
+    return folder

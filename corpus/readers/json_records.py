@@ -28,12 +28,12 @@ def read(file: File) -> Iterator[Dialogue]:
 def _records(file: File) -> Iterator[Row]:
     first_line = file.head.lstrip().partition("\n")[0].strip()
     by_name = file.suffix in (".jsonl", ".ndjson") and first_line[:1] != "[" and first_line != "{"
-    return _lines(file) if by_name or _TWO_LINES.search(file.head) else _document(file)
+    return read_lines(file) if by_name or _TWO_LINES.search(file.head) else _document(file)
 
 
-def _lines(file: File) -> Iterator[Row]:
+def read_lines(file: File, first: int = 1) -> Iterator[Row]:
     loads = orjson.loads
-    for number, line in enumerate(file.lines("\n" if "\n" in file.head else ""), 1):
+    for number, line in enumerate(file.lines("\n" if "\n" in file.head else ""), first):
         try:
             record = loads(line)
         except orjson.JSONDecodeError:

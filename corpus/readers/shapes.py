@@ -29,6 +29,8 @@ def read_records(file: File, rows: Rows) -> Iterator[Dialogue]:
         if not sample:
             return iter(())
     flat = any(file.options.columns.get(role) in sample[0] for role in ("text", "user"))
+    # One stray record does not make a table something else.
+    flat |= 2 * sum("text" in each and not _shape_of(each) for each in sample) > len(sample)
     if not flat and (shape := next(filter(None, map(_shape_of, sample)), None)):
         file.summary.format = shape[0]
         return _dialogues(file, records, shape)

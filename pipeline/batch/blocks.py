@@ -23,8 +23,11 @@ from ...corpus.limits import (
     MAX_RECORD_CHARACTERS,
     MAX_TURN_CHARACTERS,
 )
-from ...corpus.readers import Origin, ReadOptions, ReadReport, read_turns
+from ...corpus.readers import Origin, ReadOptions, ReadReport
+from ...corpus.readers.json_records import read_lines
+from ...corpus.readers.messages import turns_of
 from ...corpus.readers.reading import read_file
+from ...corpus.readers.rows import read_rows
 from ...corpus.readers.sources import File, open_files
 from ...corpus.records import Speaker, Turn
 from ...corpus.reports import Note, Notes
@@ -34,7 +37,7 @@ BLOCK_BYTES = 1 << 19
 BLOCK_TURNS = 4000
 _FIELDS = ("dialogue_id", "turn", "speaker", "text")
 _NATIVE_KEYS = record_of(Turn("", 0, "user", "")).keys()
-_NATIVE = ReadOptions(format="json", encoding="utf-8", labels=False, skip_bad=True, keep_blank=True)
+_NATIVE = ReadOptions(encoding="utf-8", labels=False, skip_bad=True, keep_blank=True)
 _ID = re.compile(rb'"dialogue_id": ?("[^"\n]*|[^,}\n]*)')
 _OTHER_SPEAKER = re.compile(rb'"speaker":(?! ?"(?:user|system)")')
 
@@ -137,10 +140,10 @@ def parse(block: Block) -> Parsed:
     if (rows := _flawless_rows(block.content)) is not None:
         return Parsed(rows, [], [])
     report = ReadReport(left_out=Notes(limit=None), warnings=Notes(limit=None))
-    stream = io.BytesIO(block.content)
-    stream.name = block.file
-    rows = list(map(_row_of, read_turns(stream, _NATIVE, report)))
-    return Parsed(rows, _moved(report.left_out, block), _moved(report.warnings, block))
+    file = File(block.file, io.BytesIO(block.content), _NATIVE, report)
+    dialogues = read_rows(file, _FIELDS, lambda: read_lines(file, block.lines_before + 1))
+    rows = [_row_of(turn) for turns in turns_of(file, dialogues) for turn in turns]
+    return Parsed(rows, report.left_out.notes, report.warnings.notes)
 
 
 def _flawless_rows(content: bytes) -> list[Row] | None:
@@ -163,14 +166,3 @@ def _flawless_rows(content: bytes) -> list[Row] | None:
         return None
     following = zip(ids, ids[1:], numbers, numbers[1:], strict=False)
     return rows if sound and all(a != b or m < n for a, b, m, n in following) else None
-
-
-def _moved(notes: Notes, block: Block) -> list[Note]:
-    """With lines counted from the start of the file."""
-    lead = f"{block.file}, line "
-    return [
-        note._replace(place=f"{lead}{int(line) + block.lines_before}")
-        if (line := note.place.removeprefix(lead)).isdigit()
-        else note
-        for note in notes.notes
-    ]

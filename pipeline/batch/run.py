@@ -62,12 +62,12 @@ def label_files(
     single = isinstance(sources, str | PathLike) or hasattr(sources, "read")
     origins: list[Origin] = [sources] if single else list(sources)  # type: ignore[list-item,arg-type]
     write = WriteOptions(format=options.format, manifest=False)
-    native = format_of(Path(output), write) == "jsonl"
     piped = str(output) == "-"
     if not piped:
         _check_target(Path(output), origins)
     if options.unsure:
         _check_target(options.unsure, [*origins, output])
+    native = format_of(Path(output), write) == "jsonl"
     compress = native and Path(output).suffix.lower() == ".gz"
     task = Task(labeller, options.unsure_below, options.unsure is not None, compress)
     try:

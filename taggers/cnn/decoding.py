@@ -25,28 +25,28 @@ class Mentions(NamedTuple):
     confidences: Probabilities
 
 
-def decode_tags(
-    tags: Probabilities, opens_turn: NDArray[np.bool_], recall_threshold: float | None
-) -> Mentions:
-    """The likeliest tags in which every I continues a mention of its own slot."""
-    best = np.zeros(len(tags), np.int64)
-    candidates = np.flatnonzero(tags[:, 0] < max(_SURELY_OUTSIDE, 1 - (recall_threshold or 1)))
-    scores = tags[candidates]
-    if recall_threshold is not None and len(candidates):
-        scores[scores[:, 1:].max(1) > recall_threshold, 0] *= 1e-6
-    best[candidates] = chosen = scores.argmax(1)
+def candidates(tags: Probabilities, recall_threshold: float | None) -> Indices:
+    """The words that may be in a mention. The others are O without more ado."""
+    return np.flatnonzero(tags[:, 0] < max(_SURELY_OUTSIDE, 1 - (recall_threshold or 1)))
 
-    opens_run = opens_turn[candidates]
-    opens_run[1:] |= np.diff(candidates) > 1
-    opens_run[:1] = True
-    previous = np.where(opens_run, 0, best[candidates - 1])
-    broken = _inside(chosen) & (previous != chosen) & (previous != chosen - 1)
+
+def decode_tags(
+    tags: Probabilities, opens_run: NDArray[np.bool_], recall_threshold: float | None
+) -> Mentions:
+    """The likeliest tags for runs of candidates, in which every I continues its own slot."""
+    scores = tags
+    if recall_threshold is not None:
+        scores = tags.copy()
+        scores[tags[:, 1:].max(1, initial=0) > recall_threshold, 0] *= 1e-6
+    best = scores.argmax(1)
+    previous = np.where(opens_run, 0, np.roll(best, 1))
+    broken = _inside(best) & (previous != best) & (previous != best - 1)
     if broken.any():
-        bounds = np.append(np.flatnonzero(opens_run), len(candidates))
+        bounds = np.append(np.flatnonzero(opens_run), len(best))
         runs = np.unique(opens_run.cumsum()[broken] - 1)
         rows, path = _viterbi(scores, bounds[runs], bounds[runs + 1] - bounds[runs])
-        best[candidates[rows]] = path
-    return _mentions(tags, best, opens_turn)
+        best[rows] = path
+    return _mentions(tags, best, opens_run)
 
 
 def _inside(tags: Indices) -> NDArray[np.bool_]:
@@ -80,7 +80,7 @@ def _viterbi(scores: Probabilities, starts: Indices, lengths: Indices) -> tuple[
     return rows, path[rows]
 
 
-def _mentions(tags: Probabilities, best: Indices, opens_turn: NDArray[np.bool_]) -> Mentions:
+def _mentions(tags: Probabilities, best: Indices, opens_run: NDArray[np.bool_]) -> Mentions:
     """A mention is as sure as its least sure word, and as that it ends where it does."""
     tagged = np.flatnonzero(best)
     begins = np.flatnonzero(best[tagged] & 1)
@@ -88,7 +88,7 @@ def _mentions(tags: Probabilities, best: Indices, opens_turn: NDArray[np.bool_])
     lasts = firsts + np.diff(begins, append=len(tagged)) - 1
     confidences = np.minimum.reduceat(tags[tagged, best[tagged]], begins)
     following = (lasts + 1) % max(len(best), 1)
-    goes_on = tags[following, best[firsts] + 1] * ~opens_turn[following]
+    goes_on = tags[following, best[firsts] + 1] * ~opens_run[following]
     return Mentions(firsts, lasts, best[firsts] // 2, confidences * (1 - goes_on))
 
 

@@ -50,13 +50,13 @@ class _Graph:
             domain="com.microsoft",
         )
 
-    def mean(self, ids: str, lengths: str) -> str:
+    def mean(self, ids: str, shares: str) -> str:
         """The mean vector of each row of word ids, in the bytes of word vectors."""
         zero = self.constant(WORD_ZERO, np.uint8)
         one = self.constant(1, np.float32)
         values = self.node("DequantizeLinear", self.node("Gather", "vectors", ids), one, zero)
         total = self.node("ReduceSum", values, self.constant([1], np.int64), keepdims=0)
-        return self.node("QuantizeLinear", self.node("Div", total, lengths), one, zero)
+        return self.node("QuantizeLinear", self.node("Mul", total, shares), one, zero)
 
 
 @torch.no_grad()
@@ -89,7 +89,7 @@ def build_graph(network: Network) -> bytes:
         *declared(TensorProto.INT64, 1, "words"),
         *declared(TensorProto.INT64, 2, *(f"window{depth}" for depth in range(len(WINDOWS)))),
         *declared(TensorProto.INT64, 2, "turn_rows", "turn_words", "context_words"),
-        *declared(TensorProto.FLOAT, 2, "turn_lengths", "context_lengths"),
+        *declared(TensorProto.FLOAT, 2, "turn_shares", "context_shares"),
     ]
     outputs = declared(TensorProto.FLOAT, 2, "tags", "intents")
     return helper.make_model(
@@ -103,8 +103,8 @@ def _turn_vectors(graph: _Graph, layer: Layer, hidden: str) -> str:
     pooled = graph.node(
         "Concat",
         graph.node("ReduceMax", graph.node("Gather", hidden, "turn_rows"), axes=[1], keepdims=0),
-        graph.mean("turn_words", "turn_lengths"),
-        graph.mean("context_words", "context_lengths"),
+        graph.mean("turn_words", "turn_shares"),
+        graph.mean("context_words", "context_shares"),
         axis=1,
     )
     # The two means are in the units of word vectors, which the weights and bias make up for.

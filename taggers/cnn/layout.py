@@ -33,6 +33,7 @@ def glued(words: Words) -> NDArray[np.bool_]:
     """Which words follow another with no space between."""
     found = np.zeros(len(words.starts), bool)
     found[1:] = words.starts[1:] == words.ends[:-1]
+    found[words.bounds[words.bounds < len(found)]] = False
     return found
 
 

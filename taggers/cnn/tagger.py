@@ -1,11 +1,12 @@
 """A trained tagger: labelling, saving and loading, all without torch."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from hashlib import sha256
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,15 +20,17 @@ from ...corpus.records import Labelling, Span, Utterance
 from ...corpus.schema import Key
 from ...corpus.words import Words, split_words
 from ..pretrained import read_tokenizer
-from .decoding import IntentDecoder, Probabilities, decode_tags
+from .decoding import IntentDecoder, Probabilities, candidates, decode_tags
 from .layout import BEFORE_POOLING, Indices, glued, padded, ranges, split_contexts, windows
 from .lessons import TaggerSettings
 from .vectors import WordCache, WordTables
 
 FORMAT_VERSION = 1
 _TURNS_AT_ONCE = 4096
+_CHARACTERS_AT_ONCE = 1_000_000
 _WORDS_AT_ONCE = 1536
 """Few enough that the activations stay in a core's cache."""
+_BATCHES_DECODED_AT_ONCE = 12
 
 
 class Predictions(NamedTuple):
@@ -58,8 +61,49 @@ class _Encoded(NamedTuple):
     """Padded, a row for each turn."""
 
 
-class Tagger:
-    """Labels utterances with keys. Safe to share between threads."""
+class Predictor(ABC):
+    """Labels utterances with keys. Safe to share between threads, and to send to processes."""
+
+    slots: tuple[Key, ...]
+    intents: tuple[Key, ...]
+
+    def label(self, utterances: Sequence[Utterance]) -> list[Labelling]:
+        labellings = []
+        for portion in portions(utterances):
+            found = self.predict(portion)
+            spans = [
+                Span(start, end, self.slots[slot], confidence, "model")
+                for start, end, slot, confidence in found.mentions()
+            ]
+            for (start, end), intent, confidence in zip(
+                pairwise(found.bounds.tolist()),
+                found.intents.tolist(),
+                found.intent_confidences.tolist(),
+                strict=True,
+            ):
+                own = tuple(spans[start:end])
+                labellings.append(
+                    Labelling(own, self.intents[intent], confidence, "model")
+                    if intent >= 0
+                    else Labelling(own)
+                )
+        return labellings
+
+    @abstractmethod
+    def predict(
+        self, utterances: Sequence[tuple[str, str]], words: Words | None = None
+    ) -> Predictions:
+        """As `label`, for one of `portions`, whose texts may be split already."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    @abstractmethod
+    def fingerprint(self) -> str: ...
+
+
+class Tagger(Predictor):
+    """The convolutional tagger."""
 
     def __init__(
         self,
@@ -86,48 +130,30 @@ class Tagger:
     def _cache(self) -> WordCache:
         return WordCache(self._tables)
 
-    def label(self, utterances: Sequence[Utterance]) -> list[Labelling]:
-        labellings = []
-        for first in range(0, len(utterances), _TURNS_AT_ONCE):
-            found = self.predict(utterances[first : first + _TURNS_AT_ONCE])
-            spans = [
-                Span(start, end, self.slots[slot], confidence, "model")
-                for start, end, slot, confidence in found.mentions()
-            ]
-            for (start, end), intent, confidence in zip(
-                pairwise(found.bounds.tolist()),
-                found.intents.tolist(),
-                found.intent_confidences.tolist(),
-                strict=True,
-            ):
-                own = tuple(spans[start:end])
-                labellings.append(
-                    Labelling(own, self.intents[intent], confidence, "model")
-                    if intent >= 0
-                    else Labelling(own)
-                )
-        return labellings
-
     def predict(
         self, utterances: Sequence[tuple[str, str]], words: Words | None = None
     ) -> Predictions:
-        """As `label`, for some thousands of utterances, whose texts may be split already."""
         words = words or split_words([text for text, _ in utterances])
         encoded = self._encode(utterances, words)
         intents = np.full(len(utterances), -1)
         intent_confidences = np.zeros(len(utterances))
         mentions = [(np.zeros(0, np.int64),) * 3 + (np.zeros(0, np.float32),)]
         lengths = np.diff(words.bounds)
-        for turns in _batches(lengths):
-            sizes = lengths[turns]
-            places = ranges(words.bounds[turns], sizes)
-            tags, intent_probabilities = self._run(encoded, turns, places, sizes)
-            if self.intents:
-                found = self._intent_decoder.decode(intent_probabilities)
-                intents[turns], intent_confidences[turns] = found
-            opens_turn = np.zeros(len(places), bool)
-            opens_turn[sizes.cumsum() - sizes] = True
-            first, last, *rest = decode_tags(tags[1:], opens_turn, self.settings.recall_threshold)
+        opens_turn = ranges(np.zeros_like(lengths), lengths) == 0
+        threshold = self.settings.recall_threshold
+        batches = _batches(lengths)
+        while group := list(islice(batches, _BATCHES_DECODED_AT_ONCE)):
+            scored = []
+            for turns in group:
+                places = ranges(words.bounds[turns], lengths[turns])
+                tags, chances = self._run(encoded, turns, places, lengths[turns])
+                if self.intents:
+                    intents[turns], intent_confidences[turns] = self._intent_decoder.decode(chances)
+                rows = candidates(tags[1:], threshold)
+                scored.append((places[rows], tags[rows + 1]))
+            places, tags = map(np.concatenate, zip(*scored, strict=True))
+            opens_run = opens_turn[places] | (np.diff(places, prepend=-2) != 1)
+            first, last, *rest = decode_tags(tags, opens_run, threshold)
             mentions.append((places[first], places[last], *rest))
         columns = [np.concatenate(column) for column in zip(*mentions, strict=True)]
         order = columns[0].argsort()
@@ -168,9 +194,9 @@ class Tagger:
             "words": ids,
             "turn_rows": padded(rows, lengths, lengths.cumsum()),
             "turn_words": padded(ids[1:], lengths),
-            "turn_lengths": lengths.astype(np.float32)[:, None],
+            "turn_shares": 1 / lengths.astype(np.float32)[:, None],
             "context_words": np.ascontiguousarray(context_words[:, : context_lengths.max()]),
-            "context_lengths": context_lengths.astype(np.float32)[:, None],
+            "context_shares": 1 / context_lengths.astype(np.float32)[:, None],
         }
         return self._session.run(None, inputs)
 
@@ -216,6 +242,16 @@ class Tagger:
             f"The model in {folder} has format {version}, and this slotsmith reads up to "
             f"{FORMAT_VERSION}. Upgrade slotsmith."
         )
+
+
+def portions(utterances: Sequence[Utterance]) -> Iterator[Sequence[Utterance]]:
+    """Stretches that are large enough for speed, and small enough for memory."""
+    first = 0
+    while portion := utterances[first : first + _TURNS_AT_ONCE]:
+        sizes = np.cumsum([len(text) for text, _ in portion])
+        count = int(np.searchsorted(sizes, _CHARACTERS_AT_ONCE)) + 1
+        yield portion[:count]
+        first += min(count, len(portion))
 
 
 def _batches(lengths: Indices) -> Iterator[Indices]:

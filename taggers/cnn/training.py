@@ -15,24 +15,19 @@ from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress
 from .. import pretrained
 from .course import SHAPE_ONLY, WHOLE, Batch, Course
-from .features import SHAPE_FEATURES, hashed_features, mean_of_pieces, word_pieces
+from .features import mean_of_pieces, word_pieces
 from .graph import build_graph
-from .layout import WIDTH, WORD_LIMIT, Indices, windows
+from .layout import WORD_LIMIT, Indices, windows
 from .lessons import Lesson, TaggerSettings
 from .network import Inputs, Network
+from .spelling import Spelling
 from .tagger import Tagger
 from .vectors import WordTables
 
 STEP = "Training the tagger"
-BATCH_WORDS = 768
 LEARNING_RATE = 6e-3
-SPELLING_RATE = 0.15
-GRAM_SHARE = 0.3
-PIECE_SCALE = 1.0
-FIRST_SQUARE = 1e-8
 WEIGHT_DECAY = 0.4
 INTENT_WEIGHT = 0.25
-MOST_SPELLING_FEATURES = 60_000
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -52,9 +47,9 @@ def train(lessons: Sequence[Lesson], settings: TaggerSettings, progress: Progres
         for step, batch in enumerate(islice(batches, steps)):
             if step % 20 == 0:
                 progress(STEP, step, steps)
-            trainer.learn(
-                batch, min((step + 1) / (0.05 * steps), (steps - step) / (0.8 * steps), 1)
-            )
+            # The long decay averages the noise out of the weights.
+            rate = min((step + 1) / (0.05 * steps), 1, (steps - step) / (0.8 * steps))
+            trainer.learn(batch, rate)
     progress(STEP, steps, steps)
     graph = build_graph(trainer.network.cpu())
     return Tagger(course.slots, course.intents, trainer.tables(), graph, settings)
@@ -62,9 +57,7 @@ def train(lessons: Sequence[Lesson], settings: TaggerSettings, progress: Progres
 
 def _plan(words: int, effort: float) -> tuple[int, int]:
     """Words in a batch and the number of steps. More text gets fewer passes, up to a bound."""
-    size = (
-        BATCH_WORDS if words > 20_000 else BATCH_WORDS // 2 if words > 1_000 else BATCH_WORDS // 4
-    )
+    size = 768 if words > 20_000 else 384 if words > 1_000 else 192
     seen = min(2_500 * words**0.5, 1_200_000)
     return size, max(round(effort * max(seen / size, 100)), 40)
 
@@ -88,14 +81,14 @@ def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
 
 
 class _Trainer:
-    """The network under Adam, and the large table of spelling features under sparse Adagrad."""
+    """The network, its optimiser's state, and the vectors of the course's words."""
 
     def __init__(self, course: Course, size: int, device: torch.device) -> None:
         self._size, self._device = size, device
         has_bfloat = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
         self._dtype = torch.bfloat16 if has_bfloat else torch.float32
         pieces = pretrained.piece_embeddings()
-        self._pieces = (pieces - pieces.mean(0)) * np.float32(PIECE_SCALE / pieces.std())
+        self._pieces = (pieces - pieces.mean(0)) / pieces.std()
         self._pieces[0] = 0
         own_pieces = word_pieces(course.vocabulary, pretrained.tokenizer())
         self._piece_means = self._tensor(
@@ -106,82 +99,48 @@ class _Trainer:
                 ]
             )
         )
-        hashes = hashed_features(course.vocabulary)
-        uses = np.bincount(hashes.ravel(), np.repeat(course.counts + 1, hashes.shape[1]))
-        common = np.argsort(-uses, kind="stable")[
-            : min(np.count_nonzero(uses), MOST_SPELLING_FEATURES)
-        ]
-        self._buckets = np.union1d(common, [0])
-        rows = np.zeros(len(uses), np.int64)
-        rows[self._buckets] = np.arange(len(self._buckets))
-        self._features = rows[hashes]
-        self._spelling = torch.zeros(len(self._buckets), WIDTH, device=device)
-        self._squares = torch.full((len(self._buckets),), FIRST_SQUARE, device=device)
-        self._rates = np.where(np.arange(hashes.shape[1]) == SHAPE_FEATURES, 1, GRAM_SHARE).astype(
-            np.float32
-        )
-
+        self._spelling = Spelling(course.vocabulary, course.counts, device)
         self.network = Network(len(course.slots), len(course.intents), pieces.shape[1]).to(device)
         self._parameters: list[Tensor] = list(self.network.parameters())
         self._moments = [[torch.zeros_like(p) for p in self._parameters] for _ in range(2)]
         self._steps = [torch.zeros((), device=device) for _ in self._parameters]
 
     def learn(self, batch: Batch, rate: float) -> None:
-        # Each distinct word, as it is seen in this batch, is embedded once. Unit 0 is the edge.
-        seen = np.concatenate(
-            [[-1], batch.words * 6 + batch.views * 2 + batch.glued, batch.context_words * 6]
-        )
-        units, places = np.unique(seen, return_inverse=True)
-        units = _grown(units, _rounded(len(units), 64), -1)
-        words, views, glued = np.maximum(units, 0) // 6, units % 6 // 2, units % 2 * (units >= 0)
-        features = self._features[words] * (units >= 0)[:, None]
-        features[views != WHOLE, SHAPE_FEATURES:] = 0
-        owners, columns = np.nonzero(features)
-        feature_rows, feature_owners = self._tensor(features[owners, columns]), self._tensor(owners)
-        starts = self._tensor(np.searchsorted(owners, np.arange(len(units))))
-        spelling = functional.embedding_bag(feature_rows, self._spelling, starts, mode="sum")
-        spelling.requires_grad_()
-        pieces = self._piece_means[self._tensor(words)] * self._tensor(views != SHAPE_ONLY)[:, None]
-
-        inputs = self._inputs(batch, places)
-        with torch.autocast(self._device.type, torch.bfloat16, self._dtype == torch.bfloat16):
-            vectors = (
-                spelling
-                + self.network.pieces(pieces)
-                + self._tensor(glued)[:, None] * self.network.glue
-            )
+        units, places = _units(batch)
+        real = units >= 0
+        words, views, glued = units * real // 6, units % 6 // 2, units % 2 * real
+        spelling = self._spelling.embed(words, views == WHOLE, real)
+        has_pieces = self._tensor(real & (views != SHAPE_ONLY))
+        pieces = self._piece_means[self._tensor(words)] * has_pieces[:, None]
+        glue = self._tensor(glued)[:, None] * self.network.glue
+        with torch.autocast("cpu", torch.bfloat16, self._dtype == torch.bfloat16):
+            vectors = spelling.vectors + self.network.pieces(pieces) + glue
             vectors = functional.hardtanh(vectors, -WORD_LIMIT, WORD_LIMIT)
-            tags, intents = self.network(vectors, inputs, self._dtype)
+            tags, intents = self.network(vectors, self._inputs(batch, places), self._dtype)
         *gradients, spelling_gradient = torch.autograd.grad(
-            self._loss(batch, tags, intents), [*self._parameters, spelling], materialize_grads=True
+            self._loss(batch, tags, intents),
+            [*self._parameters, spelling.vectors],
+            materialize_grads=True,
         )
         with torch.no_grad():
             self._step_network(gradients, rate * LEARNING_RATE)
-            squares = spelling_gradient.square().mean(1)[feature_owners]
-            self._squares.index_add_(0, feature_rows, squares)
-            sizes = self._squares[feature_rows].rsqrt() * self._tensor(self._rates[columns])
-            steps = spelling_gradient.index_select(0, feature_owners)
-            steps *= sizes[:, None] * (-rate * SPELLING_RATE)
-            self._spelling.index_add_(0, feature_rows, steps)
+            self._spelling.step(spelling, spelling_gradient, rate)
 
     def _inputs(self, batch: Batch, places: Indices) -> Inputs:
         """Padded to few sizes, because each new size of a bfloat16 product is compiled afresh."""
         words, turns = len(batch.words), len(batch.lengths)
         rows = max(self._size, _rounded(words + 1, 64))
-        # Spare turns repeat no real one: they are empty, and the last bag takes the spare rows.
+        # Spare turns are empty, but for the last, which takes the spare rows.
         bags = _rounded(turns, 8) + 1
         context_words = places[words + 1 :]
+        context_starts = batch.context_lengths.cumsum() - batch.context_lengths
         return Inputs(
             self._tensor(_grown(places[: words + 1], rows)),
             [self._tensor(_grown(window, rows)) for window in windows(batch.lengths)],
             self._tensor(_grown(np.append(0, np.repeat(np.arange(turns), batch.lengths)), rows)),
             self._tensor(_grown(batch.lengths.cumsum() - batch.lengths, bags, words)),
             self._tensor(context_words),
-            self._tensor(
-                _grown(
-                    batch.context_lengths.cumsum() - batch.context_lengths, bags, len(context_words)
-                )
-            ),
+            self._tensor(_grown(context_starts, bags, len(context_words))),
         )
 
     def _loss(self, batch: Batch, tags: Tensor, intents: Tensor) -> Tensor:
@@ -219,13 +178,23 @@ class _Trainer:
         return WordTables(
             pretrained.tokenizer(),
             pieces=self.network.pieces(torch.from_numpy(self._pieces)).half().numpy(),
-            buckets=self._buckets.astype(np.int32),
-            spelling=self._spelling.cpu().half().numpy(),
+            buckets=self._spelling.buckets.astype(np.int32),
+            spelling=self._spelling.table.cpu().half().numpy(),
             glue=self.network.glue.half().numpy(),
         )
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self._device)
+
+
+def _units(batch: Batch) -> tuple[Indices, Indices]:
+    """Each word, view and glue that occur together, as one number, and where they occur.
+
+    The edge is -1, which also pads. The places are the edge's, the words' and the contexts'.
+    """
+    own = batch.words * 6 + batch.views * 2 + batch.glued
+    units, places = np.unique(np.hstack([-1, own, batch.context_words * 6]), return_inverse=True)
+    return _grown(units, _rounded(len(units), 64), -1), places
 
 
 def _rounded(count: int, multiple: int) -> int:

@@ -1,11 +1,21 @@
 """The bodies of requests and responses, from which the OpenAPI document is made."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from ...corpus.limits import MAX_TURN_CHARACTERS
+from ...corpus.readers.fields import storable
 from ...corpus.records import Source
 
 MAX_BATCH_TURNS = 10_000
+
+# Half an emoji, which clients that cut texts do send, is replaced as it is in files.
+Text = Annotated[
+    str,
+    Field(max_length=MAX_TURN_CHARACTERS),
+    BeforeValidator(lambda given: storable(given) if isinstance(given, str) else given),
+]
 
 
 class Said(BaseModel):
@@ -15,10 +25,8 @@ class Said(BaseModel):
         extra="forbid",
         json_schema_extra={"examples": [{"text": "four of us", "context": "For how many?"}]},
     )
-    text: str = Field(max_length=MAX_TURN_CHARACTERS)
-    context: str | None = Field(
-        None, max_length=MAX_TURN_CHARACTERS, description="The system turn before it."
-    )
+    text: Text
+    context: Text | None = Field(None, description="The system turn before it.")
 
 
 class Batch(BaseModel):
@@ -55,7 +63,7 @@ class Schema(BaseModel):
 
 
 class RasaMessage(BaseModel):
-    text: str = Field(max_length=MAX_TURN_CHARACTERS)
+    text: Text
     message_id: str | None = None
 
 

@@ -10,8 +10,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import APIKeyQuery, HTTPAuthorizationCredentials, HTTPBearer
 from fastapi_swagger import patch_fastapi
+from starlette.datastructures import MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...corpus.records import Utterance
 from ...pipeline.labeller import Labeller
@@ -50,6 +52,7 @@ def create_app(
     app.include_router(
         _labelling(labeller), dependencies=[Depends(_token_check(token))] if token else []
     )
+    app.add_middleware(_reading_json)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_REQUEST_BYTES)
     if not token:
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=names)
@@ -65,6 +68,17 @@ def create_app(
         return JSONResponse({"detail": problems[:20]}, 422)
 
     return app
+
+
+def _reading_json(app: ASGIApp) -> ASGIApp:
+    """Every body is JSON whatever it is declared as, since Rasa's clients rely on that."""
+
+    async def declare(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            MutableHeaders(scope=scope)["content-type"] = "application/json"
+        await app(scope, receive, send)
+
+    return declare
 
 
 def _token_check(token: str) -> Callable[..., Awaitable[None]]:

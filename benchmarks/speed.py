@@ -1,0 +1,170 @@
+"""`slotsmith label` beside its peers: accuracy, and turns a second from file to file.
+
+    python benchmarks/speed.py --data DIR [accuracy] [speed] [cluster]
+
+Every program is trained on the same labels, runs as a fresh command with the same cores, and is
+timed with its start-up. The slow peers are timed on samples, and on one turn, from which their
+time for the whole file is worked out. Trained models and inputs are kept in --cache; the first run
+trains for about ten minutes. Needs python-crfsuite, transformers and, for `cluster`, Dask.
+"""
+
+import argparse
+import filecmp
+import os
+import random
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from slotsmith.pipeline.batch.workers import cores
+from speed_inputs import read, real_texts, recombined_texts, scores, train_model, write_texts
+from speed_peers import PEERS
+
+SAMPLES = {"spacy": 10_000, "transformer": 6_000}
+EPOCHS = {"spacy": [2], "transformer": [2]}
+"""Few, which costs these two some accuracy and no speed."""
+
+
+class Bench:
+    def __init__(self, arguments):
+        self.data, self.cache = arguments.data, arguments.cache
+        self.turns, self.workers, self.effort = arguments.turns, arguments.workers, arguments.effort
+        self.output = self.cache / "output.jsonl"
+        self.cache.mkdir(parents=True, exist_ok=True)
+
+    def model(self, name, corpus):
+        folder = self.cache / f"{name}-{corpus}"
+        if name == "slotsmith":
+            folder = folder.with_name(f"{folder.name}-{self.effort:g}")
+        if not (folder / "seconds").exists():
+            folder.mkdir(exist_ok=True)
+            turns, started = read(self.data / corpus / "train.jsonl.gz"), time.process_time()
+            if name == "slotsmith":
+                train_model(turns, folder, self.effort)
+            else:
+                PEERS[name].train(turns, folder, *EPOCHS.get(name, []))
+            (folder / "seconds").write_text(str(time.process_time() - started))
+        return folder
+
+    def input(self, kind, count):
+        path = self.cache / f"{kind}-{count}.jsonl"
+        if not path.exists():
+            if kind == "real":
+                texts = real_texts(self.data)[:count]
+                assert len(texts) == count, f"There are only {len(texts):,} distinct real turns."
+            else:
+                texts = recombined_texts(read(self.data / "snips" / "train.jsonl.gz"), count)
+            if kind == "repeated":
+                texts = random.Random(0).choices(texts[:1000], k=count)
+            write_texts(texts, path)
+        return path
+
+    def run(self, name, corpus, source, *flags):
+        """Seconds on the clock, and of processor time over all of its processes."""
+        model = self.model(name, corpus)
+        if name == "slotsmith":
+            command = [shutil.which("slotsmith", path=Path(sys.executable).parent), "label", source]
+            command += [
+                "--model-dir",
+                model,
+                "-o",
+                self.output,
+                *(flags or ["--workers", self.workers]),
+            ]
+        else:
+            script = Path(__file__).with_name("speed_peers.py")
+            command = [sys.executable, script, name, model, source, self.output, self.workers]
+        threads = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+        before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+        done = subprocess.run(
+            list(map(str, command)), env=os.environ | threads, capture_output=True
+        )
+        seconds, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+        assert done.returncode == 0, done.stderr.decode()
+        return seconds, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    def time(self, name, corpus, kind):
+        if name not in SAMPLES:
+            return self.run(name, corpus, self.input(kind, self.turns))
+        empty, sample = (self.run(name, corpus, self.input(kind, n)) for n in (1, SAMPLES[name]))
+        # With one turn only one worker starts, yet all of them do for the sample.
+        start = empty[0], empty[1] * self.workers
+        scale = self.turns / SAMPLES[name]
+        return [fixed + (whole - fixed) * scale for fixed, whole in zip(start, sample, strict=True)]
+
+    def accuracy(self):
+        heading("corpus", "program", "test slot F1, intent accuracy", "training, CPU seconds")
+        for corpus, names in (("snips", PEERS), ("atis", ["crfsuite"])):
+            gold = read(self.data / corpus / "test.jsonl.gz")
+            source = write_texts([turn["text"] for turn in gold], self.cache / "test.jsonl")
+            for name in ["slotsmith", *names]:
+                self.run(name, corpus, source)
+                seconds = float((self.model(name, corpus) / "seconds").read_text())
+                row(corpus, name, scores(gold, read(self.output)), f"{seconds:.0f}")
+
+    def speed(self):
+        print(f"\n{self.turns:,} turns, {self.workers} workers; samples: {SAMPLES}")
+        heading("labels", "input", "program", "turns a second", "times slower", "by CPU time")
+        for corpus, kind, names in (
+            ("snips", "real", PEERS),
+            ("snips", "recombined", ["crfsuite"]),
+            ("atis", "real", ["crfsuite"]),
+            ("snips", "repeated", []),
+        ):
+            times = {name: self.time(name, corpus, kind) for name in ["slotsmith", *names]}
+            for name, pair in times.items():
+                ratios = (f"{a / b:.1f}" for a, b in zip(pair, times["slotsmith"], strict=True))
+                row(corpus, kind, name, f"{self.turns / pair[0]:,.0f}", *ratios)
+
+    def cluster(self):
+        from distributed import LocalCluster
+
+        source, alone = self.input("real", self.turns), self.cache / "alone.jsonl"
+        heading("where", "seconds", "turns a second")
+        seconds, _ = self.run("slotsmith", "snips", source)
+        row("one machine", f"{seconds:.1f}", f"{self.turns / seconds:,.0f}")
+        self.output.replace(alone)
+        with LocalCluster(
+            n_workers=self.workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster:
+            seconds, _ = self.run(
+                "slotsmith", "snips", source, "--scheduler", cluster.scheduler_address
+            )
+        row("Dask on loopback", f"{seconds:.1f}", f"{self.turns / seconds:,.0f}")
+        assert filecmp.cmp(alone, self.output, shallow=False)
+
+
+def row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", default=["accuracy", "speed", "cluster"])
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument(
+        "--cache", type=Path, default=Path(tempfile.gettempdir(), "slotsmith-speed")
+    )
+    parser.add_argument("--turns", type=int, default=300_000)
+    parser.add_argument("--workers", type=int, default=cores())
+    parser.add_argument("--effort", type=float, default=1.0)
+    arguments = parser.parse_args()
+    bench = Bench(arguments)
+    for part in arguments.parts:
+        {"accuracy": bench.accuracy, "speed": bench.speed, "cluster": bench.cluster}[part]()
+
+
+if __name__ == "__main__":
+    main()

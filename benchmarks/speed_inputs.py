@@ -1,0 +1,81 @@
+"""What the benchmarks of the CNN tagger read, train and score."""
+
+import gzip
+import random
+from collections import defaultdict
+from pathlib import Path
+
+import orjson
+from slotsmith.corpus.decisions import Knowledge
+from slotsmith.corpus.records import Span, Utterance
+from slotsmith.pipeline.labeller import Labeller
+from slotsmith.taggers.cnn import Lesson, TaggerSettings, train_tagger
+
+NOT_ENGLISH = ("massive-pl", "mtod-es", "mtod-th")
+
+
+def read(path: Path) -> list[dict]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
+        return [orjson.loads(line) for line in lines]
+
+
+def write_texts(texts: list[str], path: Path) -> Path:
+    """Each text as a dialogue of its own, since the peers read no context."""
+    with path.open("wb") as file:
+        for number, text in enumerate(texts):
+            turn = {"dialogue_id": f"d{number}", "turn": 0, "speaker": "user", "text": text}
+            file.write(orjson.dumps(turn) + b"\n")
+    return path
+
+
+def real_texts(data: Path) -> list[str]:
+    """Every distinct turn of the English corpora, by either speaker, shuffled."""
+    paths = [
+        path for path in sorted(data.glob("*/*.jsonl.gz")) if path.parent.name not in NOT_ENGLISH
+    ]
+    texts = sorted({turn["text"] for path in paths for turn in read(path)} - {""})
+    random.Random(0).shuffle(texts)
+    return texts
+
+
+def recombined_texts(turns: list[dict], count: int) -> list[str]:
+    """Distinct turns of the model's own domain: a corpus's turns, with other values in them."""
+    rng = random.Random(0)
+    values = defaultdict(list)
+    for turn in turns:
+        for span in turn["spans"]:
+            values[span["slot"]].append(turn["text"][span["start"] : span["end"]])
+    texts: dict[str, None] = {}
+    while len(texts) < count:
+        turn = rng.choice(turns)
+        text = turn["text"]
+        for span in reversed(turn["spans"]):
+            text = text[: span["start"]] + rng.choice(values[span["slot"]]) + text[span["end"] :]
+        texts[text] = None
+    return list(texts)
+
+
+def lessons_of(turns: list[dict]) -> list[Lesson]:
+    return [
+        Lesson(
+            Utterance(turn["text"]),
+            tuple(Span(span["start"], span["end"], span["slot"]) for span in turn["spans"]),
+            {turn["intent"]: 1.0},
+        )
+        for turn in turns
+    ]
+
+
+def train_model(turns: list[dict], folder: Path, effort: float) -> None:
+    tagger = train_tagger(lessons_of(turns), TaggerSettings(effort=effort))
+    Labeller(tagger, Knowledge()).save(folder)
+
+
+def scores(gold: list[dict], found: list[dict]) -> str:
+    """Exact-span slot F1, and intent accuracy."""
+    wanted, given = (
+        {(i, s["start"], s["end"], s["slot"]) for i, t in enumerate(turns) for s in t["spans"]}
+        for turns in (gold, found)
+    )
+    right = sum(a["intent"] == b["intent"] for a, b in zip(gold, found, strict=True))
+    return f"{2 * len(wanted & given) / (len(wanted) + len(given)):.3f}, {right / len(gold):.3f}"

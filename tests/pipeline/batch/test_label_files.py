@@ -1,0 +1,220 @@
+import csv
+import gzip
+import json
+import random
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+from slotsmith.corpus.decisions import Knowledge
+from slotsmith.corpus.errors import SlotsmithError
+from slotsmith.corpus.readers import ReadReport
+from slotsmith.pipeline.batch import BatchOptions, blocks, label_files
+from slotsmith.pipeline.labeller import Labeller
+
+ALONE = BatchOptions(workers=1)
+
+
+def records(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+@pytest.fixture
+def small_log(log_lines, tmp_path, monkeypatch):
+    """Cut into many blocks all the same."""
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 12_000)
+    path = tmp_path / "log.jsonl"
+    path.write_text("\n".join(log_lines[:2000]))
+    return path
+
+
+def interrupt(labeller, source, output):
+    def progress(step, done, total):
+        if done > 900:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        label_files(labeller, source, output, options=ALONE, progress=progress)
+    assert not output.exists()
+
+
+def test_workers_keep_the_order_and_report_progress(labeller, large_log, large_output, tmp_path):
+    output, seen = tmp_path / "out.jsonl.gz", []
+    options = BatchOptions(workers=2)
+    report = label_files(labeller, large_log, output, None, options, lambda *at: seen.append(at))
+    assert gzip.decompress(output.read_bytes()) == large_output
+    turns = large_output.count(b"\n")
+    assert (report.user_turns, report.system_turns) == (60_000, turns - 60_000)
+    assert len(seen) > 10
+    assert seen[-1] == ("Labelling", turns, turns)
+    assert list(tmp_path.iterdir()) == [output]
+
+
+FLAWS = [
+    '{"dialogue_id": "cut", "turn": 0, "speaker": "user", "te',
+    "",
+    "[1, 2]",
+    '{"dialogue_id": "a", "turn": 0, "speaker": "user"}',
+    '{"dialogue_id": "b", "turn": 0, "speaker": "user", "text": ["to rome"]}',
+    '{"dialogue_id": "c", "turn": "0", "speaker": "user", "text": 4}',
+    '{"dialogue_id": 7, "turn": 0, "speaker": "user", "text": null}',
+    '{"dialogue_id": " e", "turn": 0, "speaker": "user", "text": "a\\u0000b \\ud83d"}',
+    '{"dialogue_id": "", "turn": 0, "speaker": "user", "text": "no dialogue"}',
+    '{"dialogue_id": "f", "turn": 0, "text": "no speaker"}',
+    '{"dialogue_id": "g", "turn": 1, "speaker": "user", "text": "4"}\n'
+    '{"dialogue_id": "g", "turn": 0, "speaker": "system", "text": "How many nights?"}',
+    '{"dialogue_id": "h", "turn": 0, "speaker": "user", "text": "%s"}' % ("x" * 100_001),
+]
+WHOLE_FILE_FLAWS = [
+    '{"dialogue_id": "d0", "turn": 9, "speaker": "user", "text": "far from its dialogue"}',
+    '{"dialogue_id": "i", "turn": 0, "speaker": "Agent", "text": "Hello"}',
+]
+
+
+@pytest.mark.parametrize("flaw", FLAWS + WHOLE_FILE_FLAWS, ids=lambda flaw: flaw[:24])
+def test_the_quick_route_reads_as_the_reader_does(labeller, plainly_labelled, small_log, flaw):
+    lines = small_log.read_text().split("\n")
+    starts = [index for index, line in enumerate(lines) if '"turn": 0' in line and index > 200]
+    lines.insert(random.Random(flaw).choice(starts), flaw)
+    small_log.write_text("\r\n".join(lines))
+    output, reading = small_log.with_name("out.jsonl"), ReadReport()
+    report = label_files(labeller, small_log, output, options=ALONE)
+    assert output.read_bytes() == plainly_labelled(small_log, reading)
+    assert report.left_out.notes == reading.left_out.notes
+    assert report.warnings.notes == reading.warnings.notes
+
+
+def test_every_bad_record_is_listed_with_its_place(labeller, log_lines, tmp_path):
+    source, output = tmp_path / "log.jsonl", tmp_path / "out.jsonl"
+    source.write_text("\n".join(log_lines[:5] + ["[1, 2]"] + ["{broken"] * 1199))
+    report = label_files(labeller, source, output)
+    places = [record["place"] for record in records(report.bad_records_file)]
+    assert places == [f"{source}, line {number}" for number in range(6, 1206)]
+    assert len(records(output)) == 5
+    assert "1,200 bad records" in "\n".join(report.lines())
+    source.write_text(log_lines[0])
+    label_files(labeller, source, output)
+    assert not report.bad_records_file.exists()
+
+
+def test_unsure_dialogues_are_counted_and_kept_whole(labeller, small_log, tmp_path):
+    output, unsure = tmp_path / "out.jsonl", tmp_path / "unsure.jsonl"
+    options = BatchOptions(workers=1, unsure_below=0.8, unsure=unsure)
+    report = label_files(labeller, small_log, output, options=options)
+    turns = records(output)
+    doubted = [
+        turn["dialogue_id"]
+        for turn in turns
+        if turn["speaker"] == "user"
+        and min([turn["intent_confidence"], *(span["confidence"] for span in turn["spans"])]) < 0.8
+    ]
+    assert 0 < report.unsure_turns == len(doubted) < report.user_turns
+    blank = dict.fromkeys(["intent", "intent_confidence", "intent_source", "spans"])
+    assert records(unsure) == [turn | blank for turn in turns if turn["dialogue_id"] in doubted]
+
+
+def test_other_formats_in_and_out(labeller, tmp_path):
+    source, output = tmp_path / "log.csv", tmp_path / "out.csv"
+    source.write_text("chat_id,sender,message\n1,agent,How many nights?\n1,customer,4\n")
+    label_files(labeller, [source], output)
+    rows = list(csv.DictReader(output.read_text("utf-8-sig").splitlines()))
+    assert [row["intent"] for row in rows] == ["", "inform"]
+    assert "nights" in rows[1]["spans"]
+
+
+def test_standard_output(labeller, plainly_labelled, small_log, capfdbinary):
+    label_files(labeller, small_log, "-", options=ALONE)
+    assert capfdbinary.readouterr().out == plainly_labelled(small_log)
+
+
+def test_it_resumes_after_kill_9(labeller, travel_model, large_log, large_output, tmp_path):
+    output = tmp_path / "out.jsonl"
+    code = f"""
+import time
+from slotsmith.pipeline.batch import BatchOptions
+from slotsmith.workbench.model import load_model
+
+def progress(step, done, total):
+    if done > 25_000:
+        print("midway", flush=True)
+        time.sleep(120)
+
+model = load_model({str(travel_model)!r})
+model.label_files({str(large_log)!r}, {str(output)!r}, None, BatchOptions(workers=2), progress)
+"""
+    with subprocess.Popen([sys.executable, "-P", "-c", code], stdout=subprocess.PIPE) as run:
+        try:
+            assert run.stdout.readline() == b"midway\n"
+            workers = psutil.Process(run.pid).children()
+            with pytest.raises(SlotsmithError, match="Another run"):
+                label_files(labeller, large_log, output)
+        finally:
+            run.send_signal(signal.SIGKILL)
+    assert len(workers) == 2
+    _, alive = psutil.wait_procs(workers, timeout=3)
+    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+    assert not output.exists()
+    report = label_files(labeller, large_log, output, options=ALONE)
+    assert report.resumed_turns > 25_000
+    assert report.user_turns == 60_000
+    assert output.read_bytes() == large_output
+    assert list(tmp_path.iterdir()) == [output]
+
+
+@pytest.mark.parametrize("change", ["torn journal", "torn output", "edited", "shortened"])
+def test_resuming_keeps_only_what_is_still_right(labeller, plainly_labelled, small_log, change):
+    output = small_log.with_name("out.jsonl")
+    interrupt(labeller, small_log, output)
+    if change.startswith("torn"):
+        torn = small_log.with_name(".out.jsonl.partial") / change.split()[1]
+        torn.write_bytes(torn.read_bytes()[:-1])
+    elif change == "edited":
+        small_log.write_text(small_log.read_text().replace('"d200"', '"other"'))
+    else:
+        small_log.write_text("\n".join(small_log.read_text().split("\n")[:500]))
+    report = label_files(labeller, small_log, output, options=ALONE)
+    assert 0 < report.resumed_turns < 900
+    assert output.read_bytes() == plainly_labelled(small_log)
+
+
+def test_another_model_does_not_resume(labeller, small_log, tmp_path):
+    output = tmp_path / "out.jsonl"
+    interrupt(labeller, small_log, output)
+    other = Labeller(labeller.tagger, Knowledge(verdicts={"to": None}))
+    assert label_files(other, small_log, output, options=ALONE).resumed_turns == 0
+    assert b'"slot":"to"' not in output.read_bytes()
+
+
+def test_a_lost_worker_is_reported(labeller, large_log, tmp_path):
+    earlier = psutil.Process().children()
+
+    def progress(step, done, total):
+        for worker in set(psutil.Process().children()) - set(earlier):
+            worker.kill()
+
+    with pytest.raises(SlotsmithError, match="again to resume"):
+        label_files(
+            labeller, large_log, tmp_path / "o.jsonl", None, BatchOptions(workers=2), progress
+        )
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "message"),
+    [
+        ("log.jsonl", "log.jsonl", "Write it elsewhere"),
+        (".", "out.jsonl", "Write it elsewhere"),
+        ("log.jsonl", ".", "is a folder"),
+        ("log.jsonl", "out.what", "Cannot tell the format"),
+        ("log.jsonl", "empty.jsonl/out.jsonl", "Cannot write"),
+        ("absent.jsonl", "out.jsonl", "no such file"),
+        ("empty.jsonl", "out.jsonl", "no user turn"),
+    ],
+)
+def test_refusals_leave_nothing_behind(labeller, small_log, tmp_path, source, output, message):
+    (tmp_path / "empty.jsonl").touch()
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    with pytest.raises(SlotsmithError, match=message):
+        label_files(labeller, tmp_path / source, tmp_path / output)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
