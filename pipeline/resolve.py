@@ -63,7 +63,9 @@ class Resolver:
         suggested = runs[-1].spans or ()
         for start, end, value in self._rules.find(text):
             # "york" is a rule, yet "new york" is another value.
-            if not any(s.start <= start and end <= s.end and s[:2] != (start, end) for s in suggested):
+            if not any(
+                s.start <= start and end <= s.end and s[:2] != (start, end) for s in suggested
+            ):
                 yield start, end, knowledge.rules[value], 1.0, "cluster"
         open_claims: list[Claim] = []
         for run in runs:

@@ -1,0 +1,108 @@
+"""Induction: from unlabelled turns to slot and intent clusters, and a first tagger."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import NamedTuple
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from ...corpus.records import Item, Span
+from ...corpus.schema import Cluster, Key, lineage
+from ...taggers.cnn import Lesson, Tagger, TaggerSettings, train_tagger
+from ..sampling import readable, sample_items
+from .clusters import intent_clusters, slot_clusters
+from .intents import Node, induce_intents
+from .reading import Reading, read
+from .settings import InductionSettings
+from .slots import Slots, induce_slots
+
+__all__ = ["Induction", "InductionSettings", "induce", "propose"]
+
+FEWEST_TURNS = 10
+MOST_TURNS = 8000
+RECALL_THRESHOLD = 0.35
+
+
+class Induction(NamedTuple):
+    clusters: list[Cluster]
+    tagger: Tagger
+
+
+class Proposal(NamedTuple):
+    """The clusters, and the noisy labels that they give the sample."""
+
+    clusters: list[Cluster]
+    lessons: list[Lesson]
+
+
+def induce(
+    items: Sequence[Item], settings: InductionSettings, progress: Progress = silent
+) -> Induction:
+    """Propose clusters from a bounded sample of the items, and fit a tagger to them."""
+    return fit(
+        propose(read_sample(items, settings, progress), settings, progress), settings, progress
+    )
+
+
+def read_sample(
+    items: Sequence[Item], settings: InductionSettings, progress: Progress = silent
+) -> Reading:
+    worded = [item for item in items if any(map(str.isalnum, item.utterance.text))]
+    if (found := len({item.utterance.text for item in worded})) < max(
+        FEWEST_TURNS, settings.intents or 0
+    ):
+        raise SlotsmithError(
+            f"Induction needs at least {max(FEWEST_TURNS, settings.intents or 0)} different user "
+            f"turns with words in them, and there are {found}. Import more dialogues."
+        )
+    sample = [readable(item) for item in sample_items(worded, MOST_TURNS, Random(settings.seed))]
+    return read(sample, settings.language, settings.frames, progress)
+
+
+def propose(reading: Reading, settings: InductionSettings, progress: Progress = silent) -> Proposal:
+    progress("Inducing slots", 0, None)
+    slots = induce_slots(reading, settings)
+    progress("Inducing intents", 0, None)
+    nodes = induce_intents(reading, slots, settings.intents)
+    named_slots = slot_clusters(reading, slots, settings.run) if slots else []
+    named_intents = intent_clusters(reading, nodes, settings.run)
+    lessons = _lessons(reading, slots, named_slots, nodes, named_intents)
+    return Proposal(named_slots + named_intents, lessons)
+
+
+def fit(proposal: Proposal, settings: InductionSettings, progress: Progress = silent) -> Induction:
+    by_key = {cluster.key: cluster for cluster in proposal.clusters}
+    leaves = {key for lesson in proposal.lessons for key in lesson.intent or ()}
+    tagging = TaggerSettings(
+        seed=settings.seed,
+        recall_threshold=RECALL_THRESHOLD,
+        groups={leaf: lineage(leaf, by_key)[-1] for leaf in sorted(leaves)},
+    )
+    return Induction(proposal.clusters, train_tagger(proposal.lessons, tagging, progress))
+
+
+def _lessons(
+    reading: Reading,
+    slots: Slots | None,
+    named_slots: list[Cluster],
+    nodes: list[Node],
+    named_intents: list[Cluster],
+) -> list[Lesson]:
+    spans: list[list[Span]] = [[] for _ in reading.items]
+    unknown: list[list[tuple[int, int]]] = [[] for _ in reading.items]
+    if slots:
+        kept, doubtful = slots.mentions, slots.doubtful
+        for item, first, stop, group in zip(
+            kept.items, kept.firsts, kept.stops, slots.groups, strict=True
+        ):
+            spans[item].append(Span(*reading.stretch(first, stop), named_slots[group].key))
+        # Teaching these as "no slot" would make the tagger copy its teachers' misses.
+        for item, first, stop in zip(doubtful.items, doubtful.firsts, doubtful.stops, strict=True):
+            unknown[item].append(reading.stretch(first, stop))
+    leaves: dict[int, Key] = {}
+    for node, cluster in zip(nodes, named_intents, strict=True):
+        leaves.update(dict.fromkeys(node.members.tolist(), cluster.key))
+    return [
+        Lesson(item.utterance, tuple(spans[index]), {leaves[index]: 1.0}, tuple(unknown[index]))
+        for index, item in enumerate(reading.items)
+    ]

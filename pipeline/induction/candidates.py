@@ -1,0 +1,95 @@
+"""Sources of candidate mentions. A source is a function from a reading to candidates."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .mending import mended_values
+from .reading import Reading
+
+
+class Candidate(NamedTuple):
+    """A range of the reading's words, end exclusive."""
+
+    first: int
+    stop: int
+    kind: str = ""
+    """The source's own class for it, such as a frame."""
+    source: str = ""
+
+
+Source = Callable[[Reading], Iterable[Candidate]]
+
+_SHAPES = re.compile(
+    r"(?<![\w.+-])(?:(?P<email>[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})"
+    r"|(?P<link>https?://\S{1,2000}[\w/])"
+    r"|(?P<amount>[$€£¥₹] ?\d{1,9}(?:[,.]\d{2,3}){0,4})"
+    r"|(?P<phone>(?:\+\d{1,3}[ -]?|\(\d{2,5}\) ?|0\d{2,4}[ -]|\d{3}[-.])\d{2,6}(?:[ .-]?\d{2,4}){1,3})"
+    r"|(?P<code>[A-Za-z]{1,5}[-_/]?\d{3,12}(?:-?[A-Za-z\d]{1,8}){0,3}))(?!\w)"
+)
+_FILLERS = {"NOUN", "PROPN", "ADJ", "NUM"}
+_LEADING = {"ADP", "DET", "PART", "SCONJ"}
+_LONGEST_ROLE = 3
+
+
+def shapes(reading: Reading) -> Iterator[Candidate]:
+    for index, item in enumerate(reading.items):
+        for match in _SHAPES.finditer(item.utterance.text):
+            yield Candidate(*reading.words.covering(index, *match.span()), match.lastgroup or "")
+
+
+def values(reading: Reading) -> Iterator[Candidate]:
+    return (Candidate(first, stop) for first, stop in mended_values(reading))
+
+
+def entities(reading: Reading) -> Iterator[Candidate]:
+    for index, parse in enumerate(reading.syntax):
+        for start, end, kind in parse.entities:
+            yield from _content(reading, index, start, end, kind.title())
+
+
+def frames(reading: Reading) -> Iterator[Candidate]:
+    """The words that evoke a frame, then its short roles."""
+    for index, evoked in enumerate(reading.frames):
+        for frame, start, end, _ in evoked:
+            yield from _content(reading, index, start, end, frame)
+        for role, start, end in (role for one in evoked for role in one.roles):
+            for candidate in _content(reading, index, start, end, role):
+                if candidate.stop - candidate.first <= _LONGEST_ROLE:
+                    yield candidate
+
+
+def _content(reading: Reading, index: int, start: int, end: int, kind: str) -> list[Candidate]:
+    """The stretch less its leading little words, if it could fill a slot."""
+    tokens = [
+        token for token in reading.syntax[index].tokens if start < token.end and token.start < end
+    ]
+    if tokens:
+        start = next((token.start for token in tokens if token.pos not in _LEADING), end)
+        if tokens[-1].pos not in _FILLERS:
+            return []
+    first, stop = reading.words.covering(index, start, end)
+    return [Candidate(first, stop, kind)] if first < stop else []
+
+
+SOURCES: Mapping[str, Source] = {
+    "shapes": shapes,
+    "values": values,
+    "entities": entities,
+    "frames": frames,
+}
+"""Where two claim the same words, the earlier has them."""
+
+
+def gather(reading: Reading, sources: Sequence[str]) -> list[Candidate]:
+    """Candidates that do not overlap, in the order of the text."""
+    taken = np.zeros(len(reading.folded), bool)
+    gathered = []
+    for source in sources:
+        for candidate in SOURCES[source](reading):
+            if not taken[candidate.first : candidate.stop].any():
+                taken[candidate.first : candidate.stop] = True
+                gathered.append(candidate._replace(source=source))
+    return sorted(gathered)

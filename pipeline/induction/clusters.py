@@ -1,0 +1,103 @@
+"""Slots and intent trees as the cluster records that a reviewer sees."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ...corpus.questions import MAX_EXAMPLES
+from ...corpus.schema import Cluster, Kind
+from ...taggers.encoder import unit
+from .intents import Node
+from .naming import IntentNamer, slot_names, unique
+from .reading import Reading
+from .slots import Slots
+
+_FOUND_BY = {"values": "value finder", "shapes": "shape", "entities": "entity", "frames": "frame"}
+
+
+def slot_clusters(reading: Reading, slots: Slots, run: str) -> list[Cluster]:
+    clusters = []
+    taken: set[str] = set()
+    for group, score in enumerate(slots.scores):
+        mentions = slots.mentions[slots.groups == group]
+        sources = zip(mentions.sources, mentions.kinds, strict=True)
+        frames = (
+            evoked.frame
+            for item, first in zip(mentions.items, mentions.firsts, strict=True)
+            for evoked in reading.frames[item]
+            if evoked.start <= reading.words.starts[first] < evoked.end
+        )
+        evidence = {
+            "Found by": _shares(
+                (f"{_FOUND_BY[by]} {kind}".strip() for by, kind in sources), len(mentions)
+            ),
+            "Frames": _shares(frames, len(mentions)),
+            "Place in the sentence": _shares(mentions.contexts, len(mentions)),
+            "Rank": f"{score:.2f} of 1",
+        }
+        order = np.argsort(-mentions.types @ unit(mentions.types.sum(0)), kind="stable")
+        _, distinct = np.unique(mentions.values[order], return_index=True)
+        typical = mentions.items[np.concatenate([order[np.sort(distinct)], order])]
+        name = unique(slot_names(reading, mentions), taken)
+        clusters.append(_cluster(reading, f"{run}.s{group}", "slot", name, None, evidence, typical))
+    return clusters
+
+
+def intent_clusters(reading: Reading, nodes: Sequence[Node], run: str) -> list[Cluster]:
+    """One for each node, in the same order."""
+    namer = IntentNamer(reading)
+    names: dict[int, str] = {}
+    taken: set[str] = set()
+    by_size = sorted(
+        range(len(nodes)), key=lambda n: (nodes[n].parent is not None, -len(nodes[n].members))
+    )
+    for index in by_size:
+        members, parent, act = nodes[index]
+        choices = namer.names(members)
+        if act:
+            choices = [act, *(f"{act}_{phrase[-1]}" for phrase in namer.telling(members))]
+        names[index] = unique(choices, taken)
+    clusters = []
+    for index, (members, parent, _) in enumerate(nodes):
+        frames = (
+            frame
+            for item in members
+            for frame in sorted({one.frame for one in reading.frames[item]})
+        )
+        evidence = {
+            "Telling words": ", ".join(
+                " ".join(phrase[1:]) for phrase in namer.telling(members)[:5]
+            ),
+            "Frames": _shares(frames, len(members)),
+        }
+        # Evenly through the nearer half: the very nearest are all but the same sentence.
+        typical = members[:: max(1, len(members) // (2 * MAX_EXAMPLES))]
+        above = None if parent is None else f"{run}.i{parent}"
+        clusters.append(
+            _cluster(reading, f"{run}.i{index}", "intent", names[index], above, evidence, typical)
+        )
+    return clusters
+
+
+def _cluster(
+    reading: Reading,
+    key: str,
+    kind: Kind,
+    name: str,
+    parent: str | None,
+    evidence: dict[str, str],
+    typical: np.ndarray,
+) -> Cluster:
+    turns = tuple(dict.fromkeys(reading.items[item].turn for item in typical))[:MAX_EXAMPLES]
+    shown = {caption: text for caption, text in evidence.items() if text}
+    return Cluster(key, kind, name, parent, shown, turns)
+
+
+def _shares(found: Iterable[str], total: int) -> str:
+    common = Counter(found).most_common(3)
+    return ", ".join(
+        f"{name} {min(1, count / total):.0%}"
+        for name, count in common
+        if count > max(1, total / 20)
+    )

@@ -1,0 +1,135 @@
+"""A tree of intents from what the turns mean once their values are masked."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, linkage, to_tree
+
+from ...taggers.encoder import Floats, unit
+from ...taggers.heads import ACTS, OUTSIDE
+from ..vectors import neighbour_graph, numbered, principal_axes, sums, tally
+from .ranking import pair_vectors
+from .reading import Reading
+from .settings import MOST_INTENTS
+from .slots import Slots
+
+WEIGHTS = {"masked": 1.0, "whole": 0.8, "tuned": 0.4, "acts": 0.4, "pairs": 0.15}
+COMMON = 0.2
+"""A word in this share of the turns counts half."""
+WIDTH = 96
+NEIGHBOURS = 12
+RESOLUTION = 2.5
+"""Above 1, modularity favours small clusters: merging two costs a reviewer less than mending one."""
+LEAVES_PER_INTENT = 3
+LEAF_TURNS = 6
+BARE_ANSWER = "give_value"
+SOCIAL = ("goodbye", "thank", "greet", "deny", "affirm")
+"""A turn that does several of these is filed under the first."""
+LEAST_SOCIAL_SHARE = 0.01
+
+
+class Node(NamedTuple):
+    members: np.ndarray
+    """Items, the most typical first."""
+    parent: int | None
+    act: str
+    """Set in the trees of greetings, thanks and bare answers."""
+
+
+def turn_vectors(reading: Reading, slots: Slots | None) -> Floats:
+    size, states = len(reading.items), reading.meaning.states
+    words = numbered(reading.folded)
+    rarity = COMMON / (COMMON + np.bincount(words)[words] / size)
+    weights = (rarity * reading.tags[:, OUTSIDE] + 1e-3).astype(np.float32)
+    views = {
+        "masked": unit(sums(reading.owners, (states - states.mean(0)) * weights[:, None], size)),
+        "whole": reading.meaning.turns,
+        "tuned": unit(reading.encoders.finder.head("intent", reading.tuned.turns)),
+        "acts": reading.acts,
+    }
+    if slots:
+        pairs = pair_vectors(reading, slots.mentions, slots.groups)
+        views["pairs"] = unit(sums(slots.mentions.items, pairs, size))
+    joined = np.hstack([WEIGHTS[name] * view for name, view in views.items()], dtype=np.float32)
+    return unit(principal_axes(joined, WIDTH).transform(joined))
+
+
+def induce_intents(reading: Reading, slots: Slots | None, count: int | None) -> list[Node]:
+    """Nodes come after their parents. Small talk and bare answers get one tree a kind."""
+    vectors, acts = turn_vectors(reading, slots), _small_talk(reading)
+    apart = [act for act in (*SOCIAL, BARE_ANSWER) if (acts == act).mean() >= LEAST_SOCIAL_SHARE]
+    tasks = np.flatnonzero(~np.isin(acts, apart))
+    if count is not None and not 0 < count - len(apart) <= len(tasks):
+        apart, tasks = [], np.arange(len(acts))
+    nodes: list[Node] = []
+    if len(tasks):
+        _grow(nodes, vectors, tasks, None if count is None else count - len(apart), "")
+    for act in apart:
+        _grow(nodes, vectors, np.flatnonzero(acts == act), 1, act)
+    return nodes
+
+
+def _small_talk(reading: Reading) -> np.ndarray:
+    size = len(reading.items)
+    does = dict(zip(ACTS, (reading.acts > 0.5).T, strict=True))
+    spoken = np.array([word.isalnum() for word in reading.folded])
+    lengths = np.bincount(reading.owners, spoken, size)
+    other_words = np.bincount(reading.owners, spoken * reading.tags[:, OUTSIDE], size)
+    idle = ~(does["task"] | does["ask"] | does["alternative"])
+    bare = idle & (lengths - other_words > 0.5) & (other_words < 2.5)
+    social = [idle & ~does["inform"] & (lengths - other_words < 0.5) & does[act] for act in SOCIAL]
+    return np.select([*social, bare], [*SOCIAL, BARE_ANSWER], "")
+
+
+def _grow(
+    nodes: list[Node], vectors: Floats, items: np.ndarray, tops: int | None, act: str
+) -> None:
+    """Add `tops` trees over the items, or as many as suit them."""
+    if len(items) == 1:
+        nodes.append(Node(items, None, act))
+        return
+    own = smooth = vectors[items]
+    neighbours = min(NEIGHBOURS, len(items) // 20)
+    for _ in range(2):
+        graph = neighbour_graph(smooth, neighbours)
+        smooth = unit(graph @ smooth)
+    links = linkage(smooth, "ward")
+    if tops is None:
+        tops = _best_count(links, neighbour_graph(own, max(neighbours, 2)))
+    leaves = max(tops, min(LEAVES_PER_INTENT * tops, len(items) // LEAF_TURNS, MOST_INTENTS))
+
+    def add(branch: object, parent: int | None) -> int:
+        members = np.array(branch.pre_order())  # type: ignore[attr-defined]
+        typical = np.argsort(-own[members] @ own[members].mean(0), kind="stable")
+        nodes.append(Node(items[members[typical]], parent, act))
+        return len(nodes) - 1
+
+    # Later merges have higher ids, so the heap undoes them last to first.
+    root = to_tree(links)
+    open_branches = [(-root.id, root)]
+    while len(open_branches) < min(tops, len(items)):
+        _, branch = heapq.heappop(open_branches)
+        for child in (branch.left, branch.right):
+            heapq.heappush(open_branches, (-child.id, child))
+    places = {branch.id: add(branch, None) for _, branch in sorted(open_branches)}
+    while len(open_branches) < min(leaves, len(items)):
+        _, branch = heapq.heappop(open_branches)
+        for child in (branch.left, branch.right):
+            places[child.id] = add(child, places[branch.id])
+            heapq.heappush(open_branches, (-child.id, child))
+
+
+def _best_count(links: np.ndarray, graph: sparse.csr_array) -> int:
+    """The cut of the tree that best keeps neighbours together, by modularity."""
+    size = graph.shape[0]
+    graph = graph + graph.T
+
+    def modularity(count: int) -> float:
+        members = tally(np.arange(size), fcluster(links, count, "maxclust"))
+        between = (members.T @ graph @ members).toarray() / graph.sum()
+        return between.trace() - RESOLUTION * (between.sum(0) ** 2).sum()
+
+    most = min(max(size // LEAF_TURNS, 1), MOST_INTENTS // 2)
+    return max(np.unique(np.geomspace(1, most, 50).round().astype(int)).tolist(), key=modularity)

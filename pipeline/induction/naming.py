@@ -1,0 +1,125 @@
+"""Readable names for clusters, from the corpus's own words and the slot names seen in training."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, pairwise
+
+import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from ...taggers.encoder import unit
+from ...taggers.heads import ACTS, OUTSIDE
+from ...taggers.syntax import Token
+from .mentions import Mentions
+from .reading import Reading
+
+_NEAR = 3
+_LIGHT_VERBS = {"be", "have", "want", "need", "like", "know", "do", "tell", "give", "help", "say"}
+
+
+def unique(choices: Iterable[str], taken: set[str]) -> str:
+    """The first choice that is free, else the first with a number. It is then taken."""
+    listed = list(choices)
+    numbered = (f"{listed[0]}_{number}" for number in count(2))
+    name = next((one for one in listed if one not in taken), None) or next(
+        one for one in numbered if one not in taken
+    )
+    taken.add(name)
+    return name
+
+
+def slot_names(reading: Reading, mentions: Mentions) -> list[str]:
+    """Names for one slot, best first: near in type, widely used, and said around its values."""
+    finder = reading.encoders.finder
+    names, domains = zip(*finder.inventory["slots"].items(), strict=True)
+    fit = finder.tables["slot_types"] @ unit(mentions.types.sum(0))
+    said: Counter[str] = Counter()
+    for first, stop, item in zip(mentions.firsts, mentions.stops, mentions.items, strict=True):
+        own = reading.words.of(item)
+        around = reading.folded[max(own.start, first - _NEAR) : min(own.stop, stop + _NEAR)]
+        asked = re.findall(r"\w+", reading.items[item].utterance.context[-80:].lower())
+        said.update({word.rstrip("s") for word in around + asked})
+    heard = [
+        np.mean([min(1, 10 * said[word.rstrip("s")] / len(mentions)) for word in name.split("_")])
+        for name in names
+    ]
+    scores = fit + 0.03 * np.log(domains) + 0.15 * np.array(heard)
+    return [names[index] for index in np.argsort(-scores)[:4]]
+
+
+class IntentNamer:
+    """Names a set of turns by the verb and object, or the words, that set it apart."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._phrases = [set(self._phrases_of(item)) for item in range(len(reading.items))]
+        self._overall = Counter(phrase for phrases in self._phrases for phrase in phrases)
+
+    def telling(self, members: Sequence[int] | np.ndarray) -> list[tuple[str, ...]]:
+        """The phrases that best tell these turns from the rest."""
+        counts = Counter(phrase for item in members for phrase in self._phrases[item])
+
+        def score(phrase: tuple[str, ...]) -> float:
+            share = counts[phrase] / len(members)
+            return share * (counts[phrase] / self._overall[phrase]) ** 0.5 * _BONUS[phrase[0]]
+
+        # A phrase of one turn alone may be that customer's own business.
+        repeated = sorted(phrase for phrase in counts if counts[phrase] > 1)
+        return sorted(repeated, key=score, reverse=True)[:8]
+
+    def names(self, members: np.ndarray) -> list[str]:
+        act = ACTS[self._reading.acts[members].mean(0).argmax()]
+        lead = {"ask": "ask", "inform": "give", "alternative": "other"}.get(act)
+        phrases = self.telling(members)
+        if not phrases:
+            return [f"{lead or 'other'}_request"]
+        kind, *words = phrases[0]
+        more = [word for phrase in phrases[1:] for word in phrase[1:] if word not in words]
+        if kind != "action":
+            verbs = [p[1] for p in phrases if p[0] in ("action", "verb") and p[1] not in words]
+            if kind != "verb" and (lead or verbs):
+                words = [lead or verbs[0], *words]
+            elif len(words) == 1:
+                words += more[:1]
+        name = "_".join(words)
+        return [name, *(f"{name}_{word}" for word in more if word not in words)]
+
+    def _phrases_of(self, item: int) -> Iterator[tuple[str, ...]]:
+        reading = self._reading
+        tokens = reading.syntax[item].tokens
+        if not tokens:
+            own = reading.words.of(item)
+            plain = reading.tags[own, OUTSIDE] > 0.5
+            words = [
+                word * bool(keep) for word, keep in zip(reading.folded[own], plain, strict=True)
+            ]
+            yield from (("word", word) for word in words if len(word) > 3 and word.isalpha())
+            yield from (("words", *two) for two in pairwise(words) if all(map(str.isalpha, two)))
+            return
+        for place, token in enumerate(tokens):
+            if not _says_something(token):
+                continue
+            head = tokens[token.head]
+            yield "verb" if token.pos == "VERB" else "word", token.lemma
+            if token.pos != "NOUN":
+                continue
+            noun: tuple[str, ...] = (token.lemma,)
+            before = tokens[place - 1]
+            if place and before.relation == "compound" and _says_something(before):
+                noun = before.lemma, token.lemma
+                yield "words", *noun
+            if token.relation == "pobj":
+                head = tokens[head.head]
+            if token.relation in ("dobj", "pobj", "nsubjpass") and head.pos == "VERB":
+                if head.lemma.isalpha() and head.lemma not in _LIGHT_VERBS:
+                    yield from {("action", head.lemma, *noun), ("action", head.lemma, token.lemma)}
+
+
+_BONUS = {"action": 3.0, "words": 1.6, "verb": 0.8, "word": 1.0}
+
+
+def _says_something(token: Token) -> bool:
+    plain = token.lemma not in ENGLISH_STOP_WORDS or token.pos == "NOUN"
+    known = token.pos in ("NOUN", "VERB", "ADJ") and token.lemma not in _LIGHT_VERBS
+    return plain and known and token.lemma.isalpha() and len(token.lemma) > 2

@@ -1,0 +1,64 @@
+"""The loop that turns candidates into slots: merge, cluster, rank, drop, until nothing changes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .candidates import gather
+from .mentions import Mentions, describe
+from .merging import merge, seed_groups
+from .ranking import cluster_pairs, relevance, variety
+from .reading import Reading
+from .settings import InductionSettings
+
+MOST_SLOTS = 50
+MOST_GROUPS = 400
+LEAST_SHARE = 0.002
+"""Of the turns, that a slot must occur in."""
+LEAST_SCORE = 0.55
+LEAST_BELIEF = 0.1
+RELEVANCE, BELIEF, VARIETY = 0.3, 0.5, 0.2
+
+
+class Slots(NamedTuple):
+    mentions: Mentions
+    groups: np.ndarray
+    """Each mention's slot, numbered from the largest."""
+    scores: np.ndarray
+    doubtful: Mentions
+    """Likely values that ended in no slot."""
+
+
+def induce_slots(reading: Reading, settings: InductionSettings) -> Slots | None:
+    if not (candidates := gather(reading, settings.sources)):
+        return None
+    everything = describe(reading, candidates)
+    groups = seed_groups(everything, settings.seed)
+    # Without the value finder this is the paper's method, which has only its three rankings.
+    believed = "values" in settings.sources
+    sizes = np.bincount(groups)
+    keep = _best(sizes, MOST_GROUPS)
+    if believed:
+        keep &= np.bincount(groups, everything.beliefs) / sizes > LEAST_BELIEF
+    rows = np.flatnonzero(keep[groups])
+    groups = groups[rows]
+    while len(rows):
+        mentions = everything[rows]
+        groups = merge(mentions, groups)
+        clusters = cluster_pairs(reading, mentions, groups) if settings.clustering else groups * 0
+        sizes, scores = np.bincount(groups), relevance(mentions, groups, clusters)
+        if believed:
+            belief = np.bincount(groups, mentions.beliefs) / sizes
+            scores = RELEVANCE * scores + BELIEF * belief + VARIETY * variety(mentions, groups)
+        keep = (sizes >= max(2, LEAST_SHARE * len(reading.items))) & (scores >= LEAST_SCORE)
+        keep &= _best(keep * scores * np.log1p(sizes), MOST_SLOTS)
+        if keep.all():
+            order = np.argsort(-sizes, kind="stable")
+            dropped = np.setdiff1d(np.flatnonzero(everything.beliefs > 0.5), rows)
+            return Slots(mentions, np.argsort(order)[groups], scores[order], everything[dropped])
+        rows, groups = rows[keep[groups]], groups[keep[groups]]
+    return None
+
+
+def _best(scores: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(np.argsort(-scores, kind="stable")) < count

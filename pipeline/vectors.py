@@ -1,0 +1,52 @@
+"""Small sums over vectors and counts that induction and review share."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from scipy import sparse
+from sklearn.decomposition import PCA
+
+from ..taggers.encoder import Floats
+
+_BLOCK = 1024
+
+
+def numbered(keys: Iterable[Hashable]) -> np.ndarray:
+    """Equal keys get equal numbers, from 0 in order of appearance."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], int)
+
+
+def tally(
+    rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int] | None = None
+) -> sparse.csr_array:
+    """How often each row number meets each column number."""
+    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
+
+
+def sums(groups: np.ndarray, vectors: np.ndarray, count: int | None = None) -> np.ndarray:
+    """The sum of each group's vectors."""
+    shape = None if count is None else (count, len(groups))
+    return tally(groups, np.arange(len(groups)), shape) @ vectors
+
+
+def principal_axes(vectors: Floats, most: int) -> PCA:
+    with np.errstate(invalid="ignore", divide="ignore"):  # identical vectors have no variance
+        return PCA(min(most, *vectors.shape), svd_solver="covariance_eigh").fit(vectors)
+
+
+def neighbour_graph(vectors: Floats, count: int) -> sparse.csr_array:
+    """A row for each unit vector, which averages itself and its `count` nearest."""
+    size = len(vectors)
+    count = min(count + 1, size)
+    nearest = np.vstack(
+        [
+            np.argpartition(-vectors[first : first + _BLOCK] @ vectors.T, count - 1)[
+                :, :count
+            ].copy()
+            for first in range(0, size, _BLOCK)
+        ]
+    )
+    return tally(np.repeat(np.arange(size), count), nearest.ravel(), (size, size)) / np.float32(
+        count
+    )
