@@ -1,0 +1,164 @@
+"""The flow map as SVG. Graphviz places it; names reach the picture only as escaped text."""
+
+import math
+import threading
+import unicodedata
+from collections.abc import Iterator
+from html import escape
+
+import networkx
+import pygraphviz
+
+from .flow import Edge, Flow, Node
+
+MOST_NODES = 20
+_LONGEST_NAME = 28
+_HEIGHT, _MARGIN, _LEGEND = 44, 16, 28
+_GRAPHVIZ = threading.Lock()
+"""Its layout engines keep global state."""
+
+_STYLE = """
+text { font: 13px system-ui, sans-serif; fill: #1c2330; text-anchor: middle }
+text.small { font-size: 11px; fill: #475063 }
+text.legend { text-anchor: start }
+.node rect { stroke-width: 1.2 }
+.user rect { fill: #dbe9ff; stroke: #2f66c4 }
+.system rect { fill: #ffeccc; stroke: #b36b00 }
+.start rect, .end rect { fill: #e7e9ee; stroke: #5b6475 }
+.edge path { fill: none; stroke: #97a0b2 }
+.edge polygon { fill: #97a0b2 }
+.edge.main path { stroke: #39445a }
+.edge.main polygon { fill: #39445a }
+.edge path.target { stroke: transparent; stroke-width: 14 }
+.edge text { paint-order: stroke; stroke: #fff; stroke-width: 3 }
+"""
+
+
+def strongest_edges(flow: Flow, most: int) -> list[Edge]:
+    """Enough to reach and to leave every node, and then the most frequent up to `most`."""
+    graph = networkx.DiGraph()
+    graph.add_weighted_edges_from((edge.source, edge.target, edge.count) for edge in flow.edges)
+    kept = set(networkx.maximum_spanning_arborescence(graph).edges)
+    kept |= {*{edge.source: (edge.source, edge.target) for edge in reversed(flow.edges)}.values()}
+    end = next(node.id for node in flow.nodes if node.kind == "end")
+    kept |= {
+        (e.source, end) for e in flow.edges if e.target == end and e.count >= flow.dialogues / 10
+    }
+    for edge in flow.edges:
+        if len(kept) < most:
+            kept.add((edge.source, edge.target))
+    return [edge for edge in flow.edges if (edge.source, edge.target) in kept]
+
+
+def draw_flow(flow: Flow, most_edges: int | None = None) -> str:
+    """Each node and edge is a group with its id in `data-id`."""
+    edges = strongest_edges(flow, most_edges or round(1.6 * len(flow.nodes)))
+    main = {
+        pair for path in flow.paths[:1] for pair in zip(path.nodes, path.nodes[1:], strict=False)
+    }
+    with _GRAPHVIZ:
+        graph = _laid_out(flow, edges)
+        _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
+        parts = [
+            _edge(edge, dict(graph.get_edge(edge.source, edge.target).attr), edges[0].count, main)
+            for edge in edges
+        ]
+        parts += [_node(node, graph.get_node(node.id).attr["pos"]) for node in flow.nodes]
+        graph.close()
+    shown = sum(edge.count for edge in edges) / sum(edge.count for edge in flow.edges)
+    legend = (
+        f"{flow.dialogues:,} dialogues. Round and blue: user intents. Square and amber: system "
+        f"actions. The arrows cover {shown:.0%} of all transitions."
+    )
+    width, top = max(width, 6 * len(legend)) + 2 * _MARGIN, -height - _MARGIN - _LEGEND
+    size = f'width="{width:.0f}" height="{_MARGIN - top:.0f}"'
+    box = f"{-_MARGIN} {top:.0f} {width:.0f} {_MARGIN - top:.0f}"
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="{box}"><style>{_STYLE}</style>'
+        f'<rect x="{-_MARGIN}" y="{top:.0f}" {size} fill="#fff"/>'
+        f'<text class="small legend" y="{top + 20:.0f}">{legend}</text>\n'
+        + "\n".join(parts)
+        + "</svg>\n"
+    )
+
+
+def _laid_out(flow: Flow, edges: list[Edge]) -> pygraphviz.AGraph:
+    graph = pygraphviz.AGraph(directed=True, nodesep=0.25, ranksep=0.22)
+    for node in flow.nodes:
+        size = {"width": _width(node) / 72, "height": _HEIGHT / 72}
+        graph.add_node(node.id, label="", shape="box", fixedsize=True, **size)
+    # Arrows that close a loop run upwards, and they should be the rarer ones.
+    downwards = networkx.DiGraph()
+    downwards.add_nodes_from(node.id for node in flow.nodes)
+    start = next(node.id for node in flow.nodes if node.kind == "start")
+    depths = networkx.shortest_path_length(
+        networkx.DiGraph((e.source, e.target) for e in edges), start
+    )
+    for edge in sorted(edges, key=lambda edge: depths[edge.source] >= depths[edge.target]):
+        ends = edge.source, edge.target
+        loops = networkx.has_path(downwards, *ends[::-1])
+        if not loops:
+            downwards.add_edge(*ends)
+        weight = 1 + round(9 * edge.count / edges[0].count)
+        graph.add_edge(
+            *ends, label=f"{edge.count:,}", fontsize=11, weight=weight, constraint=not loops
+        )
+    graph.layout("dot")
+    return graph
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+
+
+def _caption(node: Node) -> str:
+    return f"{node.visits:,}" + (f" · {node.ends:,} end here" if node.ends else "")
+
+
+def _width(node: Node) -> float:
+    columns = sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in _short(node.name))
+    return 24 + max(7.2 * columns, 6.0 * len(_caption(node)))
+
+
+def _text(text: str) -> str:
+    """XML cannot hold control characters, even escaped."""
+    return escape("".join(character if character.isprintable() else " " for character in text))
+
+
+def _point(pair: str) -> complex:
+    x, y = pair.split(",")[-2:]
+    return complex(float(x), -float(y))
+
+
+def _points(*points: complex) -> Iterator[str]:
+    return (f"{point.real:.1f},{point.imag:.1f}" for point in points)
+
+
+def _node(node: Node, position: str) -> str:
+    centre, width = _point(position), _width(node)
+    x, y = centre.real, centre.imag
+    return (
+        f'<g class="node {node.kind}" data-id="{node.id}"><title>{_text(node.name)}: '
+        f"{node.visits:,} times in {node.dialogues:,} dialogues</title>"
+        f'<rect x="{x - width / 2:.1f}" y="{y - _HEIGHT / 2:.1f}" width="{width:.1f}" '
+        f'height="{_HEIGHT}" rx="{4 if node.kind == "system" else 20}"/>'
+        f'<text x="{x:.1f}" y="{y - 2:.1f}">{_text(_short(node.name))}</text>'
+        f'<text class="small" x="{x:.1f}" y="{y + 13:.1f}">{_caption(node)}</text></g>'
+    )
+
+
+def _edge(edge: Edge, placed: dict[str, str], most: int, main: set[tuple[str, str]]) -> str:
+    """Graphviz gives the arrow's tip, and then the points of a cubic spline that stops short."""
+    tip, *spline = map(_point, placed["pos"].split())
+    thickness = 1 + 4 * math.sqrt(edge.count / most)
+    side = (tip - spline[-1]) / (abs(tip - spline[-1]) or 1) * 1j * (2.5 + thickness / 2)
+    first, *rest = _points(*spline)
+    curve, label = f'd="M{first} C{" ".join(rest)}"', _point(placed["lp"])
+    kind = "edge main" if (edge.source, edge.target) in main else "edge"
+    return (
+        f'<g class="{kind}" data-id="{edge.id}"><title>{edge.count:,} times, '
+        f'{edge.share:.0%} of what follows</title><path class="target" {curve}/>'
+        f'<path {curve} stroke-width="{thickness:.1f}"/>'
+        f'<polygon points="{" ".join(_points(tip, spline[-1] + side, spline[-1] - side))}"/>'
+        f'<text class="small" x="{label.real + 3:.1f}" y="{label.imag + 4:.1f}">{edge.count:,}</text></g>'
+    )

@@ -1,0 +1,162 @@
+"""The trained models together, and their folder. Only the VRNN needs torch, and loads it late."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from ..corpus.errors import SlotsmithError
+from ..corpus.records import Turn
+from ..corpus.schema import Key
+from ..corpus.words import split_words
+from .actions import Code, Groups
+from .glossary import Glossary
+from .reading import exchanges_of
+from .records import Belief, Dialogue, Text, split_dialogues
+from .state.tracker import BUCKETS, Tracker
+from .templates import Delexicaliser, render
+from .vrnn.exchanges import Vocabulary
+
+if TYPE_CHECKING:
+    from .vrnn.model import Vrnn
+
+FORMAT_VERSION = 1
+_DESCRIPTION, _WEIGHTS = "dialogue.json", "dialogue.safetensors"
+_NETWORK = "network."
+_TURNS_REMEMBERED = 200
+
+
+class Response(NamedTuple):
+    text: str
+    code: Code
+    action: Key
+    """The finest group that has this code."""
+
+
+@dataclass(frozen=True)
+class DialogueModel:
+    """Turns come in with slot names, and beliefs go out with them.
+
+    Each method takes `names`: today's name for each of `slots` that still exists.
+    """
+
+    slots: list[Key]
+    tracker: Tracker
+    delexicaliser: Delexicaliser
+    groups: Groups
+    vocabulary: Vocabulary
+    codes: Code
+    weights: Mapping[str, NDArray[np.float32]]
+
+    @cached_property
+    def vrnn(self) -> "Vrnn":
+        from .vrnn.model import Vrnn
+
+        return Vrnn(self.vocabulary, self.codes, self.weights)
+
+    def track(self, dialogues: Sequence[Dialogue], names: Mapping[Key, str]) -> list[list[Belief]]:
+        """The belief after each user turn."""
+        return [
+            [
+                Belief(
+                    {names.get(slot, slot): odds for slot, odds in belief.goals.items()},
+                    {names.get(slot, slot): p for slot, p in belief.requests.items()},
+                )
+                for belief in beliefs
+            ]
+            for beliefs in self._tracked(dialogues, names)[1]
+        ]
+
+    def actions(self, texts: Sequence[str]) -> list[Key]:
+        """The finest group of each system turn."""
+        distinct = list(dict.fromkeys(texts))
+        (turns,) = split_dialogues([[Turn("", 0, "system", text) for text in distinct]])
+        codes = self.vrnn.codes([self.delexicaliser.template(turn) for turn in turns])
+        keys = (self.groups.key(self.groups.leaf(code)) for code in codes)
+        return list(map(dict(zip(distinct, keys, strict=True)).__getitem__, texts))
+
+    def respond(self, dialogue: Dialogue, names: Mapping[Key, str]) -> Response:
+        """The reply to a dialogue that ends with a user's turn."""
+        (texts,), (beliefs,) = self._tracked([dialogue], names)
+        exchanges = exchanges_of(texts, beliefs, self.delexicaliser)[-_TURNS_REMEMBERED:]
+        ((template, code),) = self.vrnn.replies(self.vrnn.contexts([exchanges])[-1:])
+        text = render(template, names, beliefs[-1].state)
+        return Response(text, code, self.groups.key(self.groups.leaf(code)))
+
+    def _tracked(
+        self, dialogues: Sequence[Dialogue], names: Mapping[Key, str]
+    ) -> tuple[list[list[Text]], list[list[Belief]]]:
+        """Of slots that were merged since the training, the commonest stands for all."""
+        keys = {names[slot]: slot for slot in reversed(self.slots) if slot in names}
+        texts = split_dialogues([[_keyed(turn, keys) for turn in own] for own in dialogues])
+        return texts, self.tracker.track(texts, {*self.slots} - {*keys.values()})
+
+    def save(self, folder: Path) -> None:
+        tracker, glossary = self.tracker, self.tracker.glossary
+        description = {
+            "format_version": FORMAT_VERSION,
+            "slots": self.slots,
+            "glossary": asdict(glossary),
+            "closed": tracker.closed,
+            "requestable": tracker.requestable,
+            "names": self.delexicaliser.names,
+            "run": self.groups.run,
+            "groups": list(self.groups.sizes.items()),
+            "vocabulary": asdict(self.vocabulary),
+            "codes": self.codes,
+        }
+        buckets, requests = np.flatnonzero(tracker.weights), tracker.request_weights
+        tables = {f"{_NETWORK}{name}": table for name, table in self.weights.items()} | {
+            "goals.buckets": buckets,
+            "goals.weights": tracker.weights[buckets],
+            "requests.weights": requests.data,
+            "requests.buckets": requests.indices,
+            "requests.bounds": requests.indptr,
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _DESCRIPTION).write_text(json.dumps(description, default=sorted))
+        (folder / _WEIGHTS).write_bytes(safetensors.numpy.save(tables))
+        # Whoever erases a dialogue can see here whether the model holds any of its words.
+        words = split_words([*glossary.values, *self.delexicaliser.names]).strings
+        (folder / "words.txt").write_text("\n".join(sorted({*words, *glossary.common})), "utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "DialogueModel":
+        try:
+            saved = json.loads((folder / _DESCRIPTION).read_bytes())
+            if (version := saved["format_version"]) > FORMAT_VERSION:
+                raise SlotsmithError(
+                    f"The dialogue model has format {version}, and this slotsmith reads up to "
+                    f"{FORMAT_VERSION}. Upgrade slotsmith."
+                )
+            tables = safetensors.numpy.load((folder / _WEIGHTS).read_bytes())
+            sets = {name: frozenset(saved["glossary"][name]) for name in ("common", "system_only")}
+            glossary = Glossary(**saved["glossary"] | sets)
+            goals = np.zeros(BUCKETS, np.float32)
+            goals[tables["goals.buckets"]] = tables["goals.weights"]
+            parts = tuple(tables[f"requests.{part}"] for part in ("weights", "buckets", "bounds"))
+            requests = csr_array(parts, shape=(len(saved["requestable"]), BUCKETS))
+            return cls(
+                saved["slots"],
+                Tracker(glossary, saved["closed"], goals, saved["requestable"], requests),
+                Delexicaliser(glossary, saved["names"]),
+                Groups(saved["run"], {tuple(code): size for code, size in saved["groups"]}),
+                Vocabulary(**saved["vocabulary"]),
+                tuple(saved["codes"]),
+                {n.removeprefix(_NETWORK): t for n, t in tables.items() if n.startswith(_NETWORK)},
+            )
+        except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
+            raise SlotsmithError(f"{folder} holds no whole dialogue model: {error}") from error
+
+
+def _keyed(turn: Turn, keys: Mapping[str, Key]) -> Turn:
+    if not turn.spans:
+        return turn
+    return replace(turn, spans=tuple(s._replace(slot=keys.get(s.slot, s.slot)) for s in turn.spans))

@@ -1,0 +1,77 @@
+"""What the dialogue models read and give."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from ..corpus.errors import SlotsmithError
+from ..corpus.records import Turn
+from ..corpus.schema import Key
+from ..corpus.words import Words, split_words
+
+Dialogue = Sequence[Turn]
+DONTCARE = "dontcare"
+_REQUEST = re.compile(r"request\((.+)\)")
+
+
+class Belief(NamedTuple):
+    """What the user wants, as of one turn."""
+
+    goals: Mapping[Key, Mapping[str | None, float]]
+    """For each slot that came up, a distribution over values, `DONTCARE` and None."""
+    requests: Mapping[Key, float]
+    """The probability that this turn asks for a slot, where that is not negligible."""
+
+    @property
+    def state(self) -> dict[Key, str]:
+        best = {slot: max(odds, key=odds.__getitem__) for slot, odds in self.goals.items()}
+        return {slot: value for slot, value in best.items() if value is not None}
+
+    @property
+    def requested(self) -> list[Key]:
+        return [slot for slot, probability in self.requests.items() if probability >= 0.5]
+
+
+class Text(NamedTuple):
+    """A turn with its words, in lower case."""
+
+    turn: Turn
+    words: list[str]
+    starts: list[int]
+    ends: list[int]
+
+
+def split_dialogues(dialogues: Sequence[Dialogue]) -> list[list[Text]]:
+    texts = _texts(
+        [turn for dialogue in dialogues for turn in dialogue],
+        split_words([turn.text for dialogue in dialogues for turn in dialogue]),
+    )
+    return [[next(texts) for _ in dialogue] for dialogue in dialogues]
+
+
+def _texts(turns: list[Turn], words: Words) -> Iterator[Text]:
+    strings = [word.casefold() for word in words.strings]
+    starts, ends = words.starts.tolist(), words.ends.tolist()
+    for turn, (first, end) in zip(turns, pairwise(words.bounds.tolist()), strict=True):
+        yield Text(turn, strings[first:end], starts[first:end], ends[first:end])
+
+
+def request_act(slot: str) -> str:
+    return f"request({slot})"
+
+
+def requested_in(acts: Iterable[str]) -> list[str]:
+    return [match[1] for act in acts if (match := _REQUEST.fullmatch(act))]
+
+
+def act_types(acts: Iterable[str]) -> frozenset[str]:
+    """`inform(area)` and `inform(food)` are both `inform`."""
+    return frozenset(act.partition("(")[0] for act in acts)
+
+
+def no_system_turns(feature: str) -> SlotsmithError:
+    return SlotsmithError(
+        f"{feature} needs both sides of a conversation, and this corpus has no system turns. "
+        "Import logs that include the agent's or bot's replies; the other features work as it is."
+    )

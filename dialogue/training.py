@@ -1,0 +1,86 @@
+"""Training the tracker and the VRNN on one corpus, and grouping its system turns."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..corpus.decisions import StateChecks
+from ..corpus.progress import Progress, silent
+from ..corpus.schema import Cluster, Key
+from .actions import Acts, ActTree, Coded, clusters_of, group_codes
+from .glossary import learn_glossary
+from .model import DialogueModel
+from .names import learn_names
+from .reading import exchanges_of
+from .records import Dialogue, no_system_turns, split_dialogues
+from .state.learning import fit_tracker
+from .templates import Delexicaliser
+from .vrnn.exchanges import learn_vocabulary
+from .vrnn.model import Vrnn
+from .vrnn.training import VrnnSettings, train_network
+
+_DIALOGUES_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Material:
+    dialogues: Sequence[Dialogue]
+    """With keys for slots and intents. `Turn.turn` is what `checks` and clusters refer to."""
+    names: Mapping[Key, str] = field(default_factory=dict)
+    """Of the slots. A name tells which words are about its slot."""
+    checks: Mapping[int, StateChecks] = field(default_factory=dict)
+    personal: Collection[Key] = ()
+    language: str = "en"
+
+
+class Trained(NamedTuple):
+    model: DialogueModel
+    clusters: list[Cluster]
+    coded: list[Coded]
+    imported_acts: dict[Key, Acts]
+    """For the finest groups, what the tree makes of any acts that system turns came with."""
+
+
+def train_dialogue_model(
+    material: Material, settings: VrnnSettings, run: str = "", progress: Progress = silent
+) -> Trained:
+    """`run` makes the keys of the groups unique in a project."""
+    replies = [turn for own in material.dialogues for turn in own if turn.speaker == "system"]
+    if not replies:
+        raise no_system_turns("The dialogue model")
+    progress("Learning to track the state", 0, None)
+    texts = split_dialogues(material.dialogues)
+    glossary = learn_glossary(texts, material.names, material.personal)
+    tracker = fit_tracker(texts, glossary, material.checks)
+    names = learn_names(texts, glossary.common, material.language, progress)
+    delexicaliser, exchanges = Delexicaliser(glossary, names), []
+    for first in range(0, len(texts), _DIALOGUES_AT_ONCE):
+        progress("Tracking the state", first, len(texts))
+        own = texts[first : first + _DIALOGUES_AT_ONCE]
+        for dialogue, beliefs in zip(own, tracker.track(own), strict=True):
+            exchanges.append(exchanges_of(dialogue, beliefs, delexicaliser))
+    vocabulary = learn_vocabulary(exchanges, glossary.common)
+    weights = train_network(exchanges, vocabulary, settings, progress)
+
+    templates = [step.system for own in exchanges for step in own if step.system is not None]
+    codes = Vrnn(vocabulary, settings.codes, weights).codes(templates)
+    coded = list(map(Coded, (turn.turn for turn in replies), templates, codes))
+    groups = group_codes(codes, run)
+    spread = Counter(s.slot for own in material.dialogues for t in own for s in t.spans or ())
+    spread.update([*tracker.requestable, *(s for slots in glossary.values.values() for s in slots)])
+    slots = [slot for slot, _ in spread.most_common()]
+    model = DialogueModel(
+        slots, tracker, delexicaliser, groups, vocabulary, settings.codes, weights
+    )
+
+    imported = {}
+    leaves = [groups.leaf(code) for code in codes]
+    if known := [
+        (leaf, t.acts) for leaf, t in zip(leaves, replies, strict=True) if t.acts is not None
+    ]:
+        tree = ActTree([leaf for leaf, _ in known], [acts for _, acts in known])
+        seen = sorted({leaf for leaf, _ in known})
+        imported = dict(zip(map(groups.key, seen), tree.likely(tree.odds(seen)), strict=True))
+    clusters = clusters_of(groups, coded, material.names, glossary.common)
+    return Trained(model, clusters, coded, {key: acts for key, acts in imported.items() if acts})
