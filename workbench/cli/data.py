@@ -106,7 +106,7 @@ def status(project: Location, as_json: AsJson = False) -> None:
     """
     with open_project(project) as opened:
         now = opened.status()
-        audit = opened.audit() if now.audited_turns else None
+        audit = opened.audit()
     if as_json:
         intents = {source or "none": count for source, count in now.coverage.intents.items()}
         coverage = now.coverage._asdict() | {"intents": intents}

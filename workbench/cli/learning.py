@@ -8,7 +8,7 @@ import typer
 from ...corpus.readers import ReadOptions
 from ...corpus.reports import counted
 from .options import AsJson, Gold, Location, Seed, open_project, reads_files
-from .terminal import say, say_json, shown_progress
+from .terminal import say, say_json, say_table, shown_progress
 
 if TYPE_CHECKING:
     from ...db.runs import Run
@@ -93,10 +93,15 @@ def evaluate(read: ReadOptions, gold: Gold, project: Location, as_json: AsJson =
     if as_json:
         say_json(scores)
         return
+    say_table(
+        ("kind", "label", "precision", "recall", "F1", "support"),
+        [(*row[:2], *(f"{share:.3f}" for share in row[2:5]), row.support) for row in scores.labels],
+    )
     say(score_lines(scores))
     if unnamed:
         say(["Labels are compared by name, and no cluster has been named yet."])
 
 
 def score_lines(scores: "Scores") -> list[str]:
-    return [str(scores)]
+    figures = {"Slot F1": scores.slot_f1, "Intent accuracy": scores.intent_accuracy}
+    return [f"{title}: {figure}" for title, figure in figures.items() if figure]

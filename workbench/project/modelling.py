@@ -126,16 +126,18 @@ class Modelling(ProjectBase):
 
     def audit(self) -> "Scores | None":
         """How good an export is, judged by the audited random turns. None before any."""
-        from ...pipeline.scoring import score
-
         with self._reading() as (connection, state):
+            if not state.knowledge.audited:
+                return None
             if "audit" not in state.cache:
+                from ...pipeline.scoring import score
+
                 known = state.knowledge
                 pairs = [
                     (state.named(known.confirmed(turn.id)), state.named(state.resolve(turn, False)))
                     for turn in turns.by_id(connection, sorted(known.audited), state.layers)
                 ]
-                state.cache["audit"] = score(pairs) if pairs else None
+                state.cache["audit"] = score(pairs)
             return state.cache["audit"]
 
     @staticmethod
