@@ -16,8 +16,10 @@ from .site import Site
 _OPEN_TO_ALL = {"/login", "/assets/theme.css", "/assets/icon.svg", "/_stcore/health"}
 _ADMINS_ONLY = ("/_stcore/upload_file", "/download/")
 _HEADERS = {
-    # The browser itself then refuses to contact any other host. Components load as blobs.
-    "Content-Security-Policy": "default-src 'self' data: blob:; script-src 'self' blob:; "
+    # The browser itself then refuses to contact any other host. Components load as blobs, and
+    # the hash is that of the one line of script in Streamlit's index page.
+    "Content-Security-Policy": "default-src 'self' data: blob:; script-src 'self' blob: "
+    "'sha256-THxz9J9+wf7rhwR2YkXJoSZ13UCmYyC+3lNDv2+8ugA='; "
     "style-src 'self' 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",

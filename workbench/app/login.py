@@ -38,7 +38,7 @@ class Visitor(NamedTuple):
 
 
 class Attempts:
-    """Recent sign-ins that have not succeeded. Each counts from its start, so haste gains nothing."""
+    """Recent sign-ins that have not succeeded. Each counts from the moment it begins."""
 
     def __init__(self) -> None:
         self._recent: deque[tuple[float, str, str]] = deque()

@@ -10,6 +10,7 @@ from ...corpus.errors import SlotsmithError
 from .markup import Html, hint, notice, row, tag
 from .site import ASSETS, Site
 from .views import dialogues, export, history, jobs_panel, labels, models, overview, review, team
+from .views.parts import Pager
 from .visit import Notice, Visit
 
 
@@ -56,7 +57,7 @@ def show(site: Site) -> None:
         st.session_state.update(page=page.title, notice=None)
     st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
     with st.container(key="shell"):
-        visit.mount("shell")
+        visit.mount("shell", place=[page.title, st.query_params.to_dict(), Pager.turned()])
     with st.container(key="notice", horizontal=True, vertical_alignment="center"):
         _notice(visit)
     with st.container(key="job"):
@@ -76,7 +77,7 @@ def show(site: Site) -> None:
 
 
 def on_error(error: Exception) -> bool:
-    unexpected = "Something went wrong on this page. Your decisions are safe; the server's log has the details."
+    unexpected = "Something went wrong here. Your decisions are safe. See the server's log."
     st.html(notice(str(error) if isinstance(error, SlotsmithError) else unexpected, "error"))
     return True
 

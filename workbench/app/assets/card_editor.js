@@ -19,7 +19,7 @@ export class CardEditor {
     this.head = h("div.ss-row.ss-answer");
     this.rows = h("div.ss-rows");
     const values = card.values.map(([value, mentions]) =>
-      h("span.ss-value", {}, h("bdi", {}, value), h("small", {}, mentions.toLocaleString("en"))),
+      h("span.ss-value", {}, h("bdi", {}, value), mentions > 1 && h("small", {}, `×${mentions.toLocaleString("en")}`)),
     );
     const top = values.length > 0 && h("div.ss-values", {}, values);
     this.element = h("div", {}, this.head, top, this.rows);

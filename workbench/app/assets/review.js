@@ -58,7 +58,6 @@ class Review {
       this.note = note;
       // A card that is being read or edited is left alone.
       if (!this.card) this.show();
-      else this.drawSide();
     });
     this.queue = queue;
     const tabs = Object.entries(this.queues).map(([other, { title }]) => {

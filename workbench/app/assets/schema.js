@@ -23,9 +23,4 @@ export class Schema {
     const label = this.find(kind, name);
     if (!this.labels[kind].includes(label)) this.labels[kind].push({ ...label, typed: true });
   }
-
-  /** The slots on the keys 1 to 9. Labels come in the order they were made, so keys stay put. */
-  get quick() {
-    return this.labels.slot.slice(0, 9);
-  }
 }

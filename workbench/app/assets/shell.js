@@ -1,3 +1,6 @@
-// On every page. Mounting anything opens the outbox, which then sends what an earlier visit left.
+// On every page, and mounted anew whenever the visitor moves on. Mounting also opens the outbox,
+// which then sends what an earlier visit left.
 
-export default function mount() {}
+export default function mount(root) {
+  root.closest("[data-testid=stMain]").scrollTo(0, 0);
+}

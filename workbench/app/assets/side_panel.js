@@ -3,7 +3,7 @@
 import { button, chip, h } from "./dom.js";
 
 export function sidePanel(keys, turnEditor) {
-  const slots = (turnEditor ? turnEditor.schema.quick : []).map((label, index) =>
+  const slots = (turnEditor ? turnEditor.quick : []).map((label, index) =>
     button([h("kbd", {}, String(index + 1)), chip(label)], "", () => turnEditor.assign(label.name), "ss-quick"),
   );
   return [

@@ -27,6 +27,8 @@ export class TurnEditor {
   /** `turn` has text, words (pairs of offsets), spans and intent. */
   constructor(turn, schema) {
     Object.assign(this, { turn, schema, points: Array.from(turn.text), units: turn.words });
+    // Labels may change at any moment; what the number keys mean must not.
+    this.quick = schema.labels.slot.slice(0, 9);
     this.text = h("div.ss-text.ss-editable", { dir: "auto" });
     this.text.onpointerdown = (event) => this.drag(event);
     this.intentRow = h("div.ss-row");
@@ -50,7 +52,7 @@ export class TurnEditor {
 
   key(key, event) {
     const forward = getComputedStyle(this.text).direction === "rtl" ? -1 : 1;
-    const quick = this.schema.quick[Number(key) - 1];
+    const quick = this.quick[Number(key) - 1];
     if (key === "arrowright") this.move(forward, event.shiftKey);
     else if (key === "arrowleft") this.move(-forward, event.shiftKey);
     else if (key === "arrowdown") this.jump(1);

@@ -113,11 +113,7 @@ def _values(visit: Visit, card: Card) -> None:
                 ),
             )
         else:
-            st.html(
-                hint(
-                    "Tick values to move them to another slot. Moving them to a new name splits this one."
-                )
-            )
+            st.html(hint("Tick values to move them to another slot, or to split off a new one."))
     if len(chosen) > 1 and card.status == "label":
         _synonyms(visit, card, texts)
     for place, value in enumerate(shown):

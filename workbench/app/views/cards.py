@@ -7,10 +7,14 @@ import streamlit as st
 
 from ....corpus.reports import counted
 from ....corpus.schema import Key
-from ...project.views import Card
+from ...project.views import Card, TurnView
 from ..markup import Html, hint, row, tag
 from ..visit import Notice, Visit
 from .parts import line, tick
+
+_VALUES = 8
+_SPEAKS_FOR_ITSELF = 25
+"""A turn with fewer characters, such as "yes" or "4", is shown under the question before it."""
 
 
 def show(visit: Visit, card: Card, ticks: str) -> None:
@@ -98,18 +102,10 @@ def evidence(card: Card) -> Html:
 
 def _body(visit: Visit, card: Card) -> Html:
     values = [
-        tag("span.ss-value", tag("bdi", value.value[:60]), tag("small", f"{value.turns:,}"))
-        for value in card.values[:8]
+        tag("span.ss-value", tag("bdi", value[:60]), tag("small", f"×{n:,}") if n > 1 else None)
+        for value, n, _ in card.values[:_VALUES]
     ]
-    examples = [
-        tag(
-            "div.ss-example",
-            visit.highlighted(
-                turn.text, turn.labelling.spans if card.kind == "slot" else (), tags=False
-            ),
-        )
-        for turn in card.examples
-    ]
+    examples = [_example(visit, card, turn) for turn in card.examples]
     return tag(
         "div",
         card.description and tag("div.ss-hint", card.description, dir="auto"),
@@ -117,3 +113,10 @@ def _body(visit: Visit, card: Card) -> Html:
         examples or hint(f"No turn has this {card.kind} yet."),
         evidence(card),
     )
+
+
+def _example(visit: Visit, card: Card, turn: TurnView) -> Html:
+    spans = turn.labelling.spans if card.kind == "slot" else ()
+    asked = turn.context[:200] if len(turn.text) < _SPEAKS_FOR_ITSELF else ""
+    context = asked and tag("div.ss-context", asked, dir="auto")
+    return tag("div.ss-example", context, visit.highlighted(turn.text, spans, tags=False))

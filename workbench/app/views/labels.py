@@ -185,5 +185,5 @@ def _load_schema(visit: Visit) -> None:
         )
 
     with st.popover("Load a schema", icon=":material/upload:", key=f"load-{visit.round}"):
-        caption = "A Rasa domain, an export's manifest, or a CSV with the columns kind, name and description"
+        caption = "A Rasa domain, an export's manifest, or a CSV with columns kind and name"
         st.file_uploader(caption, key=key, on_change=visit.action(load))

@@ -25,8 +25,9 @@ def show(visit: Visit) -> None:
         with panel("try"):
             _try_a_sentence(visit)
     with panel("quality"):
-        quality.summary(visit)
-        quality.details(visit)
+        quality.summary(visit, status.audited_turns)
+        if status.audited_turns:
+            quality.details(visit)
     return None
 
 

@@ -22,7 +22,8 @@ _STEPS: dict[NextStep, tuple[str, str, str]] = {
     "induce": (
         "Find a schema",
         "Let slotsmith propose slots and intents",
-        "Slots are the details that customers give, such as a date or an order number. Intents are what they want.",
+        "Slots are the details that customers give, such as a date or an order number. "
+        "Intents are what they want.",
     ),
     "review": (
         "Review",
@@ -59,12 +60,12 @@ def show(visit: Visit) -> None:
     st.html(
         figures(
             ("Dialogues", f"{status.dialogues:,}", counted(status.user_turns, "user turn")),
-            ("Slots", f"{status.slots:,}", f"{status.open_slot_clusters:,} more proposed"),
-            ("Intents", f"{status.intents:,}", f"{status.open_intent_clusters:,} more proposed"),
+            ("Slots", f"{status.slots:,}", f"accepted, {status.open_slot_clusters:,} proposed"),
+            ("Intents", f"{status.intents:,}", f"accepted, {status.open_intent_clusters:,} proposed"),
             (
                 "Decisions",
                 f"{status.decisions:,}",
-                f"{counted(status.confirmed_turns, 'turn')} checked singly",
+                f"{counted(status.confirmed_turns, 'turn')} checked one by one",
             ),
         )
     )
@@ -78,7 +79,7 @@ def show(visit: Visit) -> None:
             st.html(_coverage("Intents of turns", status.coverage.intents))
             st.html(_coverage("Mentions of slots", status.coverage.mentions))
         with right.container(border=True, key="panel-quality", height="stretch"):
-            quality.summary(visit)
+            quality.summary(visit, status.audited_turns)
     if visit.visitor.admin:
         with st.expander("Add more logs"):
             upload.show(visit)

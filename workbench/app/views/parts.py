@@ -62,13 +62,20 @@ class Pager:
         if first and following is None:
             return
         with line(horizontal_alignment="center"):
-            st.button("Previous", key=f"{self._key}-back", disabled=first, on_click=self._back)
+            back = partial(self._turn, self._starts[:-1] or [0])
+            st.button("Previous", key=f"{self._key}-back", disabled=first, on_click=back)
             st.caption(f"Page {len(self._starts)}", width="content")
-            forward = partial(self._starts.append, following or 0)
+            forward = partial(self._turn, [*self._starts, following or 0])
             st.button("Next", key=f"{self._key}-on", disabled=following is None, on_click=forward)
 
-    def _back(self) -> None:
-        del self._starts[max(1, len(self._starts) - 1) :]
+    @staticmethod
+    def turned() -> int:
+        """How often this visitor has turned a page of any list."""
+        return st.session_state.get("pages-turned", 0)
+
+    def _turn(self, starts: list[int]) -> None:
+        self._starts[:] = starts
+        st.session_state["pages-turned"] = self.turned() + 1
 
 
 def ticked(prefix: str, item: object) -> bool:

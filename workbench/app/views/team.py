@@ -20,7 +20,7 @@ def show(visit: Visit) -> None:
         with panel("first"):
             heading(
                 "You work alone here",
-                "To work with others, make an account for yourself first. From then on everyone signs in.",
+                "To work with others, make your own account first. Then everyone signs in.",
             )
             _add_account(visit, first=True)
         return

@@ -67,7 +67,7 @@ def _columns(found: Preview, key: str) -> ReadOptions:
     if not found.header:
         return ReadOptions()
     chosen = {}
-    with st.expander("Columns", expanded=found.problem is not None):
+    with st.expander("Columns", expanded=True):
         cells = [*st.columns(4), *st.columns(4)]
         for cell, (role, caption) in zip(cells, _ROLES.items(), strict=True):
             guess = found.columns.get(role)
