@@ -6,7 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from ..corpus.questions import Example, Question, Reply
-from ..corpus.records import Span, Turn
+from ..corpus.records import Span, Turn, value_of
 from ..corpus.schema import Key, Kind
 
 QUESTIONS_PER_REFIT = 4
@@ -29,12 +29,14 @@ def reply_from_gold(
         return SKIP
     if question.form == "turn":
         return Reply(known[0].intent, spans=_unnested(known[0].spans or ()))
+    expected = name_of(question.label) if question.label else None
+    if question.form == "synonyms":
+        return _synonyms(question, known, expected or "", budget)
     shown = [
         _label_of(question.kind, example, truth)
         for example, truth in zip(question.examples, known, strict=True)
     ]
     votes = Counter(shown)
-    expected = name_of(question.label) if question.label else None
     label = max(votes, key=lambda name: (votes[name], name is not None, name == expected))
     if question.form == "examples":
         changes = {position: name for position, name in enumerate(shown) if name != label}
@@ -53,6 +55,20 @@ def reply_from_gold(
                 return Reply(slot)
     needed = VALUE_AGREEMENT if question.form == "value" else CLUSTER_AGREEMENT
     return Reply(label) if votes[label] >= needed * len(shown) else SKIP
+
+
+def _synonyms(question: Question, truths: Sequence[Turn], slot: str, budget: int) -> Reply:
+    """Only a gold state says what a value's canonical form is."""
+    stated = [value_of((truth.state or {}).get(slot, "")) for truth in truths]
+    changes = {
+        position: None if form == value else form
+        for position, ((value, proposed), form) in enumerate(
+            zip(question.synonyms, stated, strict=True)
+        )
+        if form not in ("", "dontcare", proposed)
+    }
+    reply = Reply(slot, changes)
+    return reply if any(stated) and reply.cost <= budget else SKIP
 
 
 def _label_of(kind: Kind | None, example: Example, truth: Turn) -> str | None:

@@ -9,9 +9,9 @@ from scipy.cluster.hierarchy import fcluster, linkage, to_tree
 
 from ...taggers.encoder import Floats, unit
 from ...taggers.heads import ACTS, OUTSIDE
-from ..vectors import neighbour_graph, numbered, principal_axes, sums, tally
+from ..vectors import neighbour_graph, principal_axes, sums, tally
 from .ranking import pair_vectors
-from .reading import Reading
+from .reading import Reading, Statistics
 from .settings import MOST_INTENTS
 from .slots import Slots
 
@@ -38,20 +38,24 @@ class Node(NamedTuple):
     """Set in the trees of greetings, thanks and bare answers."""
 
 
-def turn_vectors(reading: Reading, slots: Slots | None) -> Floats:
-    size, states = len(reading.items), reading.meaning.states
-    words = numbered(reading.folded)
-    rarity = COMMON / (COMMON + np.bincount(words)[words] / size)
+def turn_views(reading: Reading, corpus: Statistics) -> dict[str, Floats]:
+    """The masked view leaves out values, and makes less of words that most turns have."""
+    rarity = COMMON / (COMMON + np.array([corpus.per_turn.get(word, 0) for word in reading.folded]))
     weights = (rarity * reading.tags[:, OUTSIDE] + 1e-3).astype(np.float32)
-    views = {
-        "masked": unit(sums(reading.owners, (states - states.mean(0)) * weights[:, None], size)),
+    weighed = (reading.meaning.states - corpus.centre) * weights[:, None]
+    return {
+        "masked": unit(sums(reading.owners, weighed, len(reading.items))),
         "whole": reading.meaning.turns,
         "tuned": unit(reading.encoders.finder.head("intent", reading.tuned.turns)),
         "acts": reading.acts,
     }
+
+
+def turn_vectors(reading: Reading, slots: Slots | None) -> Floats:
+    views = turn_views(reading, reading.statistics)
     if slots:
         pairs = pair_vectors(reading, slots.mentions, slots.groups)
-        views["pairs"] = unit(sums(slots.mentions.items, pairs, size))
+        views["pairs"] = unit(sums(slots.mentions.items, pairs, len(reading.items)))
     joined = np.hstack([WEIGHTS[name] * view for name, view in views.items()], dtype=np.float32)
     return unit(principal_axes(joined, WIDTH).transform(joined))
 

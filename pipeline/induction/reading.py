@@ -1,9 +1,11 @@
 """Everything that the pretrained models say about a sample of the corpus."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -15,6 +17,13 @@ from ...taggers.encoder import Encoders, Encoding, Floats, encoders_for, unit
 from ...taggers.frames import Evoked, parse_frames
 from ...taggers.sesame import read_sesame
 from ...taggers.syntax import Parse, parse_syntax
+
+
+class Statistics(NamedTuple):
+    """Of a corpus's words, so that later turns can be weighed in the same way."""
+
+    per_turn: dict[str, float]
+    centre: Floats
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,11 @@ class Reading:
     def acts(self) -> Floats:
         return expit(self.encoders.finder.head("act", self.tuned.turns))
 
+    @cached_property
+    def statistics(self) -> Statistics:
+        per_turn = {word: count / len(self.items) for word, count in Counter(self.folded).items()}
+        return Statistics(per_turn, self.meaning.states.mean(0))
+
     def stretch(self, first: int, stop: int) -> tuple[int, int]:
         return int(self.words.starts[first]), int(self.words.ends[stop - 1])
 
@@ -64,16 +78,22 @@ class Reading:
         return self.items[self.owners[first]].utterance.text[slice(*self.stretch(first, stop))]
 
 
+def encode(items: Sequence[Item], language: str, progress: Progress) -> Reading:
+    """A reading by the two encoders alone, without frames or parses."""
+    finder, meaning = encoders_for(language)
+    tuned = finder.encode([item.utterance for item in items], progress)
+    plain = meaning([item.utterance.text for item in items], progress)
+    return Reading(items, language, tuned, plain, [()] * len(items), [Parse([], [])] * len(items))
+
+
 def read(items: Sequence[Item], language: str, sesame: Path | None, progress: Progress) -> Reading:
     """FrameNet and spaCy's pipeline are English, so other languages get no frames or parses."""
-    finder, meaning = encoders_for(language)
     texts = [item.utterance.text for item in items]
-    frames = read_sesame(sesame, texts) if sesame else [[] for _ in items]
-    tuned = finder.encode([item.utterance for item in items], progress)
-    syntax = [Parse([], [])] * len(items)
-    if language == "en":
-        syntax = parse_syntax(texts, progress)
-        if not sesame:
-            progress("Finding frames", 0, None)
-            frames = parse_frames(finder, tuned)
-    return Reading(items, language, tuned, meaning(texts, progress), frames, syntax)
+    frames = read_sesame(sesame, texts) if sesame else None
+    reading = encode(items, language, progress)
+    if language != "en":
+        return replace(reading, frames=frames or reading.frames)
+    syntax = parse_syntax(texts, progress)
+    progress("Finding frames", 0, None)
+    frames = frames or parse_frames(reading.encoders.finder, reading.tuned)
+    return replace(reading, frames=frames, syntax=syntax)

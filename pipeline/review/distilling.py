@@ -1,0 +1,74 @@
+"""Teaching the CNN tagger everything that the learner and the reviewers know."""
+
+from collections.abc import Sequence
+
+from ...corpus.decisions import Knowledge
+from ...corpus.progress import Progress
+from ...corpus.records import Labelling
+from ...taggers.cnn import Lesson
+from ...taggers.encoder import Floats
+from ..resolve import Resolver
+from ..sampling import readable
+from .learner import Learner
+from .lessons import MOST_IMPORTED
+from .pool import Case, Pool
+
+CHECKED_WEIGHT = 3.0
+OUTCLASSED_WEIGHT = 0.2
+"""Of the learner's labels, where there are far more imported ones than it could be fitted on."""
+_AT_ONCE = 1500
+
+
+def lessons_of(
+    pool: Pool, learner: Learner, cases: Sequence[Case], knowledge: Knowledge, progress: Progress
+) -> list[Lesson]:
+    def whole(case: Case) -> bool:
+        has_spans = case.imported.spans is not None or not learner.slots.slots
+        return has_spans and (bool(case.imported.intent) or not learner.intents.intents)
+
+    resolver = Resolver(knowledge)
+    weight = OUTCLASSED_WEIGHT if sum(map(whole, cases)) > 2 * MOST_IMPORTED else 1.0
+    said: dict[int, tuple[Labelling, Floats]] = {}
+    unread = [
+        readable(case.item) for case in cases if not whole(case) and case.item.turn not in pool.rows
+    ]
+    for first in range(-_AT_ONCE, len(unread), _AT_ONCE):
+        progress("Labelling turns for the tagger", max(first, 0), len(unread))
+        sheet = pool.sheet if first < 0 else pool.featurizer.read(unread[first : first + _AT_ONCE])
+        turns = (item.turn for item in sheet.items)
+        said.update(zip(turns, zip(*learner.label(sheet), strict=True), strict=True))
+    lessons = []
+    for case in cases:
+        turn, utterance, _ = case.item
+        checked = turn not in knowledge.audited
+        suggested, chances = said.get(turn, (Labelling(), None))
+        known = resolver.resolve(
+            utterance.text, suggested, turn=turn if checked else None, imported=case.imported
+        )
+        intent = {known.intent: 1.0} if known.intent else None
+        if chances is not None and known.intent_source not in ("confirmed", "imported"):
+            shares = zip(learner.intents.intents, chances.tolist(), strict=True)
+            excluded = knowledge.excluded.get(turn, ()) if checked else ()
+            intent = {
+                key: share for key, share in shares if share > 0.01 and key not in excluded
+            } or None
+        read_to = len(readable(case.item).utterance.text)
+        by_hand = checked and turn in knowledge.spans
+        unknown = (
+            () if by_hand or case.imported.spans is not None else ((read_to, len(utterance.text)),)
+        )
+        trust = CHECKED_WEIGHT if by_hand else 1.0 if whole(case) else weight
+        spans = known.spans and tuple(
+            span._replace(confidence=_softened(span.confidence)) for span in known.spans
+        )
+        lessons.append(
+            Lesson(
+                utterance, spans, intent, unknown if read_to < len(utterance.text) else (), trust
+            )
+        )
+    return lessons
+
+
+def _softened(confidence: float | None) -> float | None:
+    """The tagger gives a span's doubt to 'no slot', though most of it is over which slot."""
+    return None if confidence is None else (1 + confidence) / 2

@@ -1,0 +1,137 @@
+"""The fixed vectors on which the review's small models learn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from zlib import crc32
+
+import numpy as np
+
+from ...corpus.progress import Progress, silent
+from ...corpus.records import Item
+from ...corpus.words import Words
+from ...taggers.encoder import Floats, unit
+from ..induction.intents import turn_views
+from ..induction.reading import Reading, encode
+from ..vectors import numbered, principal_axes
+
+WORD_VIEWS = {"tuned": (128, 1.0), "meaning": (128, 1.0), "type": (48, 0.5)}
+"""Each view's width and weight."""
+BEFORE, AFTER, BESIDE_WIDTH = 0.5, 0.5, 32
+TURN, TURN_WIDTH = 0.5, 24
+SPELLING, SPELLING_WIDTH = 0.5, 96
+WHITENING = 0.25
+TURN_VIEWS = {
+    "whole": (192, 1.0),
+    "masked": (128, 0.7),
+    "tuned": (64, 0.5),
+    "state": (64, 0.5),
+    "acts": (9, 0.5),
+}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Turns with their vectors."""
+
+    items: Sequence[Item]
+    words: Words
+    word_vectors: Floats
+    turn_vectors: Floats
+    tags: Floats
+    """The value finder's chances of outside, beginning and continuing, for each word."""
+    types: Floats
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.items)), np.diff(self.words.bounds))
+
+    def stretch(self, first: int, stop: int) -> tuple[int, int]:
+        return int(self.words.starts[first]), int(self.words.ends[stop - 1])
+
+    def row(self, row: int) -> "Sheet":
+        """A copy of one turn."""
+        own, words = self.words.of(row), self.words
+        bounds = np.array([0, own.stop - own.start])
+        taken = Words(words.strings[own], words.starts[own], words.ends[own], bounds)
+        vectors = self.word_vectors[own], self.turn_vectors[[row]], self.tags[own], self.types[own]
+        return Sheet([self.items[row]], taken, *(part.copy() for part in vectors))
+
+
+def join(sheets: Sequence[Sheet]) -> Sheet:
+    words = Words(
+        [string for sheet in sheets for string in sheet.words.strings],
+        np.concatenate([sheet.words.starts for sheet in sheets]),
+        np.concatenate([sheet.words.ends for sheet in sheets]),
+        np.cumsum(np.concatenate([[0], *(np.diff(sheet.words.bounds) for sheet in sheets)])),
+    )
+    columns = zip(*((s.word_vectors, s.turn_vectors, s.tags, s.types) for s in sheets), strict=True)
+    return Sheet(
+        [item for sheet in sheets for item in sheet.items], words, *map(np.vstack, columns)
+    )
+
+
+class _Projection:
+    """Onto a view's main axes, partly whitened, with a mean squared length of `weight` squared."""
+
+    def __init__(self, vectors: Floats, width: int, weight: float) -> None:
+        axes = principal_axes(vectors[:: len(vectors) // 12_000 + 1], width)
+        variances = np.nan_to_num(axes.explained_variance_).clip(0)
+        scales = (variances + variances.mean() / 100 + 1e-6) ** -WHITENING
+        scales *= weight / np.sqrt((variances * scales**2).sum() + 1e-6)
+        self._matrix = (axes.components_.T * scales).astype(np.float32)
+        self._offset = axes.mean_ @ self._matrix
+
+    def __call__(self, vectors: Floats) -> Floats:
+        return vectors @ self._matrix - self._offset
+
+
+class Featurizer:
+    """Fitted on the pool, and then the same for any turn."""
+
+    def __init__(self, pool: Reading) -> None:
+        self._language = pool.language
+        self._statistics = pool.statistics
+        words, turns = _word_views(pool), self._turn_views(pool)
+        self._words = {name: _Projection(words[name], *size) for name, size in WORD_VIEWS.items()}
+        self._turns = {name: _Projection(turns[name], *size) for name, size in TURN_VIEWS.items()}
+
+    def read(self, items: Sequence[Item], progress: Progress = silent) -> Sheet:
+        return self.sheet(encode(items, self._language, progress))
+
+    def sheet(self, reading: Reading) -> Sheet:
+        views = _word_views(reading)
+        words = {name: project(views[name]) for name, project in self._words.items()}
+        views = self._turn_views(reading)
+        turns = {name: project(views[name]) for name, project in self._turns.items()}
+        owners = reading.owners
+        spelling = _spelling(reading.folded)
+        beside = np.hstack([words["tuned"][:, :BESIDE_WIDTH], words["meaning"][:, :BESIDE_WIDTH]])
+        opens = np.diff(owners, prepend=-1)[:, None] != 0
+        word_vectors = np.hstack(
+            [
+                *words.values(),
+                BEFORE * np.roll(beside, 1, 0) * ~opens,
+                AFTER * np.roll(beside, -1, 0) * ~np.roll(opens, -1, 0),
+                TURN * turns["whole"][owners, :TURN_WIDTH],
+                SPELLING * spelling,
+            ]
+        )
+        turn_vectors = np.hstack(list(turns.values()))
+        return Sheet(
+            reading.items, reading.words, word_vectors, turn_vectors, reading.tags, reading.types
+        )
+
+    def _turn_views(self, reading: Reading) -> dict[str, Floats]:
+        return turn_views(reading, self._statistics) | {"state": unit(reading.tuned.turns)}
+
+
+def _word_views(reading: Reading) -> dict[str, Floats]:
+    return {"tuned": reading.tuned.states, "meaning": reading.meaning.states, "type": reading.types}
+
+
+def _spelling(words: Sequence[str]) -> Floats:
+    """A random unit vector that is the same wherever a word occurs."""
+    seeds = np.array([crc32(word.encode()) for word in dict.fromkeys(words)], np.int64)
+    table = np.random.default_rng(0).standard_normal((2, 4093, SPELLING_WIDTH), np.float32)
+    return unit(table[0, seeds % 4093] + table[1, seeds // 4093 % 4093])[numbered(words)]

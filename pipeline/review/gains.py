@@ -1,0 +1,100 @@
+"""Expected gain, in one currency for every kind of question.
+
+The errors that the learner expects to make are spread over targets: doubtful words and turns,
+each worth its share of slot F1 or of intent accuracy. A question covers each target in part, as
+far as its answer would settle it. Its gain is the error that it covers for each decision.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...corpus.questions import Question
+from ...taggers.encoder import Floats
+
+UNLIKE = 0.3
+"""At this cosine and below, an answer on one word or turn teaches nothing about another."""
+SHARPNESS = 1.5
+SAME_CLUSTER = 0.7
+MOST_TARGETS = 1500
+
+
+class Doubts:
+    """The expected errors over the pool's words, or over its turns."""
+
+    def __init__(
+        self,
+        errors: Floats,
+        worth: Floats,
+        likeness: Floats,
+        unnamed: Floats,
+        rng: np.random.Generator,
+    ) -> None:
+        """`unnamed` has the chances of each open cluster, whose members are all alike."""
+        self.errors, self._likeness, self._unnamed = errors, likeness, unnamed
+        mass = errors * worth
+        # Sampled by weight, so that the few targets stand for all.
+        odds = np.minimum(1, mass * MOST_TARGETS / (mass.sum() + 1e-12))
+        self.targets = np.flatnonzero(rng.random(len(odds)) < odds)
+        self.mass = (mass[self.targets] / odds[self.targets]).astype(np.float32)
+
+    def cover(self, checked: np.ndarray) -> Floats:
+        """For each of these words or turns, how far checking it settles each target."""
+        cosines = self._likeness[checked] @ self._likeness[self.targets].T
+        near = (np.maximum(cosines - UNLIKE, 0) / (1 - UNLIKE)) ** np.float32(SHARPNESS)
+        near *= np.sqrt(self.errors[checked, None])
+        return np.maximum(
+            near, SAME_CLUSTER * self._unnamed[checked] @ self._unnamed[self.targets].T
+        )
+
+    def cover_groups(self, groups: Sequence[np.ndarray]) -> Floats:
+        """One row a group, such as the words of a turn."""
+        covers = np.zeros((len(groups), len(self.targets)), np.float32)
+        each, start = self.cover(np.concatenate([np.zeros(0, int), *groups])), 0
+        for row, group in enumerate(groups):
+            covers[row] = each[start : start + len(group)].max(0, initial=0)
+            start += len(group)
+        return covers
+
+
+@dataclass(frozen=True)
+class Offer:
+    key: str
+    question: Question | Callable[[], Question]
+    """Or how to make it, since few offers are ever taken."""
+    words: Floats | None = None
+    turns: Floats | None = None
+    """Its cover of each kind of target."""
+    cost: float = 1.0
+    bonus: float = 0.0
+    """Gain of another sort, such as a mended decision."""
+
+
+class Market:
+    def __init__(self, offers: Sequence[Offer], words: Doubts, turns: Doubts) -> None:
+        self._offers = offers
+        self._mass = np.concatenate([words.mass, turns.mass])
+        self._covers = np.zeros((len(offers), len(self._mass)), np.float32)
+        for row, offer in zip(self._covers, offers, strict=True):
+            if offer.words is not None:
+                row[: len(words.mass)] = offer.words
+            if offer.turns is not None:
+                row[len(words.mass) :] = offer.turns
+        self._costs = np.array([offer.cost for offer in offers])
+        self._bonuses = np.array([offer.bonus for offer in offers])
+
+    def best(self, count: int, skip: Callable[[str], bool]) -> list[Question]:
+        """Each choice is valued on the error that those before it leave."""
+        closed = np.array([skip(offer.key) for offer in self._offers], bool)
+        mass, chosen = self._mass.copy(), list[Question]()
+        while len(chosen) < count and not closed.all():
+            gains = np.where(closed, -1, self._covers @ mass / self._costs + self._bonuses)
+            best = int(gains.argmax())
+            question = self._offers[best].question
+            chosen.append(
+                replace(question() if callable(question) else question, gain=float(gains[best]))
+            )
+            mass *= 1 - np.minimum(self._covers[best], 1)
+            closed[best] = True
+        return chosen

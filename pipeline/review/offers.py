@@ -1,0 +1,223 @@
+"""The questions that could be asked now: turns, clusters, values, and cards of examples."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TypeVar
+from zlib import crc32
+
+import numpy as np
+
+from ...corpus.questions import MAX_EXAMPLES, Example, Question, Reason
+from ...corpus.schema import Cluster, Key, Kind, lineage
+from ...taggers.encoder import Floats
+from .gains import Doubts, Offer
+from .outlook import Outlook
+
+T = TypeVar("T")
+MOST_TURNS = 500
+WORDS_PER_TURN = 8
+LONG_TURN = 40
+"""Words. A longer turn takes longer to check, and costs that much more."""
+OPEN_CLUSTER = 0.8
+BRANCH = 0.35
+"""How far naming a part of a named intent settles its doubtful turns."""
+VALUE = 0.5
+CARDS = 8
+CARD_CANDIDATES = 60
+CARD_COST = {"slot": 1.5, "intent": 1.0}
+"""Of each expected error on a card. An unticked mention teaches less than a corrected turn."""
+FEWEST_ON_CARD = 3
+
+
+def turn_offers(outlook: Outlook) -> Iterator[Offer]:
+    pool, words, turns = outlook.pool, outlook.words, outlook.turns
+    sheet = pool.sheet
+    open_rows = np.flatnonzero(outlook.unchecked_spans | outlook.unchecked_intents)
+    doubt = np.bincount(sheet.owners, words.errors, len(pool.cases)) * (words.mass.sum() > 0.01)
+    luck = outlook.rng.random(len(open_rows))
+    rows = open_rows[
+        np.argsort(-(np.sqrt(doubt) + turns.errors)[open_rows] * (0.5 + luck))[:MOST_TURNS]
+    ]
+    doubtful = []
+    for own in map(sheet.words.of, rows):
+        worst = own.start + np.argsort(-words.errors[own])[:WORDS_PER_TURN]
+        doubtful.append(worst[words.errors[worst] > 0.02])
+    covers = zip(rows.tolist(), words.cover_groups(doubtful), turns.cover(rows), strict=True)
+    for row, word_cover, turn_cover in covers:
+        key = turn_key(pool.cases[row].item.turn)
+        cost = max(1, len(sheet.words.strings[sheet.words.of(row)]) / LONG_TURN)
+        yield Offer(key, partial(_turn_question, outlook, key, row), word_cover, turn_cover, cost)
+
+
+def turn_key(turn: int) -> str:
+    return f"turn:{turn}"
+
+
+def _turn_question(outlook: Outlook, key: str, row: int) -> Question:
+    return Question(key, "turn", examples=(outlook.turn_example(row),))
+
+
+def cluster_offers(outlook: Outlook) -> Iterator[Offer]:
+    pool, knowledge = outlook.pool, outlook.knowledge
+    shares = pool.word_clusters[outlook.words.targets]
+    slots = outlook.learner.slots.slots
+    for column, key in enumerate(pool.slot_head.keys):
+        if key in knowledge.clusters and key not in knowledge.verdicts:
+            assert key is not None
+            unnamed = (
+                outlook.slot_chances(outlook.words.targets)[:, slots.index(key)]
+                if key in slots
+                else 0
+            )
+            cover = np.maximum(OPEN_CLUSTER * unnamed, BRANCH / 2 * shares[:, column])
+            yield Offer(
+                f"cluster:{key}",
+                partial(cluster_question, outlook, knowledge.clusters[key]),
+                words=cover,
+            )
+    targets, intents = outlook.turns.targets, outlook.learner.intents.intents
+    shares = pool.intent_head(pool.sheet.turn_vectors[targets])
+    nodes: dict[Key, Floats] = {}
+    for column, leaf in enumerate(pool.intent_head.keys):
+        for node in lineage(leaf, knowledge.clusters) if leaf else ():
+            nodes[node] = nodes.get(node, 0) + shares[:, column]
+    for key, share in nodes.items():
+        cluster = knowledge.clusters.get(key)
+        if cluster is None or key in knowledge.verdicts or key in knowledge.split:
+            continue
+        if key in intents:
+            unnamed = outlook.intents[targets, intents.index(key)]
+            cover = np.maximum(OPEN_CLUSTER * unnamed, BRANCH * share)
+        elif cluster.parent in knowledge.verdicts:
+            cover = BRANCH * share
+        else:
+            continue
+        yield Offer(f"cluster:{key}", partial(cluster_question, outlook, cluster), turns=cover)
+
+
+def cluster_question(outlook: Outlook, cluster: Cluster) -> Question:
+    """Its examples are spread evenly over its members, so that they show it as it is."""
+    pool, knowledge = outlook.pool, outlook.knowledge
+    if cluster.kind == "slot":
+        shown = _spread(pool.members[cluster.key])
+        examples = [outlook.mention_example(*mention) for mention in shown]
+        chances = outlook.slot_chances([mention.first for mention in shown])
+        keys = outlook.learner.slots.slots
+    else:
+        inside = {
+            leaf
+            for leaf in set(pool.leaves)
+            if leaf and cluster.key in lineage(leaf, knowledge.clusters)
+        }
+        rows = _spread([row for row, leaf in enumerate(pool.leaves) if leaf in inside])
+        examples = [outlook.intent_example(row, cluster.key) for row in rows]
+        chances, keys = outlook.intents[rows], outlook.learner.intents.intents
+    likeliest = keys[chances.mean(0).argmax()] if chances.mean(0).max(initial=0) > 0.5 else None
+    same_name = (
+        key
+        for key, one in knowledge.labels.items()
+        if (one.kind, one.name) == (cluster.kind, cluster.name)
+    )
+    label = likeliest if likeliest in knowledge.labels else next(same_name, None)
+    key = f"cluster:{cluster.key}"
+    return Question(key, "cluster", cluster.kind, tuple(examples), label, cluster.name, cluster.key)
+
+
+def _spread(members: Sequence[T]) -> list[T]:
+    return list(members[:: max(1, len(members) // MAX_EXAMPLES)][:MAX_EXAMPLES])
+
+
+def value_offers(outlook: Outlook) -> Iterator[Offer]:
+    """Frequent values that are in doubt, but that seem to mean one thing wherever they stand."""
+    pool, words = outlook.pool, outlook.words
+    doubt: dict[str, float] = {}
+    for mention in outlook.mentions:
+        if words.errors[mention.first] > 0.15:
+            value = pool.value(mention.first, mention.stop)
+            doubt[value] = doubt.get(value, 0) + float(words.errors[mention.first])
+    values = [
+        value
+        for value in sorted(doubt, key=doubt.__getitem__, reverse=True)
+        if value not in outlook.knowledge.rules
+    ]
+    for value, places in pool.occurrences(values[:CARDS]).items():
+        chances = outlook.slot_chances([first for first, _ in places])
+        best = int(chances.mean(0).argmax())
+        if len(places) < 2 * FEWEST_ON_CARD or (chances.argmax(1) == best).mean() < 0.95:
+            continue
+        slot = outlook.learner.slots.slots[best]
+        examples = tuple(outlook.mention_example(*place, slot) for place in _spread(places))
+        label, name = _expected(outlook, slot)
+        question = Question(f"value:{value}", "value", "slot", examples, label, name, value=value)
+        covered = np.isin(words.targets, [word for place in places for word in range(*place)])
+        yield Offer(question.key, question, words=VALUE * covered.astype(np.float32))
+
+
+def _expected(outlook: Outlook, key: Key) -> tuple[Key | None, str]:
+    cluster = outlook.knowledge.clusters.get(key)
+    return (key if key in outlook.knowledge.labels else None), cluster.name if cluster else ""
+
+
+def example_offers(outlook: Outlook) -> Iterator[Offer]:
+    """For the labels in most doubt, the mentions or turns that it pays most to check at a glance."""
+    words, turns, learner = outlook.words, outlook.turns, outlook.learner
+    named = learner.slots.slots[: learner.slots.named]
+    firsts = {
+        slot: np.array([outlook.mentions[n].first for n in outlook.by_slot.get(slot, ())], int)
+        for slot in named
+    }
+    for slot in sorted(named, key=lambda slot: -words.errors[firsts[slot]].sum())[:CARDS]:
+        positions = np.array(outlook.by_slot.get(slot, ()), int)
+        risks = CARD_COST["slot"] * (1 - outlook.confidences[positions])
+        chosen, cover, cost = _fill_card(outlook, words, firsts[slot], risks)
+        examples = [outlook.mention_example(*outlook.mentions[n]) for n in positions[chosen]]
+        yield from card("slot", examples, slot, cover, cost)
+    if not learner.intents.named:
+        return
+    likeliest = outlook.intents.argmax(1)
+    doubt = np.bincount(likeliest, turns.errors, len(learner.intents.intents))
+    for column in np.argsort(-doubt[: learner.intents.named])[: 2 * CARDS]:
+        intent = learner.intents.intents[column]
+        rows = np.flatnonzero((likeliest == column) & outlook.unchecked_intents)
+        chosen, cover, cost = _fill_card(
+            outlook, turns, rows, CARD_COST["intent"] * turns.errors[rows]
+        )
+        examples = [outlook.intent_example(row, intent) for row in rows[chosen]]
+        yield from card("intent", examples, intent, cover, cost)
+
+
+def _fill_card(
+    outlook: Outlook, doubts: Doubts, places: np.ndarray, risks: Floats
+) -> tuple[list[int], Floats, float]:
+    """Add the item that raises the card's gain for each decision most, while one does."""
+    luck = 0.3 + outlook.rng.random(len(places))
+    near = np.argsort(-doubts.errors[places] * luck)[:CARD_CANDIDATES]
+    covers, risks = doubts.cover(places[near]), risks[near]
+    chosen: list[int] = []
+    cover, cost = np.zeros(len(doubts.mass), np.float32), 1.0
+    while len(chosen) < min(MAX_EXAMPLES, len(near)):
+        ratios = np.maximum(covers, cover) @ doubts.mass / (cost + risks)
+        ratios[chosen] = -1
+        best = int(ratios.argmax())
+        if len(chosen) >= FEWEST_ON_CARD and ratios[best] < cover @ doubts.mass / cost:
+            break
+        chosen.append(best)
+        cover, cost = np.maximum(covers[best], cover), cost + float(risks[best])
+    return near[chosen].tolist(), cover, cost
+
+
+def card(
+    kind: Kind,
+    examples: Sequence[Example],
+    label: Key | None,
+    cover: Floats,
+    cost: float,
+    name: str = "",
+    reason: Reason = "gain",
+) -> Iterator[Offer]:
+    if len(examples) >= FEWEST_ON_CARD:
+        places = sorted((one.turn, *(span[:2] for span in one.spans)) for one in examples)
+        key = f"examples:{label or kind}:{crc32(repr(places).encode()):08x}"
+        question = Question(key, "examples", kind, tuple(examples), label, name, reason=reason)
+        words, turns = (cover, None) if kind == "slot" else (None, cover)
+        yield Offer(key, question, words, turns, cost)

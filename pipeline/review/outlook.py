@@ -1,0 +1,144 @@
+"""What the learner now thinks of the pool, and where it expects to be wrong."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ...corpus.decisions import Knowledge
+from ...corpus.questions import Example
+from ...corpus.records import Labelling, Span
+from ...corpus.schema import Key, Kind
+from ...taggers.encoder import Floats
+from ..resolve import Resolver
+from .chains import spans_of
+from .gains import Doubts
+from .learner import Learner
+from .lessons import Course
+from .pool import Mention, Pool
+
+NOVELTY = 0.05
+"""The error granted to a word or turn unlike any that was checked, however sure the learner is."""
+CONTINUING = 0.4
+"""A span is wrong only once, so its later words count less than its first."""
+FEWEST_MENTIONS = 0.5
+"""A turn. Where slots are rarer than this, each mention is worth no more for it."""
+
+
+class Outlook:
+    def __init__(
+        self, pool: Pool, learner: Learner, course: Course, knowledge: Knowledge, seed: int
+    ) -> None:
+        self.pool, self.learner, self.knowledge = pool, learner, knowledge
+        self.rng = np.random.default_rng(seed)
+        self._resolver = Resolver(knowledge)
+        sheet, slots, intents = pool.sheet, learner.slots, learner.intents
+        self.tags = slots.chances(sheet, pool.word_clusters)
+        self.intents = intents.chances(sheet.turn_vectors)
+        firsts, stops, chosen, self.confidences = spans_of(self.tags, sheet.owners)
+        self.mentions = [
+            Mention(first, stop, slots.slots[slot])
+            for first, stop, slot in zip(
+                firsts.tolist(), stops.tolist(), chosen.tolist(), strict=True
+            )
+        ]
+        self._mention_rows = sheet.owners[firsts]
+        turns = [case.item.turn for case in pool.cases]
+        self.unchecked_spans = np.array(
+            [
+                turn not in knowledge.spans and case.imported.spans is None
+                for turn, case in zip(turns, pool.cases, strict=True)
+            ]
+        )
+        self.unchecked_intents = np.array(
+            [
+                turn not in knowledge.intents and not case.imported.intent
+                for turn, case in zip(turns, pool.cases, strict=True)
+            ]
+        )
+        self.words, self.turns = self._word_doubts(course), self._turn_doubts(course)
+
+    def _word_doubts(self, course: Course) -> Doubts:
+        pool, model, sheet = self.pool, self.learner.slots, self.pool.sheet
+        count, named = len(model.slots), model.named
+        begins, insides = self.tags[:, 1 : count + 1], self.tags[:, count + 1 :]
+        sure = np.hstack([self.tags[:, :1], begins[:, :named], insides[:, :named]]).max(1)
+        read = {
+            word.casefold()
+            for one in course.slots
+            for word in course.sheet.words.strings[one.first : one.stop]
+        }
+        novel = np.array([word.casefold() not in read for word in sheet.words.strings], bool)
+        errors = (1 - sure + NOVELTY * novel * sure).clip(0, 1) * self.unchecked_spans[sheet.owners]
+        volumes = pool.volumes[sheet.owners]
+        worth = volumes * (1 - (1 - CONTINUING) * insides.sum(1))
+        worth *= self._interest("slot") / max(FEWEST_MENTIONS, volumes @ begins.sum(1))
+        return Doubts(errors, worth, pool.word_likeness, (begins + insides)[:, named:], self.rng)
+
+    def _turn_doubts(self, course: Course) -> Doubts:
+        pool, model = self.pool, self.learner.intents
+        rejected = np.array([key in self.knowledge.verdicts for key in model.intents], bool)
+        settled = (np.arange(len(model.intents)) < model.named) | rejected
+        sure = self.intents[:, settled].max(1, initial=0)
+        errors = (1 - sure + NOVELTY * sure).clip(0, 1) * self.unchecked_intents
+        worth = pool.volumes * self._interest("intent")
+        return Doubts(errors, worth, pool.turn_likeness, self.intents[:, ~settled], self.rng)
+
+    def _interest(self, kind: Kind) -> float:
+        """A reviewer who keeps saying no, and has named nothing of a kind, wants none of it."""
+        knowledge = self.knowledge
+        if (self.learner.slots if kind == "slot" else self.learner.intents).named:
+            return 1.0
+        refusals = sum(
+            knowledge.clusters[key].kind == kind
+            for key in knowledge.verdicts
+            if key in knowledge.clusters
+        )
+        refusals += len(knowledge.spans if kind == "slot" else knowledge.intents)
+        return 0.6**refusals
+
+    @cached_property
+    def by_slot(self) -> dict[Key, list[int]]:
+        """Positions in `mentions` of those that nobody checked."""
+        found: dict[Key, list[int]] = {}
+        for position, (row, mention) in enumerate(
+            zip(self._mention_rows, self.mentions, strict=True)
+        ):
+            checked = self.knowledge.mentions.get(self.pool.cases[row].item.turn, ())
+            if self.unchecked_spans[row] and not (
+                checked and self.pool.sheet.stretch(*mention[:2]) in checked
+            ):
+                found.setdefault(mention.slot, []).append(position)
+        return found
+
+    def slot_chances(self, words: np.ndarray | Sequence[int]) -> Floats:
+        """One column a slot, whether begun or continued."""
+        count = len(self.learner.slots.slots)
+        return self.tags[words, 1 : count + 1] + self.tags[words, count + 1 :]
+
+    def mention_example(self, first: int, stop: int, slot: Key) -> Example:
+        sheet = self.pool.sheet
+        item = self.pool.cases[sheet.owners[first]].item
+        return Example(item.turn, item.utterance, (Span(*sheet.stretch(first, stop), slot),))
+
+    def intent_example(self, row: int, intent: Key | None) -> Example:
+        turn, utterance, _ = self.pool.cases[row].item
+        return Example(turn, utterance, intent=intent)
+
+    def turn_example(self, row: int) -> Example:
+        """With everything that is now thought of it."""
+        case, sheet = self.pool.cases[row], self.pool.sheet
+        own = range(*np.searchsorted(self._mention_rows, [row, row + 1]))
+        spans = tuple(
+            Span(
+                *sheet.stretch(*self.mentions[n][:2]),
+                self.mentions[n].slot,
+                float(self.confidences[n]),
+            )
+            for n in own
+        )
+        keys = self.learner.intents.intents
+        suggested = Labelling(spans, keys[self.intents[row].argmax()] if keys else None)
+        turn, utterance, _ = case.item
+        said = self._resolver.resolve(utterance.text, suggested, turn=turn, imported=case.imported)
+        return Example(turn, utterance, said.spans or (), said.intent)

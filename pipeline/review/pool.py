@@ -1,0 +1,154 @@
+"""The bounded pool of turns from which questions are chosen."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.manifold import TSNE
+
+from ...corpus.decisions import Knowledge
+from ...corpus.progress import silent
+from ...corpus.records import Item, Labelling, value_of
+from ...corpus.schema import Key, Kind
+from ...corpus.values import ValueMatcher
+from ...taggers.encoder import Floats, unit
+from ..induction.reading import Reading
+from ..vectors import principal_axes
+from .chains import spans_of
+from .features import Featurizer
+from .priors import ClusterHead
+
+_LIKENESS_WIDTH = 96
+_OUTSIDE_WORDS = 8000
+_HINT = 3.0
+_MAPPED = 1200
+
+
+class Case(NamedTuple):
+    item: Item
+    imported: Labelling = Labelling()
+    memberships: tuple[Labelling, ...] = ()
+    """Its suggestions in induction runs, newest first."""
+
+
+class Mention(NamedTuple):
+    """A range of the pool's words."""
+
+    first: int
+    stop: int
+    slot: Key
+
+
+class Pool:
+    """Encoded once. Nothing in it depends on a decision."""
+
+    def __init__(self, cases: Sequence[Case], reading: Reading) -> None:
+        self.cases, self.encoders = cases, reading.encoders
+        self.featurizer = Featurizer(reading)
+        self.sheet = sheet = self.featurizer.sheet(reading)
+        self.meanings = reading.meaning.turns
+        self.rows = {case.item.turn: row for row, case in enumerate(cases)}
+        volumes = np.array([case.item.turns for case in cases], np.float32)
+        self.volumes = volumes / volumes.sum()
+        newest = [case.memberships[0] if case.memberships else Labelling() for case in cases]
+        self.members: dict[Key, list[Mention]] = {}
+        clusters: list[Key | None] = [None] * len(sheet.owners)
+        for row, labelling in enumerate(newest):
+            for start, end, key, *_ in labelling.spans or ():
+                first, stop = sheet.words.covering(row, start, end)
+                if first < stop:
+                    clusters[first:stop] = [key] * (stop - first)
+                    self.members.setdefault(key, []).append(Mention(first, stop, key))
+        self.leaves = [labelling.intent for labelling in newest]
+        step = len(clusters) // _OUTSIDE_WORDS + 1
+        words = [
+            word
+            for word, key in enumerate(clusters)
+            if newest[sheet.owners[word]].spans is not None
+            and (key or sheet.tags[word, 0] < 0.99 or word % step == 0)
+        ]
+        self.slot_head = ClusterHead(sheet.word_vectors[words], [clusters[word] for word in words])
+        rows = [row for row, leaf in enumerate(self.leaves) if leaf]
+        self.intent_head = ClusterHead(sheet.turn_vectors[rows], [self.leaves[row] for row in rows])
+        self.word_clusters = self.slot_head(sheet.word_vectors)
+
+    @cached_property
+    def word_likeness(self) -> Floats:
+        return _likeness(self.sheet.word_vectors)
+
+    @cached_property
+    def turn_likeness(self) -> Floats:
+        return _likeness(self.sheet.turn_vectors)
+
+    @cached_property
+    def plane(self) -> Floats:
+        """Places for the first turns, which are a random sample."""
+        vectors = self.turn_likeness[:_MAPPED]
+        perplexity = min(25, (len(vectors) - 1) / 3)
+        start = "pca" if len(vectors) > 2 else "random"
+        return TSNE(
+            perplexity=perplexity, max_iter=350, init=start, angle=0.8, random_state=0
+        ).fit_transform(vectors)
+
+    @cached_property
+    def value_meanings(self) -> tuple[list[tuple[int, int]], Floats]:
+        """One place of each distinct likely value, with what it means beside its neighbours."""
+        words, owners = self.sheet.words, self.sheet.owners
+        firsts, stops, _, _ = spans_of(self.sheet.tags, owners)
+        by_value = {
+            self.value(*place): place for place in zip(firsts.tolist(), stops.tolist(), strict=True)
+        }
+        places = list(by_value.values())[:_MAPPED]
+        own = [words.of(owners[first]) for first, _ in places]
+        texts = [
+            " ".join(words.strings[max(turn.start, first - 1) : min(turn.stop, stop + 1)])
+            for (first, stop), turn in zip(places, own, strict=True)
+        ]
+        return places, self.encoders.meaning(texts, silent).turns
+
+    def value(self, first: int, stop: int) -> str:
+        text = self.sheet.items[self.sheet.owners[first]].utterance.text
+        return value_of(text[slice(*self.sheet.stretch(first, stop))])
+
+    def occurrences(self, values: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
+        """The ranges of words at which each value stands."""
+        matcher, words = ValueMatcher(values), self.sheet.words
+        found: dict[str, list[tuple[int, int]]] = {}
+        for row, item in enumerate(self.sheet.items if values else ()):
+            for start, end, value in matcher.find_in(item.utterance.text, words, row):
+                found.setdefault(value, []).append(words.covering(row, start, end))
+        return found
+
+    def hints(self, kind: Kind, knowledge: Knowledge) -> dict[Key | None, Counter[Key | None]]:
+        """What decisions on earlier runs' clusters say of the members of the newest run's."""
+        counts: dict[Key | None, Counter[Key | None]] = {}
+        sizes: Counter[Key | None] = Counter()
+        for case in self.cases:
+            if len(case.memberships) < 2:
+                continue
+            newest, *earlier = (_members(kind, labelling) for labelling in case.memberships)
+            for place, key in newest.items():
+                sizes[key] += 1
+                nodes = (knowledge.decided(run[place]) for run in earlier if place in run)
+                if node := next(filter(None, nodes), None):
+                    rejected = None if kind == "slot" else node
+                    counts.setdefault(key, Counter())[knowledge.verdicts[node] or rejected] += 1
+        return {
+            key: Counter(
+                {label: _HINT * (count / sizes[key]) ** 2 for label, count in found.items()}
+            )
+            for key, found in counts.items()
+        }
+
+
+def _members(kind: Kind, labelling: Labelling) -> dict[tuple[int, int], Key]:
+    if kind == "slot":
+        return {(span.start, span.end): span.slot for span in labelling.spans or ()}
+    return {(0, 0): labelling.intent} if labelling.intent else {}
+
+
+def _likeness(vectors: Floats) -> Floats:
+    axes = principal_axes(vectors[:: len(vectors) // 8000 + 1], _LIKENESS_WIDTH)
+    return unit(axes.transform(vectors))

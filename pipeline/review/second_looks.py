@@ -1,0 +1,73 @@
+"""Decisions that the learner strongly doubts, offered once more. Only a person changes them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ...corpus.questions import Example, Question
+from .gains import Offer
+from .learner import FOLDS, fit, split, truth
+from .lessons import Course
+from .offers import cluster_question
+from .outlook import Outlook
+from .pool import Case
+
+SURE = 0.9
+FEWEST_TURNS = 20
+TURN_GAIN = 0.002
+DISOWNED = 0.2
+"""A cluster is doubted when the learner gives less than this share of it the decided label."""
+CLUSTER_GAIN = 0.3
+
+
+def doubted_turns(outlook: Outlook, course: Course, cases: Mapping[int, Case]) -> Iterator[Offer]:
+    """A learner agrees with what it was fitted on, so each refit holds out another fold."""
+    knowledge, sheet = outlook.knowledge, course.sheet
+    if len(sheet.items) < FEWEST_TURNS:
+        return
+    outside, inside = split(course, int(outlook.rng.integers(FOLDS)))
+    said, _ = fit(outlook.pool, outside, knowledge).label(sheet)
+    spans, intents = truth(inside)
+    for row in sorted({*spans, *intents}):
+        turn, guess = sheet.items[row].turn, said[row]
+        slots = {(start, end): slot for start, end, slot in spans.get(row, ())}
+        wrong_slot = turn in knowledge.spans and any(
+            (span.confidence or 0) > SURE
+            and slots.get(span[:2]) != span.slot
+            and span.slot in knowledge.labels
+            for span in guess.spans or ()
+        )
+        wrong_intent = (
+            knowledge.intents.get(turn) not in (None, guess.intent)
+            and guess.intent in knowledge.labels
+            and (guess.intent_confidence or 0) > SURE
+        )
+        if wrong_slot or wrong_intent:
+            shown = knowledge.spans.get(turn, guess.spans or ())
+            example = Example(turn, cases[turn].item.utterance, shown, knowledge.intents.get(turn))
+            question = Question(f"again:{turn}", "turn", examples=(example,), reason="second_look")
+            yield Offer(question.key, question, bonus=TURN_GAIN)
+
+
+def doubted_clusters(outlook: Outlook) -> Iterator[Offer]:
+    pool, knowledge = outlook.pool, outlook.knowledge
+    slots, intents = outlook.learner.slots.slots, outlook.learner.intents.intents
+    deciding = {leaf: knowledge.decided(leaf) for leaf in set(pool.leaves) if leaf}
+    for key, label in knowledge.verdicts.items():
+        if label in slots and key in pool.members:
+            firsts = [mention.first for mention in pool.members[key]]
+            kept = outlook.slot_chances(firsts)[:, slots.index(label)] > 0.5
+            share = len(firsts) / max(len(outlook.mentions), len(firsts))
+        elif label in intents and key in deciding.values():
+            rows = np.flatnonzero([deciding.get(leaf or "") == key for leaf in pool.leaves])
+            kept, share = (
+                outlook.intents[rows].argmax(1) == intents.index(label),
+                pool.volumes[rows].sum(),
+            )
+        else:
+            continue
+        if kept.mean() < DISOWNED:
+            question = cluster_question(outlook, knowledge.clusters[key])
+            question = replace(question, key=f"again:{key}", reason="second_look")
+            yield Offer(question.key, question, bonus=CLUSTER_GAIN * float(share))

@@ -1,0 +1,181 @@
+"""The slot learner: the clusters as a prior, corrected by a small CRF fitted on what was checked."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...corpus.decisions import Knowledge
+from ...corpus.schema import Key
+from ...taggers.encoder import Floats
+from ...taggers.heads import BEGIN, INSIDE
+from .chains import Chains
+from .features import Sheet
+from .fitting import minimise
+from .priors import ClusterHead, as_matrix, meanings
+
+PENALTY = 0.1
+PRIOR = 0.6
+"""Below 1, so that a few answers can overrule the clusters."""
+FLOOR = 0.003
+CLUSTER_WEIGHT = 0.7
+SHARED = 1.0
+STEPS = 40
+
+Mark = tuple[int, int, Key | None]
+"""A range of a sheet's words with its slot."""
+
+
+class SlotLesson(NamedTuple):
+    """A run of a sheet's words. With `whole`, the words outside its marks have no slot."""
+
+    first: int
+    stop: int
+    marks: Sequence[Mark]
+    whole: bool
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class SlotModel:
+    head: ClusterHead
+    slots: list[Key]
+    """The labels, which are learnt, then the open clusters, which only the prior speaks for."""
+    named: int
+    mapping: Floats
+    weights: Floats
+    """Columns: one for each label, then three that all share: named, open, and continuing."""
+
+    def chances(self, sheet: Sheet, clusters: Floats | None = None, heat: float = 1.0) -> Floats:
+        inputs, prior = self.inputs(sheet, slice(None), clusters)
+        scores = self.scores(inputs, prior, self.weights) / np.float32(heat)
+        return Chains(sheet.words.bounds).marginals(_potentials(scores))[0]
+
+    def inputs(
+        self, sheet: Sheet, words: np.ndarray | slice, clusters: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        vectors, tags = sheet.word_vectors[words], sheet.tags[words]
+        clusters = self.head(vectors) if clusters is None else clusters
+        belief = 1 - tags[:, :1]
+        expected = clusters @ self.mapping
+        slots = np.log(
+            expected[:, 1:]
+            + FLOOR * (0.05 + belief) * (np.arange(len(self.slots)) < self.named)
+            + 1e-9,
+            dtype=np.float32,
+        )
+        slots -= np.log(expected[:, :1] + FLOOR * (1.05 - belief))
+        goes_on = (tags[:, [INSIDE]] + 0.01) / (tags[:, [BEGIN]] + tags[:, [INSIDE]] + 0.03)
+        prior = PRIOR * np.hstack(
+            [0 * belief, slots + np.log(1 - goes_on), slots + np.log(goes_on)]
+        )
+        inputs = np.hstack([vectors, CLUSTER_WEIGHT * clusters, tags, np.ones_like(belief)])
+        return inputs, prior
+
+    def scores(self, inputs: Floats, prior: Floats, weights: Floats) -> Floats:
+        learnt, count = inputs @ weights, len(self.slots)
+        scores = prior.copy()
+        for part in (scores[:, 1 : count + 1], scores[:, count + 1 :]):
+            part[:, : self.named] += learnt[:, :-3] + SHARED * learnt[:, [-3]]
+            part[:, self.named :] += learnt[:, [-2]]
+        scores[:, 1 : count + 1] -= SHARED * learnt[:, [-1]]
+        scores[:, count + 1 :] += SHARED * learnt[:, [-1]]
+        return scores
+
+    def gradient(self, inputs: Floats, errors: Floats) -> Floats:
+        count = len(self.slots)
+        begins, insides = errors[:, 1 : count + 1], errors[:, count + 1 :]
+        either = begins + insides
+        shared = [
+            SHARED * either[:, : self.named].sum(1),
+            either[:, self.named :].sum(1),
+            SHARED * (insides - begins).sum(1),
+        ]
+        return inputs.T @ np.column_stack([either[:, : self.named], *shared])
+
+
+def fit_slots(
+    sheet: Sheet,
+    lessons: Sequence[SlotLesson],
+    head: ClusterHead,
+    knowledge: Knowledge,
+    hints: Mapping[Key | None, Counter[Key | None]],
+) -> SlotModel:
+    """`hints` count, for each cluster, the labels that earlier runs' decisions give its members."""
+    words = np.array([word for one in lessons for word in range(one.first, one.stop)], int)
+    bounds = np.cumsum([0, *(one.stop - one.first for one in lessons)])
+    clusters = head(sheet.word_vectors[words])
+    marks = [
+        (first - one.first + start, stop - one.first + start, slot)
+        for one, start in zip(lessons, bounds.tolist(), strict=False)
+        for first, stop, slot in one.marks
+    ]
+    whole = np.repeat(np.array([one.whole for one in lessons], bool), np.diff(bounds))
+    weights = np.array([one.weight for one in lessons], np.float32)
+    seen = _seen(head, clusters, marks, whole, hints)
+    chances = meanings(head.keys, seen, knowledge, rejected_is_none=True)
+    found = {key for row in chances for key in row} | {slot for _, _, slot in marks}
+    labels = sorted(key for key in found if key and key in knowledge.labels)
+    slots = labels + sorted(key for key in found if key and key not in knowledge.labels)
+    mapping = as_matrix(chances, [None, *slots])
+    width = sheet.word_vectors.shape[1] + len(head.keys) + 4
+    model = SlotModel(
+        head, slots, len(labels), mapping, np.zeros((width, len(labels) + 3), np.float32)
+    )
+    if not len(words) or not slots:
+        return model
+    inputs, prior = model.inputs(sheet, words, clusters)
+    allowed, chains = _allowed(slots, marks, whole), Chains(bounds)
+
+    def loss(trial: Floats) -> tuple[float, Floats]:
+        potentials = _potentials(model.scores(inputs, prior, trial))
+        free, total = chains.marginals(potentials)
+        bound, part = chains.marginals(potentials * allowed)
+        errors = (free - bound) * weights[chains.owners, None]
+        value = weights @ (total - part) + PENALTY / 2 * (trial**2).sum()
+        return value, model.gradient(inputs, errors) + PENALTY * trial
+
+    return SlotModel(head, slots, len(labels), mapping, minimise(loss, model.weights, STEPS))
+
+
+def _potentials(scores: Floats) -> Floats:
+    return np.exp(np.maximum(scores - scores.max(1, keepdims=True), -25))
+
+
+def _seen(
+    head: ClusterHead,
+    clusters: Floats,
+    marks: Sequence[Mark],
+    whole: np.ndarray,
+    hints: Mapping[Key | None, Counter[Key | None]],
+) -> dict[Key | None, Counter[Key | None]]:
+    seen = {key: Counter(hints.get(key, {})) for key in head.keys}
+    unmarked = whole.copy()
+    for first, stop, slot in marks:
+        unmarked[first:stop] = False
+        shares = clusters[first:stop].mean(0)
+        for number in np.flatnonzero(shares > 0.3):
+            seen[head.keys[number]][slot] += shares[number]
+    outside = clusters[unmarked]
+    for key, share in zip(head.keys, (outside * (outside > 0.5)).sum(0), strict=True):
+        seen[key][None] += share / 2  # words, where the others count mentions
+    return seen
+
+
+def _allowed(slots: list[Key], marks: Sequence[Mark], whole: np.ndarray) -> Floats:
+    """Which tags each word may take. A word that nobody checked may take any."""
+    count = len(slots)
+    allowed = np.ones((len(whole) + 1, 2 * count + 1), np.float32)
+    allowed[:-1][whole, 1:] = 0
+    for _, stop, _ in marks:
+        allowed[stop, count + 1 :] = 0
+    for first, stop, slot in marks:
+        allowed[first:stop] = 0
+        if slot is None:
+            allowed[first:stop, 0] = 1
+        else:
+            number = slots.index(slot)
+            allowed[first, 1 + number] = allowed[first + 1 : stop, 1 + count + number] = 1
+    return allowed[:-1]
