@@ -14,7 +14,7 @@ from .database import batches, insert_rows, upsert
 from .packing import pack, spans_from
 from .tables import leases, questions
 
-Queue = Literal["review", "audit"]
+Queue = Literal["review", "audit", "state"]
 BLANK = Utterance("")
 """The utterance of every example in a question as it is read from the store."""
 
@@ -30,7 +30,7 @@ class Lease(NamedTuple):
 def store(connection: Connection, question: Question) -> str:
     """Returns the id of this very card. Two cards with one key may show different examples."""
     examples = tuple(replace(example, utterance=BLANK) for example in question.examples)
-    body = pack(replace(question, examples=examples, gain=0.0))
+    body = pack(replace(question, examples=examples))
     question_id = hashlib.blake2b(body, digest_size=12).hexdigest()
     row = {"id": question_id, "body": body}
     connection.execute(upsert(connection, questions).on_conflict_do_nothing(), row)

@@ -5,7 +5,6 @@ import json
 import time
 
 import pytest
-
 from slotsmith.corpus.progress import silent
 from slotsmith.corpus.records import Span, Utterance
 from slotsmith.corpus.schema import Cluster

@@ -2,7 +2,6 @@ import itertools
 import random
 
 import pytest
-
 from slotsmith.corpus.records import SOURCES, Span
 from slotsmith.workbench.project import census
 

@@ -1,0 +1,92 @@
+"""A killed process or a full disk leaves the project whole, and the command repeatable."""
+
+import resource
+import signal
+import subprocess
+import sys
+
+import pytest
+from slotsmith import Project
+
+KILLED_MIDWAY = """
+import os, signal, sys
+from slotsmith import Project
+
+location, method, fatal_step, *arguments = sys.argv[1:]
+
+def die_when_under_way(step, done, total):
+    if step == fatal_step and done:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+getattr(Project(location), method)(*arguments, progress=die_when_under_way)
+"""
+
+
+def kill_during(step, project, method, *arguments):
+    command = [sys.executable, "-P", "-c", KILLED_MIDWAY, project.location, method, step]
+    assert subprocess.run([*command, *arguments]).returncode == -signal.SIGKILL
+
+
+def with_little_disk(limit, *arguments):
+    """Run a command that can make no file longer than `limit`."""
+    return subprocess.run(
+        [sys.executable, "-P", "-m", "slotsmith.workbench.cli", *arguments],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        capture_output=True,
+        text=True,
+    )
+
+
+@pytest.fixture
+def long_log(log_file):
+    return log_file({f"d{n}": [f"book thai for monday {n}", "Yes?"] for n in range(6000)})
+
+
+def test_kill_during_import(shop, long_log, exported):
+    before = exported(shop)
+    kill_during("Importing turns", shop, "import_files", long_log)
+    assert exported(shop) == before
+    assert shop.import_files(long_log).new_turns == 12_000
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_kill_before_new_turns_have_their_suggestions(shop, long_log, exported):
+    kill_during("Labelling turns", shop, "import_files", long_log)
+    assert b'"intent":"wish"' in exported(shop).splitlines()[-2]
+    assert shop.card("day").turns == 6012
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_kill_during_export(orders, long_log, tmp_path):
+    output = tmp_path / "out.jsonl"
+    orders.export(output)
+    earlier = output.read_bytes()
+    orders.import_files(long_log)
+    kill_during("Exporting turns", orders, "export", output)
+    assert output.read_bytes() == earlier
+    assert orders.export(output).turns == 12_072
+
+
+@pytest.mark.parametrize("method", ["induce", "train"])
+def test_kill_while_a_run_is_being_stored(induced, propose, exported, method):
+    before, runs = exported(induced), induced.status().runs
+    kill_during("Labelling turns", induced, method)
+    with Project(induced.location) as reopened:
+        assert (exported(reopened), reopened.status().runs) == (before, runs)
+        propose(reopened)
+        assert reopened.try_sentence("book thai for monday").intent == "wish"
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_a_full_disk_during_import_or_export(orders, long_log, exported, tmp_path):
+    before = exported(orders)
+    result = with_little_disk(400_000, "import", long_log, "-p", orders.location)
+    assert (result.returncode, exported(orders)) == (1, before)
+    assert "disk" in result.stderr.splitlines()[-1]
+    assert orders.import_files(long_log).new_turns == 12_000
+
+    result = with_little_disk(
+        400_000, "export", "-p", orders.location, "-o", tmp_path / "export.jsonl"
+    )
+    assert (result.returncode, (tmp_path / "export.jsonl").read_bytes()) == (1, before)
+    assert result.stderr.splitlines()[-1].startswith("Error: Cannot write")
