@@ -15,11 +15,11 @@ from ..corpus.decisions import Knowledge
 from ..corpus.errors import SlotsmithError
 from ..corpus.records import Labelling, Source, Span, Utterance
 from ..corpus.schema import Cluster, Key, Label, lineage
-from ..corpus.values import ValueMatcher
-from ..corpus.words import Words, split_words
+from ..corpus.words import split_words
 from ..taggers.cnn.tagger import Predictions, Predictor, portions
 from ..taggers.loading import load_tagger
 from .resolve import Resolver
+from .rule_sieve import RuleSieve
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "labeller.json"
@@ -42,7 +42,7 @@ class Labeller:
         self._names |= {key: label.name for key, label in knowledge.labels.items()}
         self._resolver = Resolver(knowledge)
         ruled = [value for value, slot in knowledge.rules.items() if slot]
-        self._rules = ValueMatcher(ruled) if ruled else None
+        self._sieve = RuleSieve(ruled) if ruled else None
         # Most answers of the resolver hang on a key or a mention alone, so it is asked once each.
         self._intents = [self._resolve("", Labelling((), key)) for key in tagger.intents]
         self._intents.append(Labelling())
@@ -76,8 +76,12 @@ class Labeller:
         words = split_words(texts)
         found = self.tagger.predict(utterances, words)
         spans = self._spans(texts, found)
-        if self._rules:
-            self._apply_rules(self._rules, texts, words, found, spans)
+        if self._sieve:
+            mentions, keys = found.mentions(), self.tagger.slots
+            for turn in self._sieve.turns(words, found):
+                own = mentions[found.bounds[turn] : found.bounds[turn + 1]]
+                suggested = tuple(Span(a, b, keys[slot], sure) for a, b, slot, sure in own)
+                spans[turn] = self._resolve(texts[turn], Labelling(suggested)).spans or ()
         intents = map(self._intents.__getitem__, found.intents.tolist())
         return [
             (own, intent, source and confidence, source)
@@ -105,24 +109,6 @@ class Labeller:
         ]
         kept_before = np.append(0, np.fromiter(map(bool, outcomes), int).cumsum())
         return [spans[first:end] for first, end in pairwise(kept_before[found.bounds].tolist())]
-
-    def _apply_rules(
-        self,
-        rules: ValueMatcher,
-        texts: list[str],
-        words: Words,
-        found: Predictions,
-        spans: list[Sequence[PlainSpan]],
-    ) -> None:
-        """Resolve as a whole each turn in which a ruled value reaches beyond the mentions."""
-        mentions, bounds = found.mentions(), found.bounds.tolist()
-        for turn, text in enumerate(texts):
-            own = mentions[bounds[turn] : bounds[turn + 1]]
-            for start, end, _ in rules.find_in(text, words, turn):
-                if not any(mention[0] <= start and end <= mention[1] for mention in own):
-                    suggested = (Span(s, e, self.tagger.slots[slot], c) for s, e, slot, c in own)
-                    spans[turn] = self._resolve(text, Labelling(tuple(suggested))).spans or ()
-                    break
 
     def _outcome_alone(self, slot: int, mention: str) -> _Outcome | None:
         suggested = Labelling((Span(0, len(mention), self.tagger.slots[slot]),))

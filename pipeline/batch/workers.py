@@ -90,7 +90,7 @@ def serve() -> None:
     """A worker's life: read the task, then answer blocks until the parent goes."""
     requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library that prints must not corrupt the answers
-    gc.disable()  # labelling makes many objects and no cycles
+    gc.disable()  # once a block is enough, when its many objects are gone
     with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError), answers:
         task: Task = pickle.load(requests)
         while True:
@@ -99,3 +99,4 @@ def serve() -> None:
             except SlotsmithError as error:
                 pickle.dump(error, answers)
             answers.flush()
+            gc.collect(0)

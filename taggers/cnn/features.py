@@ -58,14 +58,20 @@ def hashed_features(words: Sequence[str]) -> NDArray[np.int64]:
 
 def word_pieces(words: Sequence[str], tokenizer: Tokenizer) -> NDArray[np.int64]:
     """The ids of each word's first pieces. 0, which no word has, pads a row."""
+    cleaned = [_clean(word) for word in words]
+    pieces = np.zeros((len(words), PIECES), np.int64)
+    # Most words are a piece themselves, and looking that up is far quicker.
+    pieces[:, 0] = [
+        (word.isascii() and tokenizer.token_to_id(word.lower())) or 0 for word in cleaned
+    ]
+    others = np.flatnonzero(pieces[:, 0] == 0)
     encoded = tokenizer.encode(
-        [_clean(word) for word in words], is_pretokenized=True, add_special_tokens=False
+        [cleaned[row] for row in others.tolist()], is_pretokenized=True, add_special_tokens=False
     )
     owners = np.array(encoded.word_ids, np.int64)
     places = np.arange(len(owners)) - np.searchsorted(owners, owners)
     kept = places < PIECES
-    pieces = np.zeros((len(words), PIECES), np.int64)
-    pieces[owners[kept], places[kept]] = np.array(encoded.ids, np.int64)[kept]
+    pieces[others[owners[kept]], places[kept]] = np.array(encoded.ids, np.int64)[kept]
     return pieces
 
 

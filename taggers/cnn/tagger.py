@@ -20,7 +20,7 @@ from ...corpus.records import Labelling, Span, Utterance
 from ...corpus.schema import Key
 from ...corpus.words import Words, split_words
 from ..pretrained import read_tokenizer
-from .decoding import IntentDecoder, Probabilities, candidates, decode_tags
+from .decoding import IntentDecoder, Mentions, Probabilities, candidates, decode_tags
 from .layout import BEFORE_POOLING, Indices, glued, padded, ranges, split_contexts, windows
 from .lessons import TaggerSettings
 from .vectors import WordCache, WordTables
@@ -137,7 +137,8 @@ class Tagger(Predictor):
         encoded = self._encode(utterances, words)
         intents = np.full(len(utterances), -1)
         intent_confidences = np.zeros(len(utterances))
-        mentions = [(np.zeros(0, np.int64),) * 3 + (np.zeros(0, np.float32),)]
+        none = np.zeros(0, np.int64)
+        mentions = [Mentions(none, none, none, np.zeros(0, np.float32))]
         lengths = np.diff(words.bounds)
         opens_turn = ranges(np.zeros_like(lengths), lengths) == 0
         threshold = self.settings.recall_threshold
@@ -153,8 +154,8 @@ class Tagger(Predictor):
                 scored.append((places[rows], tags[rows + 1]))
             places, tags = map(np.concatenate, zip(*scored, strict=True))
             opens_run = opens_turn[places] | (np.diff(places, prepend=-2) != 1)
-            first, last, *rest = decode_tags(tags, opens_run, threshold)
-            mentions.append((places[first], places[last], *rest))
+            found = decode_tags(tags, opens_run, threshold)
+            mentions.append(found._replace(firsts=places[found.firsts], lasts=places[found.lasts]))
         columns = [np.concatenate(column) for column in zip(*mentions, strict=True)]
         order = columns[0].argsort()
         firsts, lasts, slots, confidences = (column[order] for column in columns)

@@ -26,7 +26,7 @@ class Said(BaseModel):
         json_schema_extra={"examples": [{"text": "four of us", "context": "For how many?"}]},
     )
     text: Text
-    context: Text | None = Field(None, description="The system turn before it.")
+    context: Text | None = Field(default=None, description="The system turn before it.")
 
 
 class Batch(BaseModel):
