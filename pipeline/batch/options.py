@@ -19,12 +19,15 @@ class BatchOptions:
     """A turn is unsure where its intent or a mention has less confidence than this."""
     unsure: Path | None = None
     """A file for the dialogues that have an unsure turn, unlabelled and ready to import."""
+    min_confidence: float = 0.0
+    """Labels with less confidence are left out, as they are from an export."""
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:
             raise SlotsmithError(f"Labelling needs at least one worker, not {self.workers}.")
-        if not 0 <= self.unsure_below <= 1:
-            raise SlotsmithError(f"A confidence lies between 0 and 1, not {self.unsure_below}.")
+        for confidence in (self.unsure_below, self.min_confidence):
+            if not 0 <= confidence <= 1:
+                raise SlotsmithError(f"A confidence lies between 0 and 1, not {confidence}.")
 
 
 @dataclass

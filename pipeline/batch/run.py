@@ -69,7 +69,9 @@ def label_files(
         _check_target(options.unsure, [*origins, output])
     native = format_of(Path(output), write) == "jsonl"
     compress = native and Path(output).suffix.lower() == ".gz"
-    task = Task(labeller, options.unsure_below, options.unsure is not None, compress)
+    task = Task(
+        labeller, options.unsure_below, options.min_confidence, options.unsure is not None, compress
+    )
     try:
         with ExitStack() as stack:
             if piped:

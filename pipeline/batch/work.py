@@ -35,6 +35,7 @@ class Task(NamedTuple):
 
     labeller: Labeller
     unsure_below: float
+    min_confidence: float
     keep_unsure: bool
     compress: bool
 
@@ -42,7 +43,8 @@ class Task(NamedTuple):
         rows, left_out, warnings = parse(block)
         utterances, places = _distinct_utterances(rows)
         labellings = self.labeller.label_plainly(utterances)
-        output = _lines(rows, map([*labellings, _UNLABELLED].__getitem__, places))
+        given = map(self._sure_part, labellings) if self.min_confidence else labellings
+        output = _lines(rows, map([*given, _UNLABELLED].__getitem__, places))
         doubted = self._doubted(labellings)
         unsure = [row[0] for row, place in zip(rows, places, strict=True) if place in doubted]
         wanted = set(unsure) if self.keep_unsure else ()
@@ -53,6 +55,14 @@ class Task(NamedTuple):
             _lines([row for row in rows if row[0] in wanted], repeat(_UNLABELLED)),
             Tally(len(rows) - system_turns, system_turns, len(unsure), left_out, warnings),
         )
+
+    def _sure_part(self, labelling: PlainLabelling) -> tuple:
+        spans, intent, confidence, source = labelling
+        if confidence is not None and confidence < self.min_confidence:
+            intent = confidence = source = None
+        kept = [span for span in spans if span[3] is None or span[3] >= self.min_confidence]
+        # A turn that lost every mention is not known to have none.
+        return None if spans and not kept else kept, intent, confidence, source
 
     def _doubted(self, labellings: list[PlainLabelling]) -> set[int]:
         bar = self.unsure_below

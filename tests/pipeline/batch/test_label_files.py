@@ -10,7 +10,8 @@ import psutil
 import pytest
 from slotsmith.corpus.decisions import Knowledge
 from slotsmith.corpus.errors import SlotsmithError
-from slotsmith.corpus.readers import ReadReport
+from slotsmith.corpus.readers import ReadReport, read_turns
+from slotsmith.corpus.writers import WriteOptions, write_turns
 from slotsmith.pipeline.batch import BatchOptions, blocks, label_files
 from slotsmith.pipeline.labeller import Labeller
 
@@ -113,6 +114,14 @@ def test_unsure_dialogues_are_counted_and_kept_whole(labeller, small_log, tmp_pa
     assert 0 < report.unsure_turns == len(doubted) < report.user_turns
     blank = dict.fromkeys(["intent", "intent_confidence", "intent_source", "spans"])
     assert records(unsure) == [turn | blank for turn in turns if turn["dialogue_id"] in doubted]
+
+
+def test_it_abstains_as_an_export_does(labeller, small_log, tmp_path):
+    whole, sure, exported = (tmp_path / f"{name}.jsonl" for name in ("whole", "sure", "exported"))
+    label_files(labeller, small_log, whole, options=ALONE)
+    label_files(labeller, small_log, sure, options=BatchOptions(workers=1, min_confidence=0.9))
+    write_turns(read_turns(whole), exported, WriteOptions(min_confidence=0.9))
+    assert records(sure) == records(exported) != records(whole)
 
 
 def test_other_formats_in_and_out(labeller, tmp_path):
