@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from .records import Labelling, Span
 from .schema import Cluster, Key, Label, lineage
@@ -66,6 +66,7 @@ class IntentFact(NamedTuple):
 
 
 StateAct = Literal["dontcare", "request"]
+STATE_ACTS: tuple[StateAct, ...] = get_args(StateAct)
 StateChecks = Mapping[tuple[StateAct, Key], bool]
 
 

@@ -14,7 +14,7 @@ from . import turns as stored_turns
 from .database import batches, header, revise
 from .importing import TurnRow, remove_turns
 from .packing import pack
-from .tables import clusters, decisions, dialogues, former_turns, turns
+from .tables import clusters, decisions, dialogues, former_turns, model_files, turns
 
 
 class Erased(NamedTuple):
@@ -58,6 +58,7 @@ def erase(connection: Connection, ids: Collection[int]) -> Erased:
     )
     traces = _Traces(connection, texts, now.last_turn)
     traces.clear_clusters()
+    traces.clear_models()
     return Erased(len(ids), len(rows), traces.clear_log(traces.clear_cards()))
 
 
@@ -101,6 +102,15 @@ class _Traces:
                 if (name, evidence, typical) != (cluster.name, cluster.evidence, cluster.typical):
                     row = {"name": name, "evidence": pack(evidence), "typical": pack(typical)}
                     self._connection.execute(clusters.update().where(clusters.c.key == key), row)
+
+    def clear_models(self) -> None:
+        """A model that keeps words lists them. It goes if one of them was only in these turns."""
+        listed = select(model_files).where(model_files.c.name == "words.txt")
+        for row in self._connection.execute(listed).all():
+            if any(map(self._is_gone, row.content.decode().split())):
+                self._connection.execute(
+                    delete(model_files).where(model_files.c.model == row.model)
+                )
 
     def clear_cards(self) -> set[str]:
         removed = {

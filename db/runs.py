@@ -13,7 +13,8 @@ from .database import batches, insert_rows, revise
 from .packing import pack, unpack_labelling
 from .tables import clusters, runs, suggestions, turns
 
-RunKind = Literal["induce", "train"]
+RunKind = Literal["induce", "train", "dialogue"]
+"""A dialogue run groups the system's turns, and says nothing of the user's."""
 
 
 class Run(NamedTuple):
@@ -89,8 +90,9 @@ def finish(
     connection: Connection, run: int, proposed: Sequence[Cluster], report: Mapping[str, Any]
 ) -> None:
     """Make a run the current one. Only memberships of earlier runs are still of use then."""
-    earlier = select(runs.c.id).where(runs.c.kind == "train", runs.c.id < run)
-    _drop_suggestions(connection, connection.scalars(earlier).all())
+    if connection.scalar(select(runs.c.kind).where(runs.c.id == run)) != "dialogue":
+        earlier = select(runs.c.id).where(runs.c.kind == "train", runs.c.id < run)
+        _drop_suggestions(connection, connection.scalars(earlier).all())
     rows = [
         (c.key, run, position, c.kind, c.name, c.parent, pack(dict(c.evidence)), pack(c.typical))
         for position, c in enumerate(proposed)

@@ -76,6 +76,19 @@ def of_dialogue(connection: Connection, name: str, runs: Sequence[int]) -> list[
     return list(_stored(connection.execute(query)))
 
 
+def of_dialogues(
+    connection: Connection, ids: Sequence[int], runs: Sequence[int]
+) -> Iterator[StoredTurn]:
+    query = _query(tuple(runs)).order_by(turns.c.dialogue, turns.c.position)
+    for batch in batches(ids):
+        yield from _stored(connection.execute(query.where(turns.c.dialogue.in_(batch))).all())
+
+
+def dialogues_with(connection: Connection, ids: Iterable[int]) -> set[int]:
+    owners = (select(turns.c.dialogue).where(turns.c.id.in_(batch)) for batch in batches(ids))
+    return {dialogue for query in owners for dialogue in connection.scalars(query)}
+
+
 def around(connection: Connection, turn: int, before: int, after: int) -> list[int]:
     """The ids of a turn and its neighbours, in order."""
     place = select(turns.c.dialogue, turns.c.position).where(turns.c.id == turn)
@@ -122,6 +135,13 @@ def unsuggested(connection: Connection, run: int, after: int, limit: int) -> lis
     said = exists().where(suggestions.c.run == run, suggestions.c.turn == turns.c.id)
     rows = connection.execute(_utterances.where(turns.c.id > after, ~said).limit(limit))
     return [Item(turn, Utterance(text, context or "")) for turn, text, context in rows]
+
+
+def ungrouped(connection: Connection, run: int, after: int, limit: int) -> list[tuple[int, str]]:
+    """The next system turns of which a dialogue run has said nothing."""
+    said = exists().where(suggestions.c.run == run, suggestions.c.turn == turns.c.id)
+    query = select(turns.c.id, turns.c.text).where(~turns.c.is_user, turns.c.id > after, ~said)
+    return [tuple(row) for row in connection.execute(query.order_by(turns.c.id).limit(limit))]
 
 
 def with_imported_labels(connection: Connection) -> list[int]:

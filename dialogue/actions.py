@@ -49,6 +49,9 @@ class Groups:
             parts[code[:-1]].append(code)
         return dict(parts)
 
+    def is_finest(self, code: Code) -> bool:
+        return code not in self._parts
+
     def leaf(self, code: Code) -> Code:
         """The finest group for a code. A rare value goes with the commonest beside it."""
         group: Code = ()

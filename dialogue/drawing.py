@@ -160,5 +160,6 @@ def _edge(edge: Edge, placed: dict[str, str], most: int, main: set[tuple[str, st
         f'{edge.share:.0%} of what follows</title><path class="target" {curve}/>'
         f'<path {curve} stroke-width="{thickness:.1f}"/>'
         f'<polygon points="{" ".join(_points(tip, spline[-1] + side, spline[-1] - side))}"/>'
-        f'<text class="small" x="{label.real + 3:.1f}" y="{label.imag + 4:.1f}">{edge.count:,}</text></g>'
+        f'<text class="small" x="{label.real + 3:.1f}" y="{label.imag + 4:.1f}">'
+        f"{edge.count:,}</text></g>"
     )

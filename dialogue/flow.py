@@ -57,7 +57,7 @@ class Edge:
 
 @dataclass(frozen=True, slots=True)
 class Path:
-    """An opening that many dialogues share. Where it closes with the end node, it is all of them."""
+    """An opening that many dialogues share. It may reach the end node."""
 
     nodes: tuple[str, ...]
     dialogues: int
@@ -72,6 +72,10 @@ class Flow:
     nodes: tuple[Node, ...]
     edges: tuple[Edge, ...]
     paths: tuple[Path, ...]
+
+    def knows(self, kind: NodeKind) -> bool:
+        """Whether any turn of this side has a label."""
+        return any(node.kind == kind and node.name != UNLABELLED for node in self.nodes)
 
     def as_json(self) -> dict[str, object]:
         described = asdict(self)

@@ -19,7 +19,7 @@ from ..corpus.words import split_words
 from .actions import Code, Groups
 from .glossary import Glossary
 from .reading import exchanges_of
-from .records import Belief, Dialogue, Text, split_dialogues
+from .records import Belief, Checks, Dialogue, Text, split_dialogues
 from .state.tracker import BUCKETS, Tracker
 from .templates import Delexicaliser, render
 from .vrnn.exchanges import Vocabulary
@@ -42,7 +42,7 @@ class Response(NamedTuple):
 
 @dataclass(frozen=True)
 class DialogueModel:
-    """Turns come in with slot names, and beliefs go out with them.
+    """Turns and checks come in with slot names, and beliefs go out with them.
 
     Each method takes `names`: today's name for each of `slots` that still exists.
     """
@@ -61,7 +61,9 @@ class DialogueModel:
 
         return Vrnn(self.vocabulary, self.codes, self.weights)
 
-    def track(self, dialogues: Sequence[Dialogue], names: Mapping[Key, str]) -> list[list[Belief]]:
+    def track(
+        self, dialogues: Sequence[Dialogue], names: Mapping[Key, str], checks: Checks | None = None
+    ) -> list[list[Belief]]:
         """The belief after each user turn."""
         return [
             [
@@ -71,7 +73,7 @@ class DialogueModel:
                 )
                 for belief in beliefs
             ]
-            for beliefs in self._tracked(dialogues, names)[1]
+            for beliefs in self._tracked(dialogues, names, checks or {})[1]
         ]
 
     def actions(self, texts: Sequence[str]) -> list[Key]:
@@ -84,19 +86,26 @@ class DialogueModel:
 
     def respond(self, dialogue: Dialogue, names: Mapping[Key, str]) -> Response:
         """The reply to a dialogue that ends with a user's turn."""
-        (texts,), (beliefs,) = self._tracked([dialogue], names)
+        (texts,), (beliefs,) = self._tracked([dialogue], names, {})
         exchanges = exchanges_of(texts, beliefs, self.delexicaliser)[-_TURNS_REMEMBERED:]
         ((template, code),) = self.vrnn.replies(self.vrnn.contexts([exchanges])[-1:])
         text = render(template, names, beliefs[-1].state)
         return Response(text, code, self.groups.key(self.groups.leaf(code)))
 
     def _tracked(
-        self, dialogues: Sequence[Dialogue], names: Mapping[Key, str]
+        self, dialogues: Sequence[Dialogue], names: Mapping[Key, str], checks: Checks
     ) -> tuple[list[list[Text]], list[list[Belief]]]:
         """Of slots that were merged since the training, the commonest stands for all."""
         keys = {names[slot]: slot for slot in reversed(self.slots) if slot in names}
         texts = split_dialogues([[_keyed(turn, keys) for turn in own] for own in dialogues])
-        return texts, self.tracker.track(texts, {*self.slots} - {*keys.values()})
+        keyed = {
+            place: {
+                (act, keys.get(name, name)): holds for (act, name), holds in checks[place].items()
+            }
+            for place in ((turn.dialogue_id, turn.turn) for own in dialogues for turn in own)
+            if place in checks
+        }
+        return texts, self.tracker.track(texts, {*self.slots} - {*keys.values()}, keyed)
 
     def save(self, folder: Path) -> None:
         tracker, glossary = self.tracker, self.tracker.glossary

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from ..corpus.decisions import StateChecks
 from ..corpus.errors import SlotsmithError
 from ..corpus.records import Turn
 from ..corpus.schema import Key
 from ..corpus.words import Words, split_words
 
 Dialogue = Sequence[Turn]
+Checks = Mapping[tuple[str, int], StateChecks]
+"""What reviewers said of turns, by dialogue id and turn number."""
 DONTCARE = "dontcare"
+_TURNS_AT_ONCE = 2000
 _REQUEST = re.compile(r"request\((.+)\)")
 
 
@@ -40,6 +45,35 @@ class Text(NamedTuple):
     words: list[str]
     starts: list[int]
     ends: list[int]
+
+    def checked(self, checks: Checks) -> StateChecks:
+        return checks.get((self.turn.dialogue_id, self.turn.turn), {})
+
+
+def in_batches(dialogues: Iterable[Dialogue]) -> Iterator[list[Dialogue]]:
+    batch: list[Dialogue] = []
+    size = 0
+    for dialogue in dialogues:
+        batch.append(dialogue)
+        if (size := size + len(dialogue)) >= _TURNS_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def with_beliefs(dialogue: Dialogue, beliefs: Sequence[Belief]) -> list[Turn]:
+    """Give the user's turns their state and requests, unless they came with their own."""
+    remaining, turns = iter(beliefs), []
+    for turn in dialogue:
+        if turn.speaker == "user":
+            belief = next(remaining)
+            acts = tuple(map(request_act, belief.requested)) if turn.acts is None else turn.acts
+            turn = replace(
+                turn, acts=acts, state=belief.state if turn.state is None else turn.state
+            )
+        turns.append(turn)
+    return turns
 
 
 def split_dialogues(dialogues: Sequence[Dialogue]) -> list[list[Text]]:

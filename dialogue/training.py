@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..corpus.decisions import StateChecks
 from ..corpus.progress import Progress, silent
 from ..corpus.schema import Cluster, Key
 from .actions import Acts, ActTree, Coded, clusters_of, group_codes
@@ -13,7 +12,7 @@ from .glossary import learn_glossary
 from .model import DialogueModel
 from .names import learn_names
 from .reading import exchanges_of
-from .records import Dialogue, no_system_turns, split_dialogues
+from .records import Checks, Dialogue, no_system_turns, split_dialogues
 from .state.learning import fit_tracker
 from .templates import Delexicaliser
 from .vrnn.exchanges import learn_vocabulary
@@ -26,10 +25,10 @@ _DIALOGUES_AT_ONCE = 200
 @dataclass(frozen=True)
 class Material:
     dialogues: Sequence[Dialogue]
-    """With keys for slots and intents. `Turn.turn` is what `checks` and clusters refer to."""
+    """With keys for slots and intents. A cluster's typical turns are given by `Turn.turn`."""
     names: Mapping[Key, str] = field(default_factory=dict)
     """Of the slots. A name tells which words are about its slot."""
-    checks: Mapping[int, StateChecks] = field(default_factory=dict)
+    checks: Checks = field(default_factory=dict)
     personal: Collection[Key] = ()
     language: str = "en"
 

@@ -22,6 +22,8 @@ class Export:
     synonyms: Synonyms
     report: WriteReport
     counts: Counts = field(default_factory=Counts)
+    responses: Mapping[str, str] = field(default_factory=dict)
+    """The wording of each action that stories use."""
     _dialogue_id: str | None = None
 
     def begin(self, split: str) -> None:

@@ -22,7 +22,7 @@ WRITE_FORMATS = {
     ),
     "parquet": Format((".parquet",), "Parquet, lossless, for pandas and Hugging Face datasets"),
     "csv": Format((".csv",), "CSV that is safe to open in a spreadsheet"),
-    "rasa": Format((".yml", ".yaml"), "Rasa NLU data with synonyms, and a domain file"),
+    "rasa": Format((".yml", ".yaml"), "Rasa NLU data with synonyms, stories, and a domain file"),
     "spacy": Format((".spacy",), "spaCy DocBin, ready for `spacy train`"),
     "conll": Format((".conll", ".bio", ".iob"), "CoNLL, one word and its BIO tag a line"),
     "label-studio": Format((".json",), "Label Studio tasks, and their labelling config"),

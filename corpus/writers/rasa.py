@@ -1,4 +1,4 @@
-"""Rasa NLU data with synonyms, and a domain file that lists its intents and entities."""
+"""Rasa NLU data with synonyms, stories where system turns have acts, and a domain file."""
 
 import re
 from collections import defaultdict
@@ -10,6 +10,7 @@ from ..identity import is_material
 from ..rasa_markup import EDGE_SPACE, mark_up, parse_example
 from ..records import Turn
 from .export import Export, beside
+from .rasa_stories import Stories
 
 # Rasa unescapes a file that is all ASCII a second time. The dash prevents that.
 _HEADER = '# Written by slotsmith — keep this line\nversion: "3.1"\n'
@@ -17,7 +18,10 @@ _HEADER = '# Written by slotsmith — keep this line\nversion: "3.1"\n'
 
 def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
     examples: dict[str, dict[str, None]] = defaultdict(dict)
-    unlabelled = []
+    unlabelled, stories = [], Stories()
+    # Dev and test lose the turns that train has too, so their dialogues have gaps.
+    if list(export.report.splits)[-1] in ("all", "train"):
+        turns = stories.collect(turns, _quoted, _intent_name)
     for turn, _ in export.user_turns(turns):
         if turn.intent is None:
             export.lose(turn, "turn left out, as Rasa needs an intent for each example")
@@ -45,6 +49,18 @@ def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
     items += _synonyms(export)
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines([_HEADER, "nlu:\n" if items else "nlu: []\n", *items])
+    if stories.stories:
+        _write_stories(stories, beside(path, "stories", ".yml"), export)
+
+
+def _write_stories(stories: Stories, path: Path, export: Export) -> None:
+    for turn in stories.cut:
+        export.lose(turn, "story ends before this turn, which has no intent or acts")
+    export.responses = stories.responses()
+    items = (
+        f"- story: {_quoted(name)}\n  steps:\n{steps}" for steps, name in stories.stories.items()
+    )
+    path.write_text("".join([_HEADER, "stories:\n", *items]), "utf-8", newline="\n")
 
 
 def finish(path: Path, export: Export) -> None:
@@ -62,6 +78,10 @@ def finish(path: Path, export: Export) -> None:
         "intents": [f"- {name}\n" for name in intents],
         "entities": [f"- {name}\n" for name in entities],
         "slots": [mapping.format(name) for name in slots],
+        "responses": [
+            f"  {_quoted(action)}:\n  - text: {_quoted(text)}\n"
+            for action, text in export.responses.items()
+        ],
     }
     body = "".join(f"{key}:\n{''.join(lines)}" for key, lines in sections.items() if lines)
     beside(path, "domain", ".yml").write_text(_HEADER + body, "utf-8", newline="\n")

@@ -12,11 +12,10 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array, vstack
 from sklearn.linear_model import LogisticRegression
 
-from ...corpus.decisions import StateChecks
 from ...corpus.records import value_of
 from ...corpus.schema import Key
 from ..glossary import MIN_DIALOGUES, Glossary
-from ..records import DONTCARE, Text, requested_in
+from ..records import DONTCARE, Checks, Text, requested_in
 from .options import Choice, Option, choices_in, grams
 from .tracker import BUCKETS, Tracker, filled_feature, hashed, prior_weights, request_features
 
@@ -38,9 +37,8 @@ class _Case(NamedTuple):
 def fit_tracker(
     dialogues: Sequence[Sequence[Text]],
     glossary: Glossary,
-    checks: Mapping[int, StateChecks] | None = None,
+    checks: Checks | None = None,
 ) -> Tracker:
-    """`checks` are by `Turn.turn`, which must then be unique over all the dialogues."""
     closed = _closed_slots(dialogues, glossary)
     rng = random.Random(0)
     missed = [[_with_misses(text, rng) for text in dialogue] for dialogue in dialogues]
@@ -74,7 +72,7 @@ def _closed_slots(dialogues: Sequence[Sequence[Text]], glossary: Glossary) -> di
     return closed
 
 
-def _cases(choices: Sequence[Choice], checks: Mapping[int, StateChecks]) -> Iterator[_Case]:
+def _cases(choices: Sequence[Choice], checks: Checks) -> Iterator[_Case]:
     """Where a turn has no imported state, the last mention of a slot stands in for it."""
     before: dict[Key, str] = {}
     for choice in choices:
@@ -83,7 +81,7 @@ def _cases(choices: Sequence[Choice], checks: Mapping[int, StateChecks]) -> Iter
             after = {slot: value_of(value) for slot, value in turn.state.items()}
         for slot, options in choice.options.items():
             filled = slot in before
-            waived = checks.get(turn.turn, {}).get(("dontcare", slot))
+            waived = choice.text.checked(checks).get(("dontcare", slot))
             if waived is None and turn.state is not None:
                 outcomes = [before.get(slot), *(o.value and value_of(o.value) for o in options)]
                 yield _Case(options, filled, [outcome == after.get(slot) for outcome in outcomes])
@@ -142,16 +140,14 @@ def _compact(features: csr_array) -> tuple[NDArray[np.int32], csr_array]:
     return used, csr_array(parts, shape=(features.shape[0], len(used)))
 
 
-def fit_requests(
-    choices: Sequence[Choice], checks: Mapping[int, StateChecks]
-) -> tuple[list[Key], csr_array]:
+def fit_requests(choices: Sequence[Choice], checks: Checks) -> tuple[list[Key], csr_array]:
     """One sparse classifier for each slot that some turn is known to ask for."""
     answers: dict[Key, dict[int, bool]] = defaultdict(dict)
     annotated = np.array([choice.text.turn.acts is not None for choice in choices], bool)
     for index, choice in enumerate(choices):
         for slot in requested_in(choice.text.turn.acts or ()):
             answers[slot][index] = True
-        for (act, slot), holds in checks.get(choice.text.turn.turn, {}).items():
+        for (act, slot), holds in choice.text.checked(checks).items():
             if act == "request":
                 answers[slot][index] = holds
     slots, rows = [], [csr_array((0, BUCKETS), dtype=np.float32)]

@@ -13,7 +13,7 @@ from sklearn.feature_extraction import FeatureHasher
 
 from ...corpus.schema import Key
 from ..glossary import Glossary
-from ..records import Belief, Text
+from ..records import DONTCARE, Belief, Checks, Text
 from .options import PRIOR, Choice, Features, Move, Option, choices_in, grams
 
 BUCKETS = 2**22
@@ -53,9 +53,12 @@ class Tracker:
     """A row for each requestable slot."""
 
     def track(
-        self, dialogues: Sequence[Sequence[Text]], ignored: Collection[Key] = ()
+        self,
+        dialogues: Sequence[Sequence[Text]],
+        ignored: Collection[Key] = (),
+        checks: Checks | None = None,
     ) -> list[list[Belief]]:
-        """The belief after each user turn, without the `ignored` slots."""
+        """The belief after each user turn, without the `ignored` slots. `checks` are obeyed."""
         choices = [list(choices_in(dialogue, self.glossary, self.closed)) for dialogue in dialogues]
         flat = [choice for own in choices for choice in own]
         scores, moves = self.scores(flat), get_args(Move)
@@ -67,14 +70,25 @@ class Tracker:
             goals: dict[Key, Odds] = {}
             beliefs = []
             for choice in own:
+                checked = choice.text.checked(checks or {})
                 for slot, rivals in choice.options.items():
                     empty = [next(scores) for _ in rivals]
+                    if checked.get(("dontcare", slot)) is False:
+                        empty = [
+                            -np.inf if o.move == "dontcare" else s
+                            for s, o in zip(empty, rivals, strict=True)
+                        ]
                     filled = [s + if_filled[o.move] for s, o in zip(empty, rivals, strict=True)]
                     odds = _updated(goals.get(slot, {None: 1.0}), rivals, empty, filled)
                     if slot not in ignored and (slot in goals or list(odds) != [None]):
                         goals[slot] = odds
                 asked = zip(self.requestable, next(requests), strict=True)
                 likely = {slot: p for slot, p in asked if p >= 0.05 and slot not in ignored}
+                for (act, slot), holds in checked.items():
+                    if act == "request":
+                        likely[slot] = float(holds)
+                    elif holds:
+                        goals[slot] = {DONTCARE: 1.0}
                 beliefs.append(Belief(dict(goals), likely))
             tracked.append(beliefs)
         return tracked

@@ -8,6 +8,7 @@ formed before the decoder starts; and the prior moves to the posterior more than
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -143,7 +144,7 @@ def _fit(
     starts = np.cumsum([0, *lengths])
     pieces = [
         np.arange(first, min(first + _LONGEST_DIALOGUE, end))
-        for start, end in zip(starts[:-1], starts[1:], strict=True)
+        for start, end in pairwise(starts)
         for first in range(start, end, _LONGEST_DIALOGUE)
     ]
     size = min(max(round(_EXCHANGES_A_STEP * len(pieces) / starts[-1]), 2), len(pieces))

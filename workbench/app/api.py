@@ -87,9 +87,9 @@ def _store_one(project: Project, author: str, entry: Json) -> None:
 
 
 def _deal(project: Project, author: str, sent: Json) -> Json:
-    if (queue := sent["queue"]) not in ("review", "audit", "conflict"):
+    if (queue := sent["queue"]) not in ("review", "audit", "state", "conflict"):
         raise ValueError(queue)
-    status = project.queue_status()
+    status = project.queue_status(queue)
     asked = project.questions(author, max(1, min(int(sent["count"]), MAX_QUESTIONS)), queue)
     palette, held = Palette(project), set(sent["held"])
     return {

@@ -9,7 +9,20 @@ import streamlit as st
 from ...corpus.errors import SlotsmithError
 from .markup import Html, hint, notice, row, tag
 from .site import ASSETS, Site
-from .views import dialogues, export, history, jobs_panel, labels, models, overview, review, team
+from .views import (
+    acts,
+    chat,
+    dialogues,
+    export,
+    flow,
+    history,
+    jobs_panel,
+    labels,
+    models,
+    overview,
+    review,
+    team,
+)
 from .views.parts import Pager
 from .visit import Notice, Visit
 
@@ -25,8 +38,11 @@ PAGES = (
     Entry("Overview", "home", overview.show),
     Entry("Slots", "data_array", partial(labels.show, kind="slot")),
     Entry("Intents", "bubble_chart", partial(labels.show, kind="intent")),
+    Entry("Acts", "support_agent", acts.show),
     Entry("Review", "keyboard", review.show),
     Entry("Dialogues", "forum", dialogues.show),
+    Entry("Flow", "account_tree", flow.show),
+    Entry("Chat", "chat", chat.show),
     Entry("Models", "neurology", models.show),
     Entry("Export", "download", export.show, admins_only=True),
     Entry("History", "history", history.show),

@@ -57,6 +57,13 @@ def train(project: Project, progress: Progress) -> Result:
     return Result(f"Trained a model on {counted(decisions, 'decision')} and relabelled every turn.")
 
 
+def train_dialogue(project: Project, progress: Progress) -> Result:
+    groups = project.train_dialogue(progress=progress).report["values_in_use"][0]
+    return Result(
+        f"Trained the dialogue model. The system's turns form {counted(groups, 'group')}."
+    )
+
+
 def export(
     project: Project, progress: Progress, folder: str, suffix: str, options: dict[str, Any]
 ) -> Result:
@@ -92,7 +99,8 @@ def _emptied(folder: str) -> Path:
 
 
 TASKS: dict[str, Callable[..., Result]] = {
-    task.__name__: task for task in (import_logs, induce, train, export, export_model, forget)
+    task.__name__: task
+    for task in (import_logs, induce, train, train_dialogue, export, export_model, forget)
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.questions import Example, Question, Reply
-from ...corpus.records import Span
+from ...corpus.records import Span, Turn
 from ...corpus.words import split_words
 from ..project import Project
 from ..project.views import Asked, TurnView, Value
@@ -63,6 +63,10 @@ def turn(view: TurnView) -> Json:
         "intent": said.intent,
         "source": ", ".join(sorted(filter(None, sources))),
     }
+
+
+def tracked(turn: Turn | None) -> Json:
+    return {"state": list((turn.state or {}).items()), "acts": turn.acts or ()} if turn else {}
 
 
 def reply_from(sent: Mapping[str, Any]) -> Reply:

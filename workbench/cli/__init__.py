@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from ...corpus.errors import SlotsmithError
-from . import data, labelling, learning, workbench
+from . import data, flow, labelling, learning, workbench
 from .terminal import printable
 
 app = typer.Typer(
@@ -30,6 +30,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "export": data.export,
     "evaluate": learning.evaluate,
     "status": data.status,
+    "flow": flow.flow,
     "serve": labelling.serve,
     "export-model": labelling.export_model,
     "schema": data.schema,

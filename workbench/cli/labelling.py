@@ -8,10 +8,11 @@ import typer
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.readers import ReadOptions
-from .options import PROJECT, Files, Format, Location, Output, open_project, reads_files
+from .options import PROJECT, Files, Format, Location, Model, Output, open_project, reads_files
 from .terminal import say, shown_progress
 
 if TYPE_CHECKING:
+    from ...pipeline.dialogue_labeller import DialogueLabeller
     from ...pipeline.labeller import Labeller
 
 AnyProject = Annotated[str | None, PROJECT]
@@ -26,10 +27,23 @@ def _labeller(project: str | None, model_dir: Path | None) -> "Labeller":
         from ...pipeline.labeller import Labeller
 
         return Labeller.load(model_dir)
+    with open_project(_required(project)) as opened:
+        return opened.labeller()
+
+
+def _dialogue_labeller(project: str | None, model_dir: Path | None) -> "DialogueLabeller":
+    if model_dir is not None:
+        from ...pipeline.dialogue_labeller import DialogueLabeller
+
+        return DialogueLabeller.load(model_dir)
+    with open_project(_required(project)) as opened:
+        return opened.dialogue_labeller()
+
+
+def _required(project: str | None) -> str:
     if project is None:
         raise SlotsmithError("Name a project with -p DIR, or a model with --model-dir DIR.")
-    with open_project(project) as opened:
-        return opened.labeller()
+    return project
 
 
 @reads_files
@@ -39,6 +53,7 @@ def label(
     output: Output,
     project: AnyProject = None,
     model_dir: ModelDir = None,
+    model: Model = "cnn",
     format: Format = None,
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Processes. By default, one for each core.")
@@ -60,6 +75,17 @@ def label(
 
     Example: slotsmith label new-chats.csv -p support -o labelled.jsonl
     """
+    if model == "dialogue":
+        if workers or scheduler or unsure or send_unsure:
+            raise SlotsmithError(
+                "--model dialogue labels in one process, without --workers, --scheduler, "
+                "--unsure and --send-unsure."
+            )
+        with shown_progress() as progress:
+            tracker = _dialogue_labeller(project, model_dir)
+            lines = tracker.label_files(files, output, read, format, progress)
+        say(lines, output)
+        return
     from ...pipeline.batch import BatchOptions, label_files
 
     if send_unsure:
@@ -100,11 +126,12 @@ def serve(
 def export_model(
     project: Location,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder.")],
+    model: Model = "cnn",
 ) -> None:
     """Write the current model as a folder that labels without its project.
 
     Example: slotsmith export-model -p support -o support-model
     """
     with open_project(project) as opened:
-        opened.export_model(output)
+        (opened.export_dialogue_model if model == "dialogue" else opened.export_model)(output)
     say([f"Wrote the model to {output}."])

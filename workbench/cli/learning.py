@@ -7,7 +7,7 @@ import typer
 
 from ...corpus.readers import ReadOptions
 from ...corpus.reports import counted
-from .options import AsJson, Gold, Location, Seed, open_project, reads_files
+from .options import AsJson, Gold, Location, Model, Seed, open_project, reads_files
 from .terminal import say, say_json, say_table, shown_progress
 
 if TYPE_CHECKING:
@@ -71,22 +71,34 @@ def simulate(
         say(report.lines() + (["The queue ran dry."] if report.decisions < decisions else []))
 
 
-def train(project: Location, seed: Seed = 0) -> None:
-    """Train the tagger on all that is known so far.
+def train(project: Location, model: Model = "cnn", seed: Seed = 0) -> None:
+    """Train a model on all that is known so far.
 
     Example: slotsmith train -p support
     """
     with open_project(project) as opened, shown_progress() as progress:
-        report = opened.train(seed, progress).report
+        trainer = opened.train_dialogue if model == "dialogue" else opened.train
+        report = trainer(seed=seed, progress=progress).report
     say([f"Trained in {report['seconds']:.0f} s, with {counted(report['decisions'], 'decision')}."])
+    if model == "dialogue":
+        groups = counted(report["values_in_use"][0], "group")
+        codes = counted(report["codes_in_use"], "code")
+        say([f"The system's turns use {codes}, in {groups} to name.", "Next: slotsmith flow"])
 
 
 @reads_files
-def evaluate(read: ReadOptions, gold: Gold, project: Location, as_json: AsJson = False) -> None:
+def evaluate(
+    read: ReadOptions, gold: Gold, project: Location, model: Model = "cnn", as_json: AsJson = False
+) -> None:
     """Score the current model against labelled files.
 
     Example: slotsmith evaluate test.jsonl -p support
     """
+    if model == "dialogue":
+        with open_project(project) as opened, shown_progress() as progress:
+            tracked = opened.evaluate_dialogues(gold, read, progress)
+        say_json(tracked) if as_json else say(tracked.lines())
+        return
     with open_project(project) as opened, shown_progress() as progress:
         scores = opened.evaluate(gold, read, progress)
         unnamed = not opened.labels()

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -34,6 +34,10 @@ Format = Annotated[
     typer.Option(metavar="NAME", help=f"{', '.join(WRITE_FORMATS)}. By default, from the suffix."),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="N", help="For random choices.")]
+Model = Annotated[
+    Literal["cnn", "dialogue"],
+    typer.Option(help="cnn labels single turns. dialogue adds the state, requests and acts."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -127,6 +127,21 @@ def values_of(connection: Connection, state: State, card: Key, limit: int) -> li
 def members_of(
     connection: Connection, state: State, card: Key, value: str | None, after: int, limit: int
 ) -> Page:
+    if card in state.labels and state.labels[card].kind == "act":
+        groups = [group for _, group in state.origins.get(card, ())]
+        return paged(
+            connection,
+            state,
+            lambda window: (
+                postings.turns_with(connection, state.action_layers[0], groups, window)
+                if groups
+                else []
+            ),
+            lambda turn: state.view(turn, Labelling()),
+            (),
+            after,
+            limit,
+        )
     if card not in state.knowledge.clusters:
         return search(connection, state, Filter(label=card, value=value), after, limit, narrow=True)
     run, keys = state.revision.run_of[card], state.revision.below[card]
@@ -145,7 +160,7 @@ def _as_member(state: State, cluster: Key, turn: StoredTurn, value: str | None) 
     """A turn as its cluster's run saw it, unless it was moved out since."""
     known, (said,) = state.knowledge, turn.suggested
     meaning = known.meaning(cluster)
-    if known.clusters[cluster].kind == "intent":
+    if known.clusters[cluster].kind != "slot":
         inside = said.intent is not None and cluster in lineage(said.intent, known.clusters)
         stays = known.intents.get(turn.id, meaning) == meaning
         if not (

@@ -76,6 +76,8 @@ def _sample(connection: Connection, state: State) -> list[StoredTurn]:
 
 def label_volume(connection: Connection, state: State, key: Key) -> int:
     """The number of turns with a label. Where the sample has too few, stored counts help out."""
+    if state.every_label[key].kind == "act":
+        return sum(state.revision.counts[run][group] for run, group in state.origins.get(key, ()))
     census = census_of(connection, state)
     sampled = len(census.turns.get(key, ()))
     if census.exact or sampled >= _ENOUGH_TO_SCALE:

@@ -10,15 +10,19 @@ from sqlalchemy import Connection
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
+from ...corpus.questions import Question
 from . import cases
 from .state import State
 from .views import QueueStatus
+from .whole_dialogues import learning_sample
 
 if TYPE_CHECKING:
     from ...pipeline.review import Case, Engine
 
 _MOST_IMPORTED = 5000
 """Imported turns to learn from between answers. `train` takes many more."""
+_MOST_TURNS_FOR_STATE = 6000
+_DECISIONS_A_STATE_REFIT = 25
 
 
 class Learner:
@@ -27,6 +31,9 @@ class Learner:
     ) -> None:
         self._reading, self._seed = reading, seed
         self.engine: Engine | None = None
+        self.state_questions: list[Question] = []
+        self._state_wanted = False
+        self._state_fitted_for: object = None
         self._imported: list[Case] = []
         self._built_for: object = None
         self._fitted_for: object = None
@@ -54,6 +61,11 @@ class Learner:
             if self._thread is None and not self._closed:
                 self._thread = threading.Thread(target=self._work, name="slotsmith learner")
                 self._thread.start()
+
+    def want_state_questions(self) -> None:
+        """Prepare them at the next refit, even before they are due."""
+        if not self._state_wanted:
+            self._state_wanted, self._fitted_for = True, None
 
     def _work(self) -> None:
         while True:
@@ -105,7 +117,22 @@ class Learner:
         assert engine is not None
         engine.refit(state.knowledge, extra)
         self._built_for = basis
+        self._fit_state_questions()
         return engine
+
+    def _fit_state_questions(self) -> None:
+        from ...pipeline.state_questions import is_due, state_questions
+
+        with self._reading() as (connection, state):
+            cost, checked = state.ledger.cost, state.knowledge.states
+            if not (state.header.system_turns and (self._state_wanted or is_due(cost, 0))):
+                return
+            basis = state.header.revision, cost // _DECISIONS_A_STATE_REFIT, checked
+            if basis == self._state_fitted_for:
+                return
+            dialogues, checks = learning_sample(connection, state, _MOST_TURNS_FOR_STATE)
+        self.state_questions = state_questions(dialogues, state.labels, checks)
+        self._state_fitted_for = basis
 
     def close(self) -> None:
         with self._guard:

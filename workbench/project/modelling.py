@@ -172,7 +172,7 @@ class Modelling(ProjectBase):
         with TemporaryDirectory() as folder:
             tagger.save(Path(folder))
             with self._database.write() as connection:
-                _check_live(connection, run)
+                check_live(connection, run)
                 models.store(connection, "cnn", Path(folder))
                 runs.finish(connection, run, clusters, report)
                 finished = runs.read_runs(connection)[0]
@@ -193,7 +193,7 @@ class Modelling(ProjectBase):
             distinct = list(dict.fromkeys(item.utterance for item in items))
             said = dict(zip(distinct, tagger.label(distinct), strict=True))
             with self._database.write() as connection:
-                _check_live(connection, run)
+                check_live(connection, run)
                 labelled = [(turn, utterance.text, said[utterance]) for turn, utterance, _ in items]
                 runs.add_suggestions(connection, run, labelled)
                 if current:
@@ -211,7 +211,7 @@ class Modelling(ProjectBase):
         self._suggest(state.model_run.id, tagger, progress, current=True)
 
 
-def _check_live(connection: Connection, run: int) -> None:
+def check_live(connection: Connection, run: int) -> None:
     if not runs.is_live(connection, run):
         raise SlotsmithError(
             "Another induce, train or forget came in between. Please run it again."

@@ -9,6 +9,7 @@ from ...corpus.decisions import (
     IntentFact,
     MentionFact,
     SpansFact,
+    StateFact,
     SynonymFact,
     ValueFact,
 )
@@ -35,6 +36,10 @@ def reply_of(question: Question, facts: Sequence[Fact], state: State) -> Reply:
                 for position, example in enumerate(question.examples):
                     if example.turn == turn and any(s[:2] == (start, end) for s in example.spans):
                         items[position] = label and state.names[label]
+            case StateFact(turn, label, _, holds):
+                for position, example in enumerate(question.examples):
+                    if example.turn == turn and (holds or position not in items):
+                        items[position] = state.names[label] if holds else None
             case IntentFact(turn, label, holds):
                 for position, example in enumerate(question.examples):
                     if example.turn == turn:

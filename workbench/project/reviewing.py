@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from sqlalchemy import Connection
 
+from ...corpus.decisions import STATE_ACTS
 from ...corpus.errors import SlotsmithError
 from ...corpus.questions import Question, Reply
 from ...corpus.records import Labelling
@@ -35,13 +36,16 @@ class Reviewing(ProjectBase):
     def __init__(self, location: str | Path, create: bool = False) -> None:
         super().__init__(location, create)
         self._learner = Learner(self._reading)
+        self._state_forms: Collection[str] = STATE_ACTS
 
     def close(self) -> None:
         self._learner.close()
         super().close()
 
-    def queue_status(self) -> QueueStatus:
+    def queue_status(self, queue: str = "review") -> QueueStatus:
         """The first call starts the engine, in the background."""
+        if queue == "state":
+            self._learner.want_state_questions()
         state = self._state()
         self._learner.wake(state)
         return self._learner.status(state)
@@ -60,6 +64,8 @@ class Reviewing(ProjectBase):
         """
         if queue == "conflict":
             return self._conflicts(author, count)
+        if queue == "state":
+            self._learner.want_state_questions()
         engine = self._engine(wait)
         with self._reading() as (connection, state):
             held, taken, fresh = _held(connection, state, author, queue)
@@ -67,7 +73,10 @@ class Reviewing(ProjectBase):
         offers: list[Question] = []
         if engine is not None and len(held) < count:
             ask = engine.questions if queue == "review" else engine.audit_questions
-            offers = ask(2 * count, taken | state.ledger.answers.keys())
+            skip = taken | state.ledger.answers.keys()
+            offers = [] if queue == "state" else ask(2 * count, skip)
+            if queue != "audit":
+                offers = self._with_state_questions(state, offers, skip, held.values())
         if fresh and (len(held) >= count or not (offers or state.header.overlap)):
             with self._reading() as (connection, state):
                 return _asked(connection, state, dict(islice(held.items(), count)))
@@ -81,6 +90,25 @@ class Reviewing(ProjectBase):
                     held[questions.store(connection, question)] = question
             questions.set_leases(connection, author, queue, list(held), time.time() + LEASE_SECONDS)
             return _asked(connection, state, dict(islice(held.items(), count)))
+
+    def _with_state_questions(
+        self, state: State, offers: list[Question], skip: Collection[str], held: Iterable[Question]
+    ) -> list[Question]:
+        """One of them leads when it is due. They all come when there is nothing else."""
+        from ...pipeline.state_questions import is_due
+
+        own = self._learner.state_questions
+        own = [q for q in own if q.key not in skip and q.form in self._state_forms]
+        if not offers or any(question.form in STATE_ACTS for question in held):
+            return offers or own
+        answers = (
+            a
+            for key, own in state.ledger.answers.items()
+            if key.startswith(STATE_ACTS)
+            for a in own
+        )
+        due = is_due(state.ledger.cost, sum(answer.cost for answer in answers))
+        return own[:1] + offers if due else offers
 
     def release(self, author: str = LOCAL_AUTHOR) -> None:
         """Give back the questions that an author holds. They may still answer them."""
@@ -225,7 +253,9 @@ def _wants_second(state: State, answers: Sequence[Decision], author: str) -> boo
 
 def _second_opinions(state: State, author: str, queue: Queue, taken: set[str]) -> Iterator[str]:
     """The cards that one other person has answered and that fall in the chosen overlap."""
-    for key, answers in state.ledger.answers.items() if state.header.overlap else ():
+    for key, answers in (
+        state.ledger.answers.items() if state.header.overlap and queue != "state" else ()
+    ):
         in_queue = (answers[0].action == "audit") == (queue == "audit")
         if in_queue and key not in taken and _wants_second(state, answers, author):
             yield answers[-1].card or ""

@@ -4,10 +4,11 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...corpus.decisions import STATE_ACTS
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from ...corpus.questions import Example, Question
-from ...corpus.readers import Origin, ReadOptions, read_turns
+from ...corpus.readers import Origin, ReadOptions, read_dialogues
 from ...corpus.records import Turn
 from ...corpus.reports import counted
 from ...corpus.schema import Kind
@@ -68,6 +69,7 @@ class Simulating(Reviewing):
         }
         progress("Loading models", 0, None)
         from ...pipeline.simulation import QUESTIONS_PER_REFIT, reply_from_gold, with_mistake
+        from ...pipeline.state_questions import answerable, state_reply
 
         def truth_of(example: Example) -> Turn | None:
             return truths.get(example.turn)
@@ -78,6 +80,7 @@ class Simulating(Reviewing):
         self._learner.close()
         self._learner = Learner(self._reading, seed)
         self._learner.refresh(progress)
+        self._state_forms = answerable(list(truths.values()))
         report, rng = SimulationReport(), random.Random(seed)
         while report.decisions < decisions:
             count = min(QUESTIONS_PER_REFIT, decisions - report.decisions)
@@ -86,7 +89,8 @@ class Simulating(Reviewing):
             for asked in batch:
                 if (budget := decisions - report.decisions) <= 0:
                     break
-                reply = reply_from_gold(asked.question, truth_of, name_of, budget)
+                replier = state_reply if asked.question.form in STATE_ACTS else reply_from_gold
+                reply = replier(asked.question, truth_of, name_of, budget)
                 if rng.random() < error_rate:
                     wrong = with_mistake(asked.question, reply, names, rng)
                     if wrong != reply and wrong.cost <= budget:
@@ -96,15 +100,19 @@ class Simulating(Reviewing):
                 report.count(asked.question, reply.cost)
                 progress("Answering questions", report.decisions, decisions)
         self.release(AUTHOR)
+        self._state_forms = STATE_ACTS
         return report
 
     def _matched(
         self, gold: Origin | Sequence[Origin], options: ReadOptions | None
     ) -> dict[int, Turn]:
         """The gold turns, by the ids of the project's turns with the same place and text."""
+        from ...pipeline.state_questions import with_dontcare_acts
+
         labelled = {
             (turn.dialogue_id, turn.turn, turn.text): turn
-            for turn in read_turns(gold, options)
+            for dialogue in read_dialogues(gold, options)
+            for turn in with_dontcare_acts(dialogue)
             if turn.speaker == "user" and (turn.spans is not None or turn.intent is not None)
         }
         with self._reading() as (connection, _):

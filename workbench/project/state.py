@@ -14,6 +14,7 @@ from ...db import log, postings, runs, turns
 from ...db.database import Header
 from ...db.importing import without_guesses
 from ...db.packing import NOTHING
+from ...db.runs import Run
 from ...db.turns import StoredTurn
 from ...pipeline.resolve import Resolver
 from .ledger import Ledger
@@ -28,6 +29,8 @@ class Revision:
     """What no decision changes."""
 
     runs: list[runs.Run]
+    action_runs: list[Run]
+    """The dialogue model's trainings. They are not among `runs`."""
     clusters: dict[int, dict[Key, Cluster]]
     """By run."""
     counts: dict[int, dict[Key, int]]
@@ -68,7 +71,10 @@ class State:
     @classmethod
     def load(cls, connection: Connection, header: Header) -> "State":
         counts = postings.read_key_counts(connection)
-        revision = Revision(runs.read_runs(connection), runs.read_clusters(connection), counts)
+        every = runs.read_runs(connection)
+        tagging = [run for run in every if run.kind != "dialogue"]
+        grouping = [run for run in every if run.kind == "dialogue"]
+        revision = Revision(tagging, grouping, runs.read_clusters(connection), counts)
         empty = cls(header, revision, [], Ledger(frozenset(turns.former_texts(connection))))
         return empty.caught_up(connection, header)
 
@@ -91,7 +97,14 @@ class State:
         keys = [*knowledge.verdicts, *(cluster for cluster, _ in knowledge.exceptions)]
         decided = {run_of[key] for key in keys if key in run_of}
         newest = {self.induction.id} if self.induction else set()
-        return tuple(sorted(decided | newest, reverse=True))
+        return tuple(sorted((decided | newest) - {*self.action_layers}, reverse=True))
+
+    @cached_property
+    def action_layers(self) -> tuple[int, ...]:
+        """The newest dialogue run, and older ones on whose groups something was decided."""
+        decided = {self.revision.run_of.get(key) for key in self.ledger.knowledge.verdicts}
+        ids = [run.id for run in self.revision.action_runs]
+        return tuple(run for run in ids if run in decided or run == ids[0])
 
     @cached_property
     def layers(self) -> tuple[int, ...]:
@@ -127,6 +140,19 @@ class State:
 
     @cached_property
     def knowledge(self) -> Knowledge:
+        """Where nobody decided otherwise, groups of system turns keep the names that the turns
+        had before the newest dialogue run."""
+        known, inherited = self.decided_knowledge, {}
+        for run in self.revision.action_runs[:1]:
+            for key, named in run.report["inherited"].items():
+                label = self.ledger.current(named)
+                if label in self.labels and key not in known.split and not known.decided(key):
+                    inherited[key] = label
+        return replace(known, verdicts=inherited | known.verdicts) if inherited else known
+
+    @cached_property
+    def decided_knowledge(self) -> Knowledge:
+        """`knowledge` with only the verdicts that people gave."""
         clusters = self.revision.all_clusters
         return replace(self.ledger.knowledge, labels=self.labels, clusters=clusters)
 
@@ -209,8 +235,9 @@ class State:
         )
 
     def visible_clusters(self, kind: Kind) -> list[Cluster]:
-        """Those of the newest induction that a reviewer sees now, largest first."""
-        clusters = self.revision.clusters.get(self.induction.id, {}) if self.induction else {}
+        """Those of the newest run that a reviewer sees now, largest first."""
+        run = next(iter(self.revision.action_runs), None) if kind == "act" else self.induction
+        clusters = self.revision.clusters.get(run.id, {}) if run else {}
         split = self.knowledge.split
         visible = [
             cluster
@@ -225,7 +252,7 @@ class State:
     def origins(self) -> Mapping[Key, list[tuple[int, Key]]]:
         """For each label or open cluster, the runs and stored keys that stand for it."""
         found: dict[Key, list[tuple[int, Key]]] = {}
-        for run in (postings.IMPORTED, *self.layers):
+        for run in (postings.IMPORTED, *self.action_layers[:1], *self.layers):
             for stored in self.revision.counts.get(run, ()):
                 key = self.ledger.current(stored)
                 meaning = key and self.knowledge.meaning(key)

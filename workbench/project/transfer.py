@@ -1,33 +1,32 @@
 """Dialogues in, dialogues out, and dialogues erased."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-import orjson
 from sqlalchemy import Connection
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from ...corpus.readers import Origin, ReadOptions, read_dialogues
-from ...corpus.records import Speaker, Turn
+from ...corpus.records import Turn
 from ...corpus.redact import redact_dialogue, redact_id
 from ...corpus.schema import Key, Kind
 from ...corpus.writers import WriteOptions, WriteReport, write_turns
-from ...db import erasing, log, turns
+from ...db import erasing, log
 from ...db.copying import copy_all
 from ...db.database import Database
 from ...db.erasing import Erased
 from ...db.importing import Importer, ImportReport
 from .base import unused_label
-from .modelling import Modelling
+from .conversing import Conversing
 from .state import State
 
 _MOST_LABELS = 10_000
 
 
-class Transfer(Modelling):
+class Transfer(Conversing):
     def import_files(
         self,
         sources: Origin | Sequence[Origin],
@@ -76,7 +75,7 @@ class Transfer(Modelling):
             versions = {"model": f"{run.kind} {run.id}"} if run else {}
             options = replace(options, versions={**versions, **options.versions})
             labels = sorted(state.labels.values(), key=lambda label: (label.kind, label.name))
-            with closing(_labelled(connection, state, progress)) as labelled:
+            with closing(self._exported(connection, state, options.sources, progress)) as labelled:
                 return write_turns(labelled, path, options, labels, synonyms)
 
     def forget(self, dialogue_ids: Iterable[str]) -> Erased:
@@ -131,27 +130,3 @@ class _ImportedKeys:
             log.mark_imported(self._connection, key)
         self._keys[kind, name] = key
         return key
-
-
-def _labelled(
-    connection: Connection, state: State, progress: Progress
-) -> Generator[Turn, None, None]:
-    total = state.header.user_turns + state.header.system_turns
-    with closing(turns.in_order(connection, state.layers)) as stored:
-        for done, turn in enumerate(stored):
-            if done % 5000 == 0:
-                progress("Exporting turns", done, total)
-            spans, intent, confidence, source = state.named(state.resolve(turn))
-            acts, slots = orjson.loads(turn.extras) if turn.extras else (None, None)
-            speaker: Speaker = "user" if turn.is_user else "system"
-            place = turn.dialogue_id, turn.position, speaker, turn.text
-            yield Turn(
-                *place,
-                intent,
-                confidence,
-                source,
-                spans,
-                acts if acts is None else tuple(acts),
-                slots,
-            )
-    progress("Exporting turns", total, total)

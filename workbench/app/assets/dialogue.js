@@ -35,8 +35,18 @@ export default function mount(root, { turns, labels, focus }) {
     });
   }
 
+  /** The turn's acts, and the state after it with what it changed in bold. */
+  function tracked(turn) {
+    const before = new Map(editable[editable.indexOf(turn) - 1]?.state);
+    const state = (turn.state ?? []).map(([slot, value]) =>
+      h(`span.ss-value.${before.get(slot) === value ? "" : "ss-strong"}`, {}, h("bdi", {}, slot), " = ", h("bdi", {}, value)),
+    );
+    const acts = (turn.acts ?? []).map((act) => h("bdi.ss-badge", {}, act));
+    return state.length + acts.length > 0 && h("div.ss-row.ss-tracked", {}, state, acts);
+  }
+
   function drawTurn(turn) {
-    if (turn.speaker !== "user") return bubble(turn);
+    if (turn.speaker !== "user") return bubble(turn, tracked(turn));
     if (editor && turn === current) {
       const actions = [button("Save", "Enter", save, "ss-primary"), button("Cancel", "Esc", stop)];
       return h("section.ss-card.ss-current", {}, editor.element, h("div.ss-actions", {}, actions));
@@ -50,6 +60,7 @@ export default function mount(root, { turns, labels, focus }) {
         {},
         highlighted(turn.text, turn.spans, schema),
         h("div.ss-row", {}, turn.intent && chip(schema.find("intent", turn.intent)), h("span.ss-hint", {}, turn.source)),
+        tracked(turn),
       ),
       !editor && button("Fix", turn === current && "E", () => edit(turn), "ss-quiet"),
     );

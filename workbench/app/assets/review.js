@@ -123,9 +123,9 @@ class Review {
       { "data-form": card.form, "data-key": card.key },
       h("div.ss-eyebrow", {}, REASONS[card.reason]),
       h("div.ss-question", { role: "heading", ariaLevel: 2 }, question),
-      h("div.ss-around", {}, card.before.map(bubble)),
+      h("div.ss-around", {}, card.before.map((turn) => bubble(turn))),
       this.editor.element,
-      h("div.ss-around", {}, card.after.map(bubble)),
+      h("div.ss-around", {}, card.after.map((turn) => bubble(turn))),
       card.opinions.map((opinion, index) => this.drawOpinion(card, opinion, "ABD"[index])),
       h("div.ss-actions", {}, actions),
     );

@@ -145,9 +145,13 @@ def _synonyms(visit: Visit, card: Card, values: list[str]) -> None:
 def _turns(visit: Visit, card: Card) -> None:
     pager = Pager("members", card.key)
     page = visit.project.members(card.key, after=pager.start, limit=_TURNS_PER_PAGE)
-    if card.kind == "intent":
+    if card.kind != "slot":
         heading("Turns")
-    moving.turn_list(visit, card.kind, page.turns, f"members-{card.key}")
+    if card.kind == "act":
+        rows = (tag("div.ss-example", visit.highlighted(turn.text, ())) for turn in page.turns)
+        st.html(tag("div", rows))
+    else:
+        moving.turn_list(visit, card.kind, page.turns, f"members-{card.key}")
     pager.buttons(page.next)
     if card.kind == "intent":
         moving.more_like(visit, [turn.id for turn in page.turns or card.examples], card.key)

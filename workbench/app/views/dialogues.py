@@ -57,6 +57,7 @@ def _filters(visit: Visit) -> tuple[str, Key | None, Source | None, tuple[float,
         key: f"{name} ({kind})"
         for kind, own in visit.palette.names.items()
         for key, name in own.items()
+        if kind != "act"
     }
     columns = st.columns([3, 2.4, 1.6, 2])
     text = columns[0].text_input(
@@ -104,9 +105,10 @@ def _dialogue(visit: Visit, focus: TurnView) -> None:
         or "mounted-dialogue" not in st.session_state
     ):
         turns = visit.project.around(focus.id, _MOST_TURNS // 2, _MOST_TURNS // 2)
+        tracked = {turn.turn: turn for turn, _ in visit.project.tracked(focus.dialogue_id)}
         st.session_state.dialogue = (
             opening,
-            [wire.turn(turn) for turn in turns],
+            [wire.turn(turn) | wire.tracked(tracked.get(turn.turn)) for turn in turns],
             visit.palette.for_editors(),
         )
     _, shown, labels = st.session_state.dialogue

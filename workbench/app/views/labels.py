@@ -9,22 +9,30 @@ from ....corpus.schema import Key, Kind
 from ...project.views import Card, CardStatus
 from ..markup import hint
 from ..visit import Notice, Visit
-from . import card_detail, cards, intent_map
+from . import card_detail, cards, dialogue_model, intent_map
 from .parts import Pager, empty, line, tick_all, ticked, title
 
 PER_PAGE = 8
-_LEADS = {
+LEADS = {
     "slot": "The details that customers give. Naming a card labels all of its mentions.",
     "intent": "What customers want. Naming a card labels all of its turns.",
+    "act": "What the system does. Naming a card labels all of its turns.",
 }
-_VIEWS = {"open": "Proposed", "label": "Accepted", "rejected": "Rejected", "map": "Map"}
+_VIEWS = {
+    "open": "Proposed",
+    "label": "Accepted",
+    "rejected": "Rejected",
+    "map": "Map",
+    "rules": "Rules",
+}
+_OWN_VIEWS = {"map": "intent", "rules": "act"}
 
 
 def show(visit: Visit, kind: Kind) -> None:
     if key := st.query_params.get("card"):
         return card_detail.show(visit, kind, key)
     counts = visit.project.card_counts(kind)
-    title(f"{kind.title()}s", _LEADS[kind])
+    title(f"{kind.title()}s", LEADS[kind])
     with line():
         view = _view(kind, "label" if counts["label"] and not counts["open"] else "open")
         sizes = (
@@ -36,6 +44,8 @@ def show(visit: Visit, kind: Kind) -> None:
             _load_schema(visit)
     if view == "map":
         return intent_map.show(visit)
+    if view == "rules":
+        return dialogue_model.rules(visit)
     status: CardStatus = "label" if view == "label" else "open" if view == "open" else "rejected"
     if not counts[status]:
         return _nothing(visit, kind, status, reviewed=counts.total() > 0)
@@ -58,7 +68,7 @@ def show(visit: Visit, kind: Kind) -> None:
 
 def _view(kind: Kind, first: str) -> str:
     """It is remembered apart from its widget, which is gone while a card is open."""
-    views = [view for view in _VIEWS if view != "map" or kind == "intent"]
+    views = [view for view in _VIEWS if _OWN_VIEWS.get(view, kind) == kind]
     remembered, key = f"view-{kind}", f"views-{kind}"
     if key not in st.session_state:
         st.session_state[key] = st.session_state.get(remembered) or first
@@ -80,6 +90,8 @@ def _nothing(visit: Visit, kind: Kind, status: CardStatus, reviewed: bool) -> No
             f"Let slotsmith propose {kind}s from your logs, or add those that you already have."
         )
         empty(visit, f"No {kind}s yet", advice, "Overview")
+    elif status == "open" and kind == "act":
+        empty(visit, "No proposed act is waiting", "The map shows how they follow.", "Flow")
     elif status == "open":
         advice = "Review asks next about the values and turns that are still unsure."
         empty(visit, f"No proposed {kind} is waiting", advice, "Review")

@@ -11,6 +11,11 @@ _QUEUES = {
         "empty": "Every question is answered or with a colleague. Train a model, or add more logs.",
     },
     "audit": {"title": "Audit", "empty": "No turn is left that nobody has checked."},
+    "state": {
+        "title": "State",
+        "empty": "No dontcare or request is in doubt. These questions need named slots, and the "
+        "system's turns.",
+    },
     "conflict": {
         "title": "Conflicts",
         "empty": "Questions appear here when two people answer them differently.",

@@ -1,0 +1,303 @@
+"""The dialogue model in a project: training it, and the states, acts and flow that it gives."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from ...corpus.atomic import staged
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from ...corpus.readers import Origin, ReadOptions, read_dialogues
+from ...corpus.records import SOURCES, Labelling, Source, Turn
+from ...corpus.schema import Cluster, Key, lineage
+from ...db import models, runs, turns
+from ...db.database import revise
+from ...db.runs import Run
+from ...db.turns import StoredTurn
+from ...dialogue.flow import Flow, Walk, map_flow, walk_of
+from ...dialogue.records import Belief, in_batches, no_system_turns, with_beliefs
+from .modelling import Modelling, check_live
+from .state import State
+from .whole_dialogues import (
+    acts_of,
+    checks_by_place,
+    grouped,
+    learning_sample,
+    leaves_of,
+    named_turn,
+)
+
+if TYPE_CHECKING:
+    from ...dialogue.actions import Rule
+    from ...dialogue.model import DialogueModel
+    from ...dialogue.scoring import DialogueScores
+    from ...pipeline.dialogue_labeller import DialogueLabeller
+
+MODEL = "dialogue"
+_MOST_TURNS = 40_000
+_TURNS_AT_ONCE = 5000
+_AGREEMENT_TO_INHERIT = 0.7
+
+
+class Conversing(Modelling):
+    def train_dialogue(
+        self, seed: int = 0, progress: Progress = silent, effort: float = 1.0
+    ) -> Run:
+        """Train the state tracker and the VRNN, and the tagger first if it is behind."""
+        started, state = time.monotonic(), self._with_system_turns("The dialogue model")
+        newest = state.model_run
+        if newest is None or (
+            self._has_lessons(state)
+            and (newest.kind == "induce" or _tagger_is_behind(state, newest))
+        ):
+            self.train(seed=seed, progress=progress)
+        progress("Loading models", 0, None)
+        from ...dialogue.training import Material, train_dialogue_model
+        from ...dialogue.vrnn.training import VrnnSettings
+
+        self._suggest_for_new_turns(progress)
+        run = self._begin(MODEL)
+        with self._reading() as (connection, state):
+            dialogues, checks = learning_sample(connection, state, _MOST_TURNS, seed)
+        slots = [label for label in state.labels.values() if label.kind == "slot"]
+        names = {c.key: state.names[c.key] for c in state.visible_clusters("slot")}
+        material = Material(
+            dialogues,
+            names | {label.key: label.name for label in slots},
+            checks,
+            {label.key for label in slots if label.personal},
+            state.induction.report.get("language", "en") if state.induction else "en",
+        )
+        trained = train_dialogue_model(material, VrnnSettings(seed, effort), f"run{run}", progress)
+        model, codes = trained.model, [turn.code for turn in trained.coded]
+        self._suggest_actions(run, model, progress)
+        leaves = {t.turn: model.groups.key(model.groups.leaf(t.code)) for t in trained.coded}
+        with TemporaryDirectory() as folder, self._writing() as (connection, state):
+            check_live(connection, run)
+            model.save(Path(folder))
+            models.store(connection, MODEL, Path(folder))
+            report = {
+                "seed": seed,
+                "decisions": state.ledger.cost,
+                "dialogues": len(dialogues),
+                "codes": model.codes,
+                "values_in_use": [len(set(values)) for values in zip(*codes, strict=True)],
+                "codes_in_use": len(set(codes)),
+                "imported_acts": trained.imported_acts,
+                "inherited": _inherited(connection, state, leaves, trained.clusters),
+                "seconds": round(time.monotonic() - started, 1),
+            }
+            runs.finish(connection, run, trained.clusters, report)
+        self._database.analyse()
+        return self._state().revision.action_runs[0]
+
+    def dialogue_run(self) -> Run | None:
+        """The training that made the current dialogue model, if there is one."""
+        with self._reading() as (connection, state):
+            return state.revision.action_runs[0] if models.version(connection, MODEL) else None
+
+    def dialogue_labeller(self) -> "DialogueLabeller":
+        """The dialogue model with today's tagger and names. It needs the project no more."""
+        from ...pipeline.dialogue_labeller import DialogueLabeller
+
+        self._with_system_turns("The dialogue model")
+        with self._reading() as (connection, state):
+            model = self._dialogue_model(connection)
+        acts = {
+            key: acts_of(state, [key]) or () for key in map(model.groups.key, model.groups.sizes)
+        }
+        return DialogueLabeller(self.labeller(), model, _slot_names(state, model), acts)
+
+    def export_dialogue_model(self, folder: str | Path) -> None:
+        """Write a model folder that has the tagger and the dialogue model."""
+        labeller = self.dialogue_labeller()
+        with staged(Path(folder, "model")) as stand_in:
+            labeller.save(stand_in.parent)
+
+    def evaluate_dialogues(
+        self,
+        gold: Origin | Sequence[Origin],
+        options: ReadOptions | None = None,
+        progress: Progress = silent,
+    ) -> "DialogueScores":
+        """Score the states, requests and acts that the model gives against labelled files."""
+        from ...dialogue.scoring import score_dialogues
+
+        dialogues = read_dialogues(gold, replace(options or ReadOptions(), keep_blank=True))
+        scores = score_dialogues(self.dialogue_labeller().label_stream(dialogues, progress))
+        if not scores.lines():
+            raise SlotsmithError("No turn in these files has a state or acts to compare with.")
+        return scores
+
+    def tracked(self, dialogue_id: str) -> list[tuple[Turn, Belief | None]]:
+        """A stored dialogue as it is exported, with the tracker's belief after each user turn."""
+        with self._reading() as (connection, state):
+            stored = turns.of_dialogue(
+                connection, dialogue_id, (*state.action_layers, *state.layers)
+            )
+            found = self._whole(connection, state, [stored] if stored else [], SOURCES)
+            dialogue, beliefs = next(found, ([], []))
+        following = iter(beliefs)
+        return [(t, next(following, None) if t.speaker == "user" else None) for t in dialogue]
+
+    def action_rules(self) -> list["Rule"]:
+        """The decision tree from codes to today's names of the system's acts, as rules."""
+        from ...dialogue.actions import ActTree
+
+        labeller = self.dialogue_labeller()
+        groups = labeller.model.groups
+        codes = [c for c, size in groups.sizes.items() if groups.is_finest(c) for _ in range(size)]
+        return ActTree(codes, [labeller.acts[groups.key(code)] for code in codes], 1).rules()
+
+    def flow(self, most_nodes: int | None = None, progress: Progress = silent) -> Flow:
+        """Which user intents and system acts follow which. `most_nodes` folds the rarer ones."""
+        self._with_system_turns("The flow map")
+        self._suggest_for_new_turns(progress)
+        with self._reading() as (connection, state):
+            if "walks" not in state.cache:
+                state.cache["walks"] = list(self._walks(connection, state, progress))
+        flow = map_flow(state.cache["walks"], most_nodes)
+        if not flow.knows("system"):
+            raise SlotsmithError(
+                "The flow map needs the system's actions. Run `slotsmith train --model dialogue`."
+            )
+        return flow
+
+    def _walks(self, connection: Connection, state: State, progress: Progress) -> Iterator[Walk]:
+        with closing(turns.in_order(connection, (*state.action_layers, *state.layers))) as stored:
+            for done, own in enumerate(grouped(stored)):
+                if done % 1000 == 0:
+                    progress("Following dialogues", done, state.header.dialogues)
+                yield walk_of(_with_acts(state, own, SOURCES))
+
+    def _exported(
+        self, connection: Connection, state: State, sources: Collection[Source], progress: Progress
+    ) -> Generator[Turn, None, None]:
+        total, done = state.header.user_turns + state.header.system_turns, 0
+        with closing(turns.in_order(connection, (*state.action_layers, *state.layers))) as stored:
+            for dialogue, _ in self._whole(connection, state, grouped(stored), sources):
+                if done // 5000 != (done + len(dialogue)) // 5000 or not done:
+                    progress("Exporting turns", done, total)
+                yield from dialogue
+                done += len(dialogue)
+        progress("Exporting turns", total, total)
+
+    def _whole(
+        self,
+        connection: Connection,
+        state: State,
+        stored: Iterable[list[StoredTurn]],
+        sources: Collection[Source],
+    ) -> Iterator[tuple[list[Turn], list[Belief]]]:
+        """Dialogues with names, acts and states. The tracker's work counts as a model's."""
+        dialogues = (_with_acts(state, own, sources) for own in stored)
+        if "model" not in sources or not models.version(connection, MODEL):
+            yield from ((dialogue, []) for dialogue in dialogues)
+            return
+        model, checks = self._dialogue_model(connection), checks_by_place(connection, state)
+        names = _slot_names(state, model)
+        for batch in in_batches(dialogues):
+            for dialogue, beliefs in zip(batch, model.track(batch, names, checks), strict=True):
+                yield with_beliefs(dialogue, beliefs), beliefs
+
+    def _with_system_turns(self, feature: str) -> State:
+        if not (state := self._state()).header.system_turns:
+            raise no_system_turns(feature)
+        return state
+
+    def _dialogue_model(self, connection: Connection) -> "DialogueModel":
+        from ...dialogue.model import DialogueModel
+
+        return self._load_model(connection, MODEL, DialogueModel.load)
+
+    def _suggest_for_new_turns(self, progress: Progress) -> None:
+        super()._suggest_for_new_turns(progress)
+        with self._reading() as (connection, state):
+            if not models.version(connection, MODEL):
+                return
+            run = state.revision.action_runs[0].id
+            if sum(state.revision.counts.get(run, {}).values()) >= state.header.system_turns:
+                return
+            model = self._dialogue_model(connection)
+        self._suggest_actions(run, model, progress, current=True)
+
+    def _suggest_actions(
+        self, run: int, model: "DialogueModel", progress: Progress, current: bool = False
+    ) -> None:
+        after, done, total = 0, 0, None if current else self._state().header.system_turns
+        while True:
+            progress("Grouping system turns", done, total)
+            with self._database.read() as connection:
+                found = turns.ungrouped(connection, run, after, _TURNS_AT_ONCE)
+            if not found:
+                return
+            keys = model.actions([text for _, text in found])
+            said = [
+                (*turn, Labelling(None, key, None, "model"))
+                for turn, key in zip(found, keys, strict=True)
+            ]
+            with self._database.write() as connection:
+                if current:
+                    revise(connection)
+                else:
+                    check_live(connection, run)
+                runs.add_suggestions(connection, run, said)
+            after, done = found[-1][0], done + len(found)
+
+
+def _tagger_is_behind(state: State, run: Run) -> bool:
+    """Whether anything was decided since, other than on the system's acts."""
+    clusters = state.knowledge.clusters
+    return any(
+        (cluster := clusters.get(getattr(fact, "cluster", ""))) is None or cluster.kind != "act"
+        for decision in state.ledger.log[run.last_decision :]
+        for fact in decision.facts
+    )
+
+
+def _with_acts(state: State, stored: list[StoredTurn], sources: Collection[Source]) -> list[Turn]:
+    dialogue = [named_turn(state, turn) for turn in stored]
+    if not state.action_layers or "cluster" not in sources:
+        return dialogue
+    found = state.cache.setdefault(f"acts {'model' in sources}", {})
+    for place, turn in enumerate(dialogue):
+        if turn.speaker == "system" and turn.acts is None:
+            if (leaves := leaves_of(state, stored[place])) not in found:
+                found[leaves] = acts_of(state, leaves, "model" in sources)
+            dialogue[place] = replace(turn, acts=found[leaves])
+    return dialogue
+
+
+def _slot_names(state: State, model: "DialogueModel") -> dict[Key, str]:
+    """Today's names for the model's slots, where they still exist."""
+    names = {}
+    for slot in model.slots:
+        if (key := state.ledger.current(slot)) and (meaning := state.knowledge.meaning(key)):
+            names[slot] = state.names.get(meaning, meaning)
+    return names
+
+
+def _inherited(
+    connection: Connection, state: State, leaves: dict[int, Key], clusters: Sequence[Cluster]
+) -> dict[Key, Key]:
+    """The new groups that are mostly made of turns to which people gave one name."""
+    by_key, decided = {cluster.key: cluster for cluster in clusters}, state.decided_knowledge
+    votes: dict[Key, Counter[Key | None]] = defaultdict(Counter)
+    for turn in turns.by_id(connection, leaves, state.action_layers):
+        named = (key for key in leaves_of(state, turn) if key and decided.decided(key))
+        label = next(map(decided.meaning, named), None)
+        for key in lineage(leaves[turn.id], by_key):
+            votes[key][label] += 1
+    return {
+        key: label
+        for key, tally in votes.items()
+        for label, count in tally.most_common(1)
+        if label is not None and count >= _AGREEMENT_TO_INHERIT * tally.total()
+    }

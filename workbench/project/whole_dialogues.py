@@ -1,0 +1,106 @@
+"""Stored turns as whole dialogues: what the dialogue models read, and what exports write."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import orjson
+from sqlalchemy import Connection
+
+from ...corpus.records import Labelling, Turn
+from ...corpus.schema import Key
+from ...db import turns
+from ...db.turns import StoredTurn
+from ...dialogue.records import Checks, request_act, requested_in
+from .state import State
+
+if TYPE_CHECKING:
+    from ...dialogue.actions import Acts
+
+
+def grouped(stored: Iterable[StoredTurn]) -> Iterator[list[StoredTurn]]:
+    return (list(own) for _, own in groupby(stored, lambda turn: turn.dialogue_id))
+
+
+def as_turn(stored: StoredTurn, number: int, labelling: Labelling) -> Turn:
+    """With the acts and the state that it was imported with."""
+    acts, slots = orjson.loads(stored.extras) if stored.extras else (None, None)
+    spans, intent, confidence, source = labelling
+    return Turn(
+        *(stored.dialogue_id, number, "user" if stored.is_user else "system", stored.text),
+        *(intent, confidence, source, spans, acts if acts is None else tuple(acts), slots),
+    )
+
+
+def named_turn(state: State, stored: StoredTurn) -> Turn:
+    """Of a turn that was read with `action_layers` and then `layers`."""
+    own = stored._replace(suggested=stored.suggested[len(state.action_layers) :])
+    return as_turn(stored, stored.position, state.named(state.resolve(own)))
+
+
+def acts_of(state: State, leaves: Sequence[Key | None], suggestions: bool = True) -> "Acts | None":
+    """A system turn's acts, given its group in each of `action_layers`.
+
+    A name that a person gave comes first, in whichever run; then one that the newest run took
+    over; then what imported acts taught; then the group's suggested name.
+    """
+    decided, known = state.decided_knowledge, state.knowledge
+    for knowledge, keys in ((decided, leaves), (known, leaves[:1] if suggestions else ())):
+        for key in keys:
+            if key is not None and knowledge.decided(key) is not None:
+                label = knowledge.meaning(key)
+                return () if label is None else (state.names[label],)
+    if not (suggestions and leaves and leaves[0]):
+        return None
+    taught = state.revision.action_runs[0].report["imported_acts"].get(leaves[0])
+    return tuple(taught or [state.names[known.meaning(leaves[0]) or leaves[0]]])
+
+
+def leaves_of(state: State, stored: StoredTurn) -> tuple[Key | None, ...]:
+    return tuple(said.intent for said in stored.suggested[: len(state.action_layers)])
+
+
+def checks_by_place(connection: Connection, state: State) -> Checks:
+    """With names."""
+    checked = state.knowledge.states
+    return {
+        (turn.dialogue_id, turn.position): {
+            (act, state.names[slot]): holds for (act, slot), holds in checked[turn.id].items()
+        }
+        for turn in turns.by_id(connection, checked)
+    }
+
+
+def learning_sample(
+    connection: Connection, state: State, most_turns: int, seed: int = 0
+) -> tuple[list[list[Turn]], Checks]:
+    """Random dialogues and all that have checked turns, with keys, and turns numbered by id."""
+    header, known = state.header, state.knowledge
+    ids = range(1, header.last_dialogue + 1)
+    share = min(most_turns / max(header.user_turns + header.system_turns, 1), 1)
+    chosen = set(random.Random(seed).sample(ids, -int(-share * len(ids))))
+    chosen |= turns.dialogues_with(connection, known.states)
+    keys = {
+        row.name: state.ledger.current(row.key) for row in state.label_rows if row.kind == "slot"
+    }
+    keys |= {name: key for (kind, name), key in state.keys.items() if kind == "slot"}
+    dialogues = [
+        [
+            _with_keys(as_turn(t, t.id, state.resolve(t, t.id not in known.audited)), keys)
+            for t in own
+        ]
+        for own in grouped(turns.of_dialogues(connection, sorted(chosen), state.layers))
+    ]
+    places = (turn for own in dialogues for turn in own if turn.turn in known.states)
+    return dialogues, {(turn.dialogue_id, turn.turn): known.states[turn.turn] for turn in places}
+
+
+def _with_keys(turn: Turn, keys: dict[str, Key | None]) -> Turn:
+    """Imported states and requests name their slots. One that is no label is its own key."""
+    if turn.speaker == "system" or (turn.state is None and turn.acts is None):
+        return turn
+    slots = turn.state and {keys.get(n, n) or n: value for n, value in turn.state.items()}
+    acts = turn.acts and tuple(request_act(keys.get(n, n) or n) for n in requested_in(turn.acts))
+    return replace(turn, state=slots, acts=acts)
