@@ -13,7 +13,6 @@ import onnxruntime
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from ..corpus.errors import SlotsmithError
 from ..corpus.progress import Progress, silent
 from ..corpus.records import Utterance
 from ..corpus.words import Words
@@ -76,7 +75,9 @@ class Encoders(NamedTuple):
 def encoders_for(language: str) -> Encoders:
     """The fine-tuned and the untuned encoder of an ISO 639-1 language."""
     if language != "en":
-        raise SlotsmithError(f"There is no encoder for the language {language!r}.")
+        from .multilingual.encoder import FOLDER, MultilingualEncoder, untuned_body
+
+        return Encoders(MultilingualEncoder(FOLDER), untuned_body().encode_meaning)
     return Encoders(Encoder(SHIPPED), encode_meaning)
 
 

@@ -57,7 +57,9 @@ class Body:
         vectors = piece_embeddings(MULTILINGUAL)[padded.pieces]
         vectors += self._tables["positions.weight"][: vectors.shape[1]]
         vectors += self._tables["segments.weight"][padded.segments]
-        return self._session.run(None, {"vectors": vectors, "mask": padded.mask.astype(np.int32)})[0]
+        return self._session.run(None, {"vectors": vectors, "mask": padded.mask.astype(np.int32)})[
+            0
+        ]
 
 
 class MultilingualEncoder(Encoder):
@@ -65,11 +67,6 @@ class MultilingualEncoder(Encoder):
 
     def encode(self, utterances: Sequence[Utterance], progress: Progress = silent) -> Encoding:
         return tuned_body().encode(utterances, progress)
-
-
-@cache
-def multilingual_encoder() -> MultilingualEncoder:
-    return MultilingualEncoder(FOLDER)
 
 
 @cache

@@ -58,7 +58,11 @@ def rows_of(utterances: Sequence[Utterance], tokenizer: Tokenizer) -> tuple[Word
 def depths_of(rows: Sequence[Row]) -> NDArray[np.int64]:
     """For each word, how many words come before it in its piece."""
     pieces = np.array(
-        [number * 2 * WINDOW_PIECES + head for number, row in enumerate(rows) for head in row.heads],
+        [
+            number * 2 * WINDOW_PIECES + head
+            for number, row in enumerate(rows)
+            for head in row.heads
+        ],
         np.int64,
     )
     return np.minimum(np.arange(len(pieces)) - np.searchsorted(pieces, pieces), DEPTHS - 1)

@@ -32,14 +32,16 @@ class TunableBody(Body):
         device = self.within.device
         first_words = np.cumsum([0, *(len(row.heads) for row in rows)])
         # A processor pays for padding, and a GPU for every pass.
-        budget = BATCH_PIECES // 3 if device.type == "cpu" else 2**16
+        budget = BATCH_PIECES if device.type == "cpu" else 2**16
         states, words = [], []
         for batch in batches_by_length([len(row.pieces) for row in rows], budget):
             pieces, *others = pad([rows[index] for index in batch])
             inputs = [piece_embeddings(MULTILINGUAL)[pieces], *others]
             found = self(*(torch.from_numpy(array).to(device) for array in inputs))
             width = pieces.shape[1]
-            heads = [at * width + head for at, index in enumerate(batch) for head in rows[index].heads]
+            heads = [
+                at * width + head for at, index in enumerate(batch) for head in rows[index].heads
+            ]
             states.append(found.flatten(0, 1)[heads])
             words += [np.arange(first_words[index], first_words[index + 1]) for index in batch]
         in_order = torch.cat(states)[np.concatenate(words).argsort()]

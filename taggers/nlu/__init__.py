@@ -1,1 +1,1 @@
-"""Meta-learned NLU."""
+"""Meta-learned NLU: the model that learns from very little, and the accurate one given plenty."""

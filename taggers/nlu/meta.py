@@ -11,7 +11,7 @@ from torch.func import grad, vmap
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
-from .network import OUTPUTS, Turns, Weights, fresh_weights, loss, with_prototypes
+from .network import DIALS, OUTPUTS, Turns, Weights, fresh_weights, loss, with_prototypes
 from .tasks import Task
 
 Reader = Callable[[Weights, Turns], Turns]
@@ -48,9 +48,11 @@ class Start(NamedTuple):
     """The thesis's α, one for each tensor."""
 
 
-def fresh_start(width: int, below: Weights | None = None) -> Start:
-    weights = fresh_weights(width) | (below or {})
-    return Start(weights, {name: torch.tensor(math.log(_FIRST_RATE)) for name in (*weights, *OUTPUTS)})
+def fresh_start(width: int, given: Weights | None = None) -> Start:
+    weights = fresh_weights(width) | (given or {})
+    return Start(
+        weights, {name: torch.tensor(math.log(_FIRST_RATE)) for name in (*weights, *OUTPUTS)}
+    )
 
 
 def inner_loop(
@@ -99,15 +101,21 @@ def meta_train(
     also: Sequence[dict] = (),
 ) -> Start:
     """The outer loop. `also` are optimiser groups of an encoder that `draw` runs with gradients."""
-    start = Start(*({name: one.clone().requires_grad_() for name, one in part.items()} for part in start))
-    weights = dict(start.weights)
-    # Logarithms have far to go, compared with the entries of a matrix.
-    logarithms = [weights.pop("sharpness"), *start.log_rates.values()]
-    groups = [{"params": list(weights.values())}, {"params": logarithms, "lr": 30 * settings.rate}]
-    optimizer = torch.optim.Adam([*groups, *also], settings.rate, fused=True)
+    start = Start(
+        *({name: one.clone().requires_grad_() for name, one in part.items()} for part in start)
+    )
+    groups = groups_of(start.weights, settings.rate, list(start.log_rates.values()))
+    optimizer = torch.optim.Adam([*groups, *also], fused=True)
     for done in descend(optimizer, settings.steps, "Meta-training", progress):
         meta_loss(start, draw(), settings, done, read).backward()
     return Start(*({name: one.detach() for name, one in part.items()} for part in start))
+
+
+def groups_of(weights: Weights, rate: float, more_dials: Sequence[Tensor] = ()) -> list[dict]:
+    """For an optimiser."""
+    dials = [*(weights[name] for name in DIALS), *more_dials]
+    layers = [weight for name, weight in weights.items() if name not in DIALS]
+    return [{"params": layers, "lr": rate}, {"params": dials, "lr": 20 * rate, "weight_decay": 0}]
 
 
 def descend(

@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import gelu, linear
+from torch.nn.functional import gelu, linear, pad
 
 Weights = dict[str, Tensor]
 ATTENTION_WIDTH, HIDDEN_WIDTH = 64, 96
 VIEWS = ("turn", "meaning", "word")
 OUTPUTS = (*(f"{view}_classes" for view in VIEWS), "intent_biases", "tag_biases")
+DIALS = ("sharpness", "discounts", "kinship", "links")
+"""The few weights that are logarithms or logits, and have far to go in training."""
 _ABSENT = -1e4
 
 
@@ -54,7 +56,13 @@ def fresh_weights(width: int) -> Weights:
         "word_out": (width, HIDDEN_WIDTH),
         "edges": (3, width),
     }
-    weights = {"sharpness": torch.full((len(VIEWS),), math.log(10))}
+    weights = {
+        "sharpness": torch.full((len(VIEWS),), math.log(10)),
+        "discounts": torch.tensor([0.0, 0.0, -2.0]),
+        "kinship": torch.zeros(()),
+        # From B and I before, and B and I after, to B and I: a mention tends to go on.
+        "links": torch.tensor([[-2.0, 2.0], [-2.0, 2.0], [0.0, 0.0], [1.0, 1.0]]),
+    }
     for name, shape in layers.items():
         silent = name in ("attention", "turn_out", "word_out", "edges")
         weights[name] = torch.zeros(shape) if silent else torch.randn(shape) / math.sqrt(shape[1])
@@ -87,15 +95,33 @@ def _unit(vectors: Tensor) -> Tensor:
 def with_prototypes(weights: Weights, support: Turns) -> Weights:
     """Add output layers for the labels of `support`. Labels without an example are shut off."""
     found = features(weights, support)
-    slot_of_tag = (torch.arange(support.tags.shape[1], device=found.word.device) + 1) // 2
-    of_slots = support.tags @ (slot_of_tag[:, None] == slot_of_tag).to(support.tags.dtype)
+    tags, intents, discounts = support.tags, support.intents, weights["discounts"].exp()
+    slot_of_tag = (torch.arange(tags.shape[1], device=tags.device) + 1) // 2
+    # B and I learn from each other's words, since a value of one word shows no I.
+    kin = (slot_of_tag[:, None] == slot_of_tag).to(tags.dtype)
+    shared = tags + weights["kinship"].sigmoid() * (tags @ kin - tags)
     return weights | {
-        "turn_classes": _unit(support.intents.T @ found.turn),
-        "meaning_classes": _unit(support.intents.T @ found.meaning),
-        "word_classes": _unit(of_slots.T @ found.word),
-        "intent_biases": (support.intents.sum(0) == 0) * _ABSENT,
-        "tag_biases": (of_slots.sum(0) == 0) * _ABSENT,
+        "turn_classes": _prototypes(found.turn, intents, discounts[0]),
+        "meaning_classes": _prototypes(found.meaning, intents, discounts[1]),
+        "word_classes": _prototypes(found.word, shared, discounts[2]),
+        "intent_biases": (intents.sum(0) == 0) * _ABSENT,
+        "tag_biases": (shared.sum(0) == 0) * _ABSENT,
     }
+
+
+def _prototypes(vectors: Tensor, shares: Tensor, discount: Tensor) -> Tensor:
+    """Each class's mean, with the directions in which classes vary inside themselves discounted.
+
+    With one example a class this is the example; with many it is linear discriminant analysis.
+    """
+    sums, counts = shares.T @ vectors, shares.sum(0)[:, None]
+    scatter = (vectors.T * shares.sum(1)) @ vectors - sums.T @ (sums / (counts + 1e-9))
+    spread = torch.eye(len(scatter), device=scatter.device) + discount * scatter
+    means = _unit(sums)
+    directions = torch.cholesky_solve(means.T, torch.linalg.cholesky_ex(spread).L).T
+    lengths = (directions * means).sum(1, keepdim=True)
+    usual = lengths.sum() / (counts > 0).sum().clamp(min=1)
+    return directions * (lengths * usual + 1e-12).rsqrt()
 
 
 def logits(weights: Weights, turns: Turns) -> tuple[Tensor, Tensor]:
@@ -106,7 +132,16 @@ def logits(weights: Weights, turns: Turns) -> tuple[Tensor, Tensor]:
         for view, vectors, sharpness in zip(VIEWS, found, weights["sharpness"].exp(), strict=False)
     )
     edges = torch.cat([found.edges[:, :1], found.edges[:, 1:].repeat(1, word.shape[1] // 2)], 1)
-    return turn + meaning + weights["intent_biases"], word + edges + weights["tag_biases"]
+    tags = _with_neighbours(word + edges + weights["tag_biases"], turns.owners, weights["links"])
+    return turn + meaning + weights["intent_biases"], tags
+
+
+def _with_neighbours(tags: Tensor, owners: Tensor, links: Tensor) -> Tensor:
+    """One mean-field step of a CRF: a slot's B and I hear of that slot on the words either side."""
+    chances = tags.softmax(1)[:, 1:].unflatten(1, (tags.shape[1] // 2, 2))
+    follows = (owners.diff(prepend=owners[:1] - 1) == 0)[:, None, None]
+    heard = [chances.roll(1, 0) * follows, (chances * follows).roll(-1, 0)]
+    return tags + pad((torch.cat(heard, 2) @ links).flatten(1), (1, 0))
 
 
 def loss(weights: Weights, turns: Turns, eta: float) -> Tensor:

@@ -72,8 +72,9 @@ class Shelf(NamedTuple):
     """A row for each word: its state, or whatever stands for it until the model runs."""
     meanings: Tensor
 
-    def turns(self, chosen: Sequence[int], slots: Indices, intents: Indices) -> Turns:
-        """Some turns with some of the labels. To them, mentions of other slots are no mentions."""
+    def turns(self, chosen: Sequence[int], labels: tuple[Indices, Indices] | None = None) -> Turns:
+        """With all the slots and intents or some. Mentions of other slots are then no mentions."""
+        slots, intents = labels or (np.arange(len(own)) for own in self.targets[:2])
         places, lengths = self._words_of(chosen)
         renumbered = np.zeros(2 * len(self.targets.slots) + 1, np.int64)
         renumbered[(2 * slots[:, None] + [1, 2]).ravel()] = np.arange(1, 2 * len(slots) + 1)
@@ -97,7 +98,7 @@ class Shelf(NamedTuple):
 
     def task(self, draw: Draw) -> Task:
         labels = self.labels_of(draw.support)
-        return Task(*(self.turns(chosen, *labels) for chosen in draw))
+        return Task(*(self.turns(chosen, labels) for chosen in draw))
 
     def _words_of(self, chosen: Sequence[int]) -> tuple[Indices, Indices]:
         turns, bounds = np.array(chosen, np.int64), self.words.bounds

@@ -27,7 +27,9 @@ _COMMON_FROM = 3
 def prepare(data: Path, folder: Path) -> None:
     # The prior must learn that corpora differ in what they mark, so none is tidied.
     material = collect(data, bare=False)
-    counts = Counter(word for text in _texts(material) for word in re.findall("[a-z]+", text.lower()))
+    counts = Counter(
+        word for text in _texts(material) for word in re.findall("[a-z]+", text.lower())
+    )
     common = [word for word, count in counts.items() if count >= _COMMON_FROM]
     dictionary = dictionary_of(common, tokenizer(MULTILINGUAL), piece_embeddings(MULTILINGUAL))
     pools = shared_pools()
@@ -45,7 +47,9 @@ def prepare(data: Path, folder: Path) -> None:
 def write_base(texts: list[str], folder: Path) -> None:
     """The pretrained model, with only the pieces that some texts use."""
     whole = tokenizer(MULTILINGUAL)
-    used = {piece for encoding in whole.encode_batch_fast(list(set(texts))) for piece in encoding.ids}
+    used = {
+        piece for encoding in whole.encode_batch_fast(list(set(texts))) for piece in encoding.ids
+    }
     kept = sorted(used | set(range(BARE_SPACE + 1)))
     description = json.loads(whole.to_str())
     description["model"]["vocab"] = [description["model"]["vocab"][piece] for piece in kept]
@@ -54,7 +58,9 @@ def write_base(texts: list[str], folder: Path) -> None:
     vectors = piece_embeddings(MULTILINGUAL)[kept]
     scales = np.abs(vectors).max(1, keepdims=True) / _EMBEDDING_LEVELS
     embeddings = {"pieces": np.rint(vectors / scales).astype(np.int8), "pieces.scale": scales}
-    np.savez_compressed(folder / "base.npz", allow_pickle=False, **untuned_body().stored, **embeddings)
+    np.savez_compressed(
+        folder / "base.npz", allow_pickle=False, **untuned_body().stored, **embeddings
+    )
 
 
 def read(folder: Path) -> tuple[bundles.Bundle, Dictionary, dict[str, NDArray[np.float32]]]:
@@ -67,7 +73,12 @@ def split_written(material: Material) -> tuple[Material, Material]:
     others = {path.stem for path in LANGUAGES}
     english, foreign = (
         Material(
-            material.phrases | {WRITTEN: [one for one in material.phrases[WRITTEN] if (one.domain in others) == abroad]},
+            material.phrases
+            | {
+                WRITTEN: [
+                    one for one in material.phrases[WRITTEN] if (one.domain in others) == abroad
+                ]
+            },
             {name: slots for name, slots in material.values.items() if (name in others) == abroad},
             material.questions,
         )

@@ -1,8 +1,10 @@
 """Batches that are few-shot tasks to the NLU model and plain phrases to the value finder."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from random import Random
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -22,7 +24,7 @@ from ..phrases import WRITTEN, Material, Phrase
 from .bundle import LANGUAGES, split_written
 from .switching import SCRIPTS, Dictionary, switch
 
-TASKS, QUERIES, LOOSE_PHRASES = 12, 3, 112
+TASKS, QUERIES, LOOSE_PHRASES = 30, 3, 320
 TASK_SHARES = {
     WRITTEN: 0.58,
     "hwu64": 0.16,
@@ -31,7 +33,7 @@ TASK_SHARES = {
     "multidogo-airline": 0.04,
     "multidogo-finance": 0.04,
 }
-FOREIGN_SHARE, SWITCHED_SHARE = 0.14, 0.6
+FOREIGN_SHARE, SWITCHED_SHARE = 0.16, 0.6
 _LONGEST = 150
 
 
@@ -47,10 +49,12 @@ def lesson_of(phrase: Phrase) -> Lesson:
             spans.append(Span(len(text), len(text) + len(part), slot))
         text += part
     intent = {phrase.intent: 1.0} if phrase.intent else None
-    return Lesson(Utterance(text, phrase.context), tuple(spans) if phrase.complete else None, intent)
+    return Lesson(
+        Utterance(text, phrase.context), tuple(spans) if phrase.complete else None, intent
+    )
 
 
-class Episodes:
+class _Source:
     """Tasks from one material: each from one corpus or one written domain."""
 
     def __init__(self, material: Material, rng: Random) -> None:
@@ -80,55 +84,117 @@ def _is_short(phrase: Phrase) -> bool:
     return sum(len(text) for text, _ in phrase.parts) <= _LONGEST
 
 
+class Episode(NamedTuple):
+    phrases: list[Phrase]
+    lessons: list[Lesson]
+    """The phrases as this task labels them."""
+    shots: int
+    """How many of them, from the first, are its support."""
+    in_english: bool
+
+
+def laid_out(episodes: list[Episode]) -> tuple[list[Lesson], list[Draw]]:
+    lessons: list[Lesson] = []
+    draws = []
+    for episode in episodes:
+        places = list(range(len(lessons), len(lessons) + len(episode.lessons)))
+        draws.append(Draw(places[: episode.shots], places[episode.shots :]))
+        lessons += episode.lessons
+    return lessons, draws
+
+
+class Mixer:
+    """Draws from English, from English with switched words, and from other languages."""
+
+    def __init__(self, material: Material, dictionary: Dictionary, rng: Random) -> None:
+        at_home, abroad = split_written(material)
+        self._english, self._foreign = _Source(at_home, rng), _Source(abroad, rng)
+        self._foreign_share = FOREIGN_SHARE if abroad.values else 0
+        self._dictionary, self._rng = dictionary, rng
+
+    def episode(self, switched_share: float = SWITCHED_SHARE) -> Episode:
+        source, corpus, script = self._choose(TASK_SHARES, switched_share)
+        support, query = source.draw(corpus)
+        phrases = [self._switched(phrase, script) for phrase in support + query]
+        lessons = [lesson_of(phrase) for phrase in phrases]
+        if corpus == WRITTEN:
+            lessons = _other_conventions(lessons, self._rng)
+        return Episode(phrases, lessons, len(support), source is self._english and not script)
+
+    def phrase(self) -> Phrase:
+        source, corpus, script = self._choose(SHARES, SWITCHED_SHARE)
+        return self._switched(source.variations.draw(corpus), script)
+
+    def _choose(
+        self, shares: Mapping[str, float], switched: float
+    ) -> tuple[_Source, str, str | None]:
+        rng = self._rng
+        if rng.random() < self._foreign_share:
+            return self._foreign, WRITTEN, None
+        script = _drawn(SCRIPTS, rng) if rng.random() < switched else None
+        return self._english, _drawn(shares, rng), script
+
+    def _switched(self, phrase: Phrase, script: str | None) -> Phrase:
+        if script is None:
+            return phrase
+        return phrase._replace(parts=switch(phrase.parts, self._dictionary, script, self._rng))
+
+
+def _other_conventions(lessons: list[Lesson], rng: Random) -> list[Lesson]:
+    """As another team might mark them, so that conventions must be learned from the support.
+
+    Some slots take in the short word before them, and some merge into one that runs on.
+    """
+    slots = sorted({span.slot for lesson in lessons for span in lesson.spans or ()})
+    leading = [slot for slot in slots if rng.random() < 0.12]
+    merged = rng.sample(slots, min(3, len(slots))) if rng.random() < 0.35 else []
+    changed = []
+    for lesson in lessons:
+        spans: list[Span] = []
+        for start, end, slot, *_ in lesson.spans or ():
+            free = spans[-1].end if spans else 0
+            before = lesson.utterance.text[free:start]
+            if slot in leading and (word := re.search(r"\b\w{1,4} $", before)):
+                start = free + word.start()
+            if slot in merged:
+                slot = merged[0]
+                if spans and spans[-1].slot == slot and len(before) <= 6:
+                    start = spans.pop().start
+            spans.append(Span(start, end, slot))
+        changed.append(lesson._replace(spans=tuple(spans)))
+    return changed
+
+
 class EpisodeStream(Stream):
     """Pairs of a dialogue batch and of tasks, whose words are places among that batch's states."""
 
-    def __init__(self, bundle: Bundle, labels: Inventory, cut: Cut, seed: int, dictionary: Dictionary) -> None:
+    def __init__(
+        self, bundle: Bundle, labels: Inventory, cut: Cut, seed: int, dictionary: Dictionary
+    ) -> None:
         super().__init__(bundle, labels, cut, seed)
         self.dictionary = dictionary
 
     def __iter__(self) -> Iterator[tuple[Arrays, Task]]:  # type: ignore[override]
-        rng = self._own_rng()
-        at_home, abroad = split_written(self.bundle.material)
-        english, foreign = Episodes(at_home, rng), Episodes(abroad, rng)
-        foreign_share = FOREIGN_SHARE if abroad.values else 0
-
-        def choose(shares: dict[str, float]) -> tuple[Episodes, str, str | None]:
-            """Where phrases come from, and the script that they are switched to."""
-            if rng.random() < foreign_share:
-                return foreign, WRITTEN, None
-            script = _drawn(SCRIPTS, rng) if rng.random() < SWITCHED_SHARE else None
-            return english, _drawn(shares, rng), script
-
-        def add(new: list[Phrase], script: str | None) -> list[int]:
-            for one in new:
-                phrases.append(one._replace(parts=switch(one.parts, self.dictionary, script, rng)) if script else one)
-            return list(range(len(phrases) - len(new), len(phrases)))
-
+        mixer = Mixer(self.bundle.material, self.dictionary, self._own_rng())
         while True:
-            phrases: list[Phrase] = []
-            draws = []
-            for _ in range(TASKS):
-                episodes, source, script = choose(TASK_SHARES)
-                draws.append(Draw(*(add(side, script) for side in episodes.draw(source))))
-            for _ in range(LOOSE_PHRASES):
-                episodes, source, script = choose(SHARES)
-                add(list(filter(_is_short, [episodes.variations.draw(source)])), script)
-            yield self._batch(phrases, draws)
+            loose = [phrase for _ in range(LOOSE_PHRASES) if _is_short(phrase := mixer.phrase())]
+            yield self._batch([mixer.episode() for _ in range(TASKS)], loose)
 
-    def _batch(self, phrases: list[Phrase], draws: list[Draw]) -> tuple[Arrays, Task]:
-        batch = self._dialogue(phrases)
+    def _batch(self, episodes: list[Episode], loose: list[Phrase]) -> tuple[Arrays, Task]:
+        batch = self._dialogue([one for episode in episodes for one in episode.phrases] + loose)
         heads = batch["heads"]
         columns = np.arange(heads.shape[1])
         opens_piece = np.diff(heads, prepend=-1) != 0
         depths = columns - np.maximum.accumulate(opens_piece * columns, 1)
-        lessons = [lesson_of(phrase) for phrase in phrases]
+        lessons, draws = laid_out(episodes)
         words = split_words([lesson.utterance.text for lesson in lessons])
         lengths = np.diff(words.bounds)
         own = ranges(np.ones_like(lengths), lengths).clip(max=columns[-1])
-        places = torch.from_numpy(own + np.repeat(np.arange(len(heads)) * len(columns), lengths))
+        places = torch.from_numpy(own + np.repeat(np.arange(len(lessons)) * len(columns), lengths))
         shelf = Shelf(words, targets_of(lessons, words), places, torch.zeros(len(lessons), 1))
-        return batch | {"depths": depths.clip(max=DEPTHS - 1)}, stack([shelf.task(one) for one in draws])
+        return batch | {"depths": depths.clip(max=DEPTHS - 1)}, stack(
+            [shelf.task(one) for one in draws]
+        )
 
 
 def _drawn(shares: Mapping[str, float], rng: Random) -> str:

@@ -16,7 +16,7 @@ from ...multilingual.graph import quantise
 from ...multilingual.rows import rows_of
 from ...multilingual.tuning import TunableBody
 from ...nlu.meta import MetaSettings, descend, fresh_start, meta_loss
-from ...nlu.network import Turns
+from ...nlu.network import DIALS, Turns
 from ...nlu.tasks import Task
 from ...pretrained import read_tokenizer
 from ..batches import Inventory
@@ -31,8 +31,8 @@ HEAD_RATE = 1e-3
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 1500
-    rate: float = 1e-4
+    steps: int = 720
+    rate: float = 1.5e-4
     leave_out: tuple[str, ...] = ()
     """Written domains or languages that training must not see."""
     workers: int = 1
@@ -55,12 +55,17 @@ def fit(folder: Path, output: Path, recipe: Recipe, progress: Progress = silent)
     slots, intents = names_of(network.to(device), labels, cut)
     with torch.device(device):
         start = fresh_start(WIDTH)
+    # Helped by its neighbours' tags, the encoder would grow lazy about where values begin.
+    start.weights["links"].zero_()
+    layers = {
+        name: one.requires_grad_() for name, one in start.weights.items() if name not in DIALS
+    }
     heads = [network.heads, network.type_of_name, network.intent_of_name]
     groups = [
         {"params": body.layers.parameters(), "lr": recipe.rate, "weight_decay": 0},
         {"params": [body.within, body.depths, body.segments.weight], "lr": 3 * recipe.rate},
         {"params": [one for head in heads for one in head.parameters()]},
-        {"params": [one.requires_grad_() for one in start.weights.values()]},
+        {"params": list(layers.values())},
     ]
     body.positions.requires_grad_(False)
     body.norm.requires_grad_(False)
@@ -82,5 +87,5 @@ def fit(folder: Path, output: Path, recipe: Recipe, progress: Progress = silent)
         (finding + 2 * meta_loss(start, task, settings, done)).backward()
     output.mkdir(parents=True, exist_ok=True)
     save_file(quantise(body.arrays()), output / "body.safetensors")
-    save_tensors(start.weights, output / "joint.safetensors")
+    save_tensors(layers, output / "joint.safetensors")
     export_heads(network.cpu(), bundle, labels, slots.vectors.cpu(), output)

@@ -48,7 +48,11 @@ def dictionary_of(words: Sequence[str], tokenizer: Tokenizer, embeddings: NDArra
                 piece = tokenizer.id_to_token(neighbour)
                 other = piece.removeprefix("▁").lower()
                 script = unicodedata.name(other[:1] or " ", "").partition(" ")[0]
-                if script in SCRIPTS and other not in english and (other != piece or script in _UNSPACED):
+                if (
+                    script in SCRIPTS
+                    and other not in english
+                    and (other != piece or script in _UNSPACED)
+                ):
                     listed = dictionary[script].setdefault(word, [])
                     if len(listed) < SCRIPTS[script] and other not in listed:
                         listed.append(other)
@@ -62,7 +66,11 @@ def switch(parts: list[Part], dictionary: Dictionary, script: str, rng: Random) 
         others = dictionary[script].get(match[0].lower())
         if not others or rng.random() > share:
             return match[0]
-        return rng.choice(others).capitalize() if match[0].istitle() else rng.choice(others)
+        other = rng.choice(others)
+        # Real words of these scripts are often several pieces, with nothing between them.
+        while script in _UNSPACED and len(match[0]) > 3 and rng.random() < 0.35:
+            other += rng.choice(others)
+        return other.capitalize() if match[0].istitle() else other
 
     if rng.random() < 0.3:
         parts = _reordered(parts, rng)

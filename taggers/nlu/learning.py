@@ -1,0 +1,176 @@
+"""Adapting a prior to some lessons, and meta-training a prior on them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from random import Random
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from ..cnn.lessons import Lesson
+from ..cnn.targets import targets_of
+from ..encoder import WIDTH
+from ..multilingual.encoder import Body
+from ..multilingual.graph import dequantise, quantise
+from ..multilingual.rows import rows_of
+from ..multilingual.tuning import TunableBody
+from ..pieces import batches_by_length
+from ..pretrained import MULTILINGUAL, tokenizer
+from .lessons import Swapper, of_every_label, teachable
+from .meta import MetaSettings, descend, groups_of, inner_loop, meta_train
+from .network import VIEWS, Turns, Weights, loss
+from .prior import Prior, meanings_of
+from .tagger import NluTagger
+from .tasks import Draw, Shelf, Task, TaskPool, stack
+
+TUNE_FROM = 25
+"""Fewer lessons get the meta-learned steps alone. More also tune the encoder."""
+PROTOTYPE_LESSONS = 20
+STEPS_PER_ROOT, MOST_STEPS, STEP_PIECES = 12, 2000, 448
+FROZEN_LAYERS = 4
+ENCODER_RATE, JOINT_RATE = 1.5e-4, 1e-3
+MEANING_SHARPNESS = 20
+"""The untuned encoder's say beside a tuned one, which has grown sure of itself."""
+META_ENCODER_RATE = 3e-5
+META_TASKS, META_QUERIES = 1, 3
+
+
+def adapt(
+    prior: Prior,
+    lessons: Sequence[Lesson],
+    language: str,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> NluTagger:
+    lessons, rng = teachable(lessons), Random(seed)
+    support = of_every_label(lessons, PROTOTYPE_LESSONS, rng)
+    if not any(lesson.intent or lesson.spans for lesson in support):
+        raise SlotsmithError("No turn has a label to learn from.")
+    shelf = prior.shelve(support, language, progress)
+    *_, weights = inner_loop(prior.start, shelf.turns(range(len(support))), prior.settings)
+    body = prior.body
+    if len(lessons) >= TUNE_FROM:
+        with _tunable(body, seed) as encoder:
+            weights = _tune(encoder, weights, lessons, prior.settings, rng, progress)
+        body = Body(quantise(encoder.body.arrays()))
+    labels = tuple(shelf.targets.slots), tuple(shelf.targets.intents)
+    return NluTagger(*labels, language, body, weights)
+
+
+def learn_prior(
+    prior: Prior,
+    lessons: Sequence[Lesson],
+    language: str,
+    settings: MetaSettings,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Prior:
+    """Meta-train further on tasks drawn from `lessons`. The encoder learns in the outer loop."""
+    lessons, rng = teachable(lessons), Random(seed)
+    pool = TaskPool(lessons)
+    if len(pool.eligible(2)) < 2:
+        raise SlotsmithError(
+            "Meta-training needs two intents, or two slots, with three differently worded "
+            "labelled turns each."
+        )
+    draws = [
+        pool.draw(rng, rng.randint(1, 2), META_QUERIES) for _ in range(settings.steps * META_TASKS)
+    ]
+    used = sorted({place for draw in draws for place in draw.support + draw.query})
+    place_of = {place: index for index, place in enumerate(used)}
+    tasks = (Draw(*([place_of[place] for place in side] for side in draw)) for draw in draws)
+    with _tunable(prior.body, seed) as encoder:
+        chosen = [lessons[place] for place in used]
+        encoder.take(chosen, meanings_of([one.utterance for one in chosen], language, progress))
+
+        def draw() -> Task:
+            return stack([encoder.task(next(tasks)) for _ in range(META_TASKS)])
+
+        also = [{"params": encoder.parameters, "lr": META_ENCODER_RATE}]
+        start = meta_train(prior.start, draw, settings, progress, also=also)
+    return Prior(Body(quantise(encoder.body.arrays())), start, settings)
+
+
+class _Encoder:
+    """Reads lessons with gradients, on a GPU where there is one. The joint model stays on the CPU."""
+
+    def __init__(self, body: Body) -> None:
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._halved = self._device == "cuda" or bool(
+            torch.cpu.get_capabilities().get("avx512_bf16")
+        )
+        self.body = TunableBody(dequantise(body.stored)).to(self._device).requires_grad_(False)
+        self.parameters = [
+            *self.body.layers[FROZEN_LAYERS:].parameters(),
+            self.body.within,
+            self.body.depths,
+        ]
+        for parameter in self.parameters:
+            parameter.requires_grad_()
+
+    def take(self, lessons: Sequence[Lesson], meanings: Tensor) -> None:
+        words, rows = rows_of([lesson.utterance for lesson in lessons], tokenizer(MULTILINGUAL))
+        unread = torch.empty(len(words.strings), 0)
+        self.shelf = Shelf(words, targets_of(lessons, words), unread, meanings)
+        self.rows = [list(own) for _, own in groupby(rows, lambda row: row.text)]
+
+    def states(self, chosen: Sequence[int]) -> Tensor:
+        with torch.autocast(self._device, torch.bfloat16, self._halved):
+            states = self.body.read([row for lesson in chosen for row in self.rows[lesson]])
+        return states.float().cpu()
+
+    def turns(self, chosen: Sequence[int]) -> Turns:
+        return self.shelf.turns(chosen)._replace(words=self.states(chosen))
+
+    def task(self, draw: Draw) -> Task:
+        sides = self.shelf.task(draw)
+        states = self.states(draw.support + draw.query).split([len(side.words) for side in sides])
+        return Task(*(side._replace(words=own) for side, own in zip(sides, states, strict=True)))
+
+
+@contextmanager
+def _tunable(body: Body, seed: int) -> Iterator[_Encoder]:
+    # On rows this short the fused kernels are the slower ones.
+    with torch.random.fork_rng(), torch.enable_grad(), sdpa_kernel(SDPBackend.MATH):
+        torch.manual_seed(seed)
+        yield _Encoder(body)
+
+
+def _tune(
+    encoder: _Encoder,
+    weights: Weights,
+    lessons: list[Lesson],
+    settings: MetaSettings,
+    rng: Random,
+    progress: Progress,
+) -> Weights:
+    """Ordinary training, of the joint model and the encoder's upper layers."""
+    steps = min(round(STEPS_PER_ROOT * math.sqrt(len(lessons))), MOST_STEPS)
+    _, rows = rows_of([lesson.utterance for lesson in lessons], tokenizer(MULTILINGUAL))
+    pieces = sum(len(row.pieces) for row in rows)
+    swapper, rounds = Swapper(lessons, rng), math.ceil(steps * STEP_PIECES / pieces)
+    varied = [swapper.vary(lesson) for _ in range(rounds) for lesson in lessons]
+    # The untuned encoder keeps out of it, so that its opinion stays a second one.
+    encoder.take(varied, torch.zeros(1, WIDTH).expand(len(varied), -1))
+    lengths = np.array([sum(len(row.pieces) for row in rows) for rows in encoder.rows])
+    order = np.array(rng.sample(range(len(varied)), len(varied)))
+    batches = [
+        order[batch].tolist() for batch in batches_by_length(lengths[order].tolist(), STEP_PIECES)
+    ]
+    weights = {name: weight.clone().requires_grad_() for name, weight in weights.items()}
+    groups = [{"params": encoder.parameters, "lr": ENCODER_RATE}, *groups_of(weights, JOINT_RATE)]
+    optimizer = torch.optim.Adam(groups, fused=True)
+    batches = rng.sample(batches, min(steps, len(batches)))
+    for _, batch in zip(
+        descend(optimizer, len(batches), "Training", progress), batches, strict=False
+    ):
+        loss(weights, encoder.turns(batch), settings.eta).backward()
+    weights = {name: weight.detach() for name, weight in weights.items()}
+    weights["sharpness"][VIEWS.index("meaning")] = math.log(MEANING_SHARPNESS)
+    return weights

@@ -1,0 +1,65 @@
+"""A prior: an encoder, and a joint model that is quick to adapt on top of it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ...corpus.atomic import staged
+from ...corpus.progress import Progress, silent
+from ...corpus.records import Utterance
+from ..cnn.lessons import Lesson
+from ..cnn.targets import targets_of
+from ..encoder import encoders_for
+from ..multilingual.encoder import FOLDER, Body, tuned_body
+from .files import as_arrays, as_tensors, packed, unpacked
+from .meta import MetaSettings, Start
+from .tasks import Shelf
+
+
+class Prior(NamedTuple):
+    body: Body
+    start: Start
+    settings: MetaSettings
+
+    def shelve(
+        self, lessons: Sequence[Lesson], language: str, progress: Progress = silent
+    ) -> Shelf:
+        utterances = [lesson.utterance for lesson in lessons]
+        words, states, _ = self.body.encode(utterances, progress)
+        meanings = meanings_of(utterances, language, progress)
+        return Shelf(words, targets_of(lessons, words), torch.from_numpy(states), meanings)
+
+    def save(self, path: Path, with_body: bool = True) -> None:
+        """With its encoder, a prior does not depend on the weights of one release."""
+        groups = {name: as_arrays(part) for name, part in self.start._asdict().items()}
+        if with_body:
+            groups["body"] = self.body.stored
+        with staged(path) as stand_in:
+            stand_in.write_bytes(packed("prior", {"settings": asdict(self.settings)}, groups))
+
+    @classmethod
+    def load(cls, path: Path) -> "Prior":
+        with unpacked(path, "prior") as (description, groups):
+            return cls(
+                Body(groups["body"]) if "body" in groups else tuned_body(),
+                Start(*(as_tensors(groups[name]) for name in Start._fields)),
+                MetaSettings(**description["settings"]),
+            )
+
+
+@cache
+def shipped_prior() -> Prior:
+    return Prior.load(FOLDER / "prior.safetensors")
+
+
+def meanings_of(
+    utterances: Sequence[Utterance], language: str, progress: Progress = silent
+) -> Tensor:
+    """A second opinion on intents, from the language's untuned sentence encoder."""
+    texts = [text for text, _ in utterances]
+    return torch.from_numpy(encoders_for(language).meaning(texts, progress).turns)

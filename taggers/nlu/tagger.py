@@ -1,0 +1,84 @@
+"""An adapted NLU model: labelling, saving and loading."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ...corpus.records import Utterance
+from ...corpus.schema import Key
+from ...corpus.words import Words
+from ..cnn.decoding import Mentions, Probabilities, decode_tags
+from ..cnn.tagger import Predictions, Predictor
+from ..multilingual.encoder import Body
+from .files import as_arrays, as_tensors, packed, unpacked
+from .network import Turns, Weights, logits
+from .prior import meanings_of
+
+_FILE = "nlu.safetensors"
+
+
+@dataclass(frozen=True, eq=False)
+class NluTagger(Predictor):
+    slots: tuple[Key, ...]
+    intents: tuple[Key, ...]
+    language: str
+    body: Body
+    weights: Weights
+
+    def predict(
+        self, utterances: Sequence[tuple[str, str]], words: Words | None = None
+    ) -> Predictions:
+        asked = [Utterance(*utterance) for utterance in utterances]
+        words, states, _ = self.body.encode(asked)
+        lengths = np.diff(words.bounds)
+        owners = np.repeat(np.arange(len(asked)), lengths)
+        meanings = meanings_of(asked, self.language)
+        turns = Turns(
+            torch.from_numpy(states), torch.from_numpy(owners), meanings, *torch.empty(2, 0)
+        )
+        chances, (firsts, lasts, slots, confidences) = read_off(self.weights, turns)
+        intents, sureness = np.full(len(asked), -1), np.zeros(len(asked))
+        if self.intents:
+            worded = lengths > 0
+            intents[worded], sureness[worded] = chances[worded].argmax(1), chances[worded].max(1)
+        return Predictions(
+            np.searchsorted(firsts, words.bounds),
+            words.starts[firsts],
+            words.ends[lasts],
+            slots,
+            confidences.astype(np.float64).round(4),
+            intents,
+            sureness.round(4),
+        )
+
+    def _packed(self) -> bytes:
+        description = {"slots": self.slots, "intents": self.intents, "language": self.language}
+        groups = {"body": self.body.stored, "weights": as_arrays(self.weights)}
+        return packed("model", description, groups)
+
+    def fingerprint(self) -> str:
+        return sha256(self._packed()).hexdigest()
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _FILE).write_bytes(self._packed())
+        (folder / "tagger.json").write_text(json.dumps({"model": "nlu"}))
+
+    @classmethod
+    def load(cls, folder: Path) -> "NluTagger":
+        with unpacked(folder / _FILE, "model") as (description, groups):
+            labels = tuple(description["slots"]), tuple(description["intents"])
+            body, weights = Body(groups["body"]), as_tensors(groups["weights"])
+            return cls(*labels, description["language"], body, weights)
+
+
+@torch.no_grad()
+def read_off(weights: Weights, turns: Turns) -> tuple[Probabilities, Mentions]:
+    """Each turn's chances of the intents, and the mentions among all the words."""
+    intents, tags = (scores.softmax(-1).numpy() for scores in logits(weights, turns))
+    return intents, decode_tags(tags, np.diff(turns.owners.numpy(), prepend=-1) != 0, None)
