@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, delete, func, select
 
-from .database import insert_rows
+from .database import header, insert_rows, revise
 from .tables import model_files
 
 
@@ -15,7 +15,8 @@ def version(connection: Connection, model: str) -> int | None:
 
 
 def store(connection: Connection, model: str, folder: Path) -> None:
-    following = (version(connection, model) or 0) + 1
+    revise(connection)
+    following = header(connection).revision
     connection.execute(delete(model_files).where(model_files.c.model == model))
     for path in sorted(folder.rglob("*")):
         if path.is_file():

@@ -3,12 +3,11 @@ import sqlite3
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
-
 from slotsmith import Project, SlotsmithError
 from slotsmith.db import accounts
 from slotsmith.db.database import SCHEMA_VERSION, Database
 from slotsmith.db.tables import metadata
+from sqlalchemy import text
 
 
 @pytest.fixture

@@ -12,7 +12,17 @@ from ...corpus.records import SOURCES, Source
 from ...corpus.reports import counted
 from ...corpus.writers import WriteOptions
 from .learning import score_lines
-from .options import AsJson, Files, Format, Location, Output, Seed, open_project, reads_files
+from .options import (
+    AsJson,
+    Files,
+    Format,
+    Location,
+    MinConfidence,
+    Output,
+    Seed,
+    open_project,
+    reads_files,
+)
 from .terminal import say, say_json, say_table, shown_progress
 
 if TYPE_CHECKING:
@@ -59,9 +69,7 @@ def export(
             metavar="NAME", help=f"Keep only labels from {', '.join(SOURCES)}. Repeatable."
         ),
     ] = None,
-    min_confidence: Annotated[
-        float, typer.Option(metavar="P", help="Keep only labels that are at least this sure.")
-    ] = 0.0,
+    min_confidence: MinConfidence = 0.0,
     split: Annotated[
         str | None, typer.Option(metavar="80/10/10", help="Write train, dev and test files.")
     ] = None,

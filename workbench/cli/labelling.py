@@ -8,7 +8,17 @@ import typer
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.readers import ReadOptions
-from .options import PROJECT, Files, Format, Location, Model, Output, open_project, reads_files
+from .options import (
+    PROJECT,
+    Files,
+    Format,
+    Location,
+    MinConfidence,
+    Model,
+    Output,
+    open_project,
+    reads_files,
+)
 from .terminal import say, shown_progress
 
 if TYPE_CHECKING:
@@ -55,6 +65,7 @@ def label(
     model_dir: ModelDir = None,
     model: Model = "cnn",
     format: Format = None,
+    min_confidence: MinConfidence = 0.0,
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Processes. By default, one for each core.")
     ] = None,
@@ -76,10 +87,10 @@ def label(
     Example: slotsmith label new-chats.csv -p support -o labelled.jsonl
     """
     if model == "dialogue":
-        if workers or scheduler or unsure or send_unsure:
+        if workers or scheduler or unsure or send_unsure or min_confidence:
             raise SlotsmithError(
                 "--model dialogue labels in one process, without --workers, --scheduler, "
-                "--unsure and --send-unsure."
+                "--min-confidence, --unsure and --send-unsure."
             )
         with shown_progress() as progress:
             tracker = _dialogue_labeller(project, model_dir)
@@ -95,7 +106,7 @@ def label(
     labeller = _labeller(project, model_dir)
     with TemporaryDirectory() as scratch, shown_progress() as progress:
         unsure = unsure or (Path(scratch, "unsure.jsonl") if send_unsure else None)
-        options = BatchOptions(format, workers, scheduler, unsure_below, unsure)
+        options = BatchOptions(format, workers, scheduler, unsure_below, unsure, min_confidence)
         report = label_files(labeller, files, output, read, options, progress)
         lines = report.lines()
         if send_unsure and project and unsure and report.unsure_turns:

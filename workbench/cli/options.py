@@ -38,6 +38,9 @@ Model = Annotated[
     Literal["cnn", "dialogue"],
     typer.Option(help="cnn labels single turns. dialogue adds the state, requests and acts."),
 ]
+MinConfidence = Annotated[
+    float, typer.Option(metavar="P", help="Keep only labels that are at least this sure.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -17,6 +17,7 @@ from sqlalchemy import Connection
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.limits import MAX_NAME_CHARACTERS
+from ...corpus.records import Labelling
 from ...corpus.schema import Key, Kind, Label
 from ...db import log, models, turns
 from ...db.database import Database, header
@@ -217,6 +218,10 @@ class ProjectBase:
                 self._cached = after
         self._decided()
         return Outcome(decision_id, draft.turns)
+
+    def _live_suggestions(self, stored: Sequence[StoredTurn]) -> dict[int, Labelling]:
+        """By turn, what a running review engine suggests."""
+        return {}
 
     def _decided(self) -> None:
         """Called after each new decision."""

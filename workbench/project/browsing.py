@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
+from ...corpus.identity import is_material
 from ...corpus.records import Source
 from ...corpus.schema import Key, Kind
 from ...db import turns
@@ -87,11 +88,20 @@ class Browsing(ProjectBase):
         with self._reading() as (connection, state):
             return [state.view(t) for t in turns.of_dialogue(connection, dialogue_id, state.layers)]
 
-    def around(self, turn: int, before: int = 4, after: int = 2) -> list[TurnView]:
-        """A turn among its neighbours."""
+    def around(
+        self, turn: int, before: int = 4, after: int = 2, live: bool = False
+    ) -> list[TurnView]:
+        """A turn among its neighbours.
+
+        With `live`, suggestions are the review engine's where that is running and knows more than
+        the current model. They reach exports with the next training.
+        """
         with self._reading() as (connection, state):
             ids = turns.around(connection, turn, before, after)
-            return [state.view(one) for one in turns.by_id(connection, ids, state.layers)]
+            found = turns.by_id(connection, ids, state.layers)
+        worded = [one for one in found if one.is_user and is_material(one.text)]
+        fresh = self._live_suggestions(worded) if live and _unlearnt(state) else {}
+        return [state.view(one, state.resolve(one, fresh=fresh.get(one.id))) for one in found]
 
     def history(
         self, author: str | None = None, offset: int = 0, limit: int = 50
@@ -120,8 +130,7 @@ class Browsing(ProjectBase):
         with self._reading() as (connection, state):
             census = census_of(connection, state)
         header, ledger, known = state.header, state.ledger, state.knowledge
-        since = ledger.log[state.model_run.last_decision if state.model_run else 0 :]
-        unlearnt = sum(entry.cost for entry in since if entry.number not in ledger.retracted)
+        unlearnt = _unlearnt(state)
         slots, intents = self.card_counts("slot"), self.card_counts("intent")
         return Status(
             dialogues=header.dialogues,
@@ -144,6 +153,12 @@ class Browsing(ProjectBase):
             runs=tuple(state.revision.runs),
             next_step=_next_step(state, unlearnt),
         )
+
+
+def _unlearnt(state: State) -> int:
+    """The standing decisions that are newer than the current model."""
+    since = state.ledger.log[state.model_run.last_decision if state.model_run else 0 :]
+    return sum(entry.cost for entry in since if entry.number not in state.ledger.retracted)
 
 
 def _next_step(state: State, unlearnt: int) -> NextStep:

@@ -51,6 +51,10 @@ class Learner:
             return QueueStatus("failed", self._problem)
         return QueueStatus("starting" if self.engine is None else "learning" if behind else "ready")
 
+    def current(self, state: State) -> "Engine | None":
+        """The engine, unless it was built on other turns or runs than these."""
+        return self.engine if self._built_for == _basis(state) else None
+
     def wake(self, state: State | None = None) -> None:
         """Catch up in the background. Answers that come meanwhile share the next refit."""
         self.in_background = True
@@ -103,8 +107,7 @@ class Learner:
 
         engine = self.engine
         with self._reading() as (connection, state):
-            # Cases hold memberships and imported labels, so these three are all that outdates them.
-            basis = state.header.revision, state.membership_runs, state.ledger.merged
+            basis = _basis(state)
             if state.model_run is None and not state.labels:
                 raise SlotsmithError("There is nothing to review yet. Induce a schema first.")
             pool = None
@@ -139,6 +142,11 @@ class Learner:
             self._closed, thread = True, self._thread
         if thread is not None:
             thread.join()
+
+
+def _basis(state: State) -> object:
+    """Cases hold memberships and imported labels, so these three are all that outdates them."""
+    return state.header.revision, state.membership_runs, state.ledger.merged
 
 
 def _moment(state: State) -> tuple[int, int]:

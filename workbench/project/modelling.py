@@ -73,7 +73,7 @@ class Modelling(ProjectBase):
             imported = cases.imported_cases(connection, state, _MOST_IMPORTED_LESSONS, seed)
             extra = cases.with_decided(connection, state, imported)
         engine = Engine(pool, seed=seed, progress=progress)
-        engine.refit(state.knowledge, extra)
+        engine.refit(state.knowledge, extra, ask=False)
         tagger = engine.distil(progress)
         report = {
             "labels": [key for key in (*tagger.slots, *tagger.intents) if key in state.labels],

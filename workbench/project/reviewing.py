@@ -17,6 +17,7 @@ from ...corpus.records import Labelling
 from ...db import questions, turns
 from ...db.log import Decision, Retraction, turn_of
 from ...db.questions import Queue
+from ...db.turns import StoredTurn
 from ...pipeline.answers import facts_of
 from .base import LOCAL_AUTHOR, Draft, ProjectBase
 from .census import value_volume
@@ -169,6 +170,12 @@ class Reviewing(ProjectBase):
             return self._learner.refresh()
         self._learner.wake(self._state())
         return self._learner.engine
+
+    def _live_suggestions(self, stored: Sequence[StoredTurn]) -> dict[int, Labelling]:
+        if (engine := self._learner.current(self._state())) is None:
+            return {}
+        said = engine.suggest([turn.utterance for turn in stored])
+        return {turn.id: labelling for turn, labelling in zip(stored, said, strict=True)}
 
     def _decided(self) -> None:
         if self._learner.in_background:

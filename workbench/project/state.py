@@ -197,14 +197,19 @@ class State:
     def _resolver(self) -> Resolver:
         return Resolver(self.knowledge)
 
-    def resolve(self, turn: StoredTurn, with_decisions: bool = True) -> Labelling:
+    def resolve(
+        self, turn: StoredTurn, with_decisions: bool = True, fresh: Labelling | None = None
+    ) -> Labelling:
         """The labels, as keys, of a turn that was read with `layers`.
 
         Without decisions, those on this very turn are ignored: that is what an audit checks.
+        A `fresh` suggestion stands in for the current model's.
         """
         if not turn.is_user:
             return self.ledger.updated(turn.imported)
         *memberships, suggested = turn.suggested or [NOTHING]
+        if fresh is not None:
+            memberships, suggested = [*turn.suggested[: len(self.membership_runs)]], fresh
         imported = turn.imported
         if suggested is not NOTHING and imported is not NOTHING:
             imported = without_guesses(imported)

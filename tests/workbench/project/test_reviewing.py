@@ -98,6 +98,15 @@ def test_a_held_card_is_withdrawn_when_its_cluster_is_decided_elsewhere(induced)
     assert held[0].id not in [asked.id for asked in induced.questions(count=10, wait=True)]
 
 
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_an_opened_dialogue_shows_what_the_engine_has_learnt_since(shop):
+    *shown, unseen = (turn.id for turn in shop.search("deliver").turns)
+    shop.move_turns(shown, "delivery")
+    shop.questions(wait=True)
+    assert shop.around(unseen, 0, 0, live=True)[0].labelling.intent == "delivery"
+    assert shop.around(unseen, 0, 0)[0].labelling.intent == "wish"
+
+
 def test_a_late_answer_touches_no_other_turn(shop, exported):
     (asked,) = shop.questions(count=1, queue="audit", wait=True)
     with pytest.raises(SlotsmithError, match="not within"):
