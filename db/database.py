@@ -45,6 +45,8 @@ class Header(NamedTuple):
     last_turn: int
     last_decision: int
     overlap: float
+    language: str
+    language_chosen: bool
 
 
 def is_url(location: str | Path) -> bool:
@@ -136,8 +138,8 @@ class Database:
                 yield connection
         except (IntegrityError, ProgrammingError):
             raise
-        except DatabaseError as error:
-            cause = " ".join(str(error.orig).split())
+        except (DatabaseError, self._engine.dialect.loaded_dbapi.OperationalError) as error:
+            cause = " ".join(str(getattr(error, "orig", error)).split())
             if "locked" in cause:
                 cause = "another command is writing to it; try again when that has finished"
             raise SlotsmithError(f"Cannot use the project {self.name}: {cause}.") from error
@@ -219,8 +221,10 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[Sequence[An
         places = ", ".join("?" * len(table.columns))
         connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({places})", list(rows))
     else:
-        names = table.columns.keys()
-        connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
+        with connection.connection.cursor() as cursor:  # type: ignore[attr-defined]
+            with cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row([tables.escaped(f) if type(f) is str else f for f in row])
 
 
 def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, select
 
-from ..corpus.identity import distinct_id, same_dialogue
+from ..corpus.identity import content_id, distinct_id, same_dialogue
+from ..corpus.languages import language_line
 from ..corpus.readers import ReadReport
 from ..corpus.records import Labelling, Source, Span, Turn
 from ..corpus.reports import counted
@@ -29,6 +30,8 @@ class ImportReport:
     changed_turns: int = 0
     relabelled_turns: int = 0
     """Those with the same text as before and other labels."""
+    language: str = "en"
+    language_chosen: bool = False
 
     def lines(self, places: int = 3) -> list[str]:
         """Plain text to show. It quotes the user's files, so never render it as markup."""
@@ -40,7 +43,8 @@ class ImportReport:
         added = f"Added {counted(self.new_dialogues, 'dialogue')} and "
         added += counted(self.new_turns, "turn")
         rest = [f"{count:,} {what}" for what, count in others.items() if count]
-        return [*self.read.lines(places), "; ".join([added, *rest]) + "."]
+        language = language_line(self.language, self.language_chosen)
+        return [*self.read.lines(places), language, "; ".join([added, *rest]) + "."]
 
 
 class TurnRow(NamedTuple):
@@ -131,6 +135,8 @@ class Importer:
                 name = dialogue[0].dialogue_id
                 if name in stored and not stored[name].holds(dialogue):
                     other = distinct_id(dialogue)
+                    if name.endswith(other.removeprefix(name)):  # Their openings are alike too.
+                        other = f"{name}~{content_id(turn.text for turn in dialogue)[:8]}"
                     reason = "a different dialogue already has this id"
                     self._report.read.warnings.add(name, reason, f"stored as {other}")
                     waiting.append([replace(turn, dialogue_id=other) for turn in dialogue])

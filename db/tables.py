@@ -20,14 +20,17 @@ from sqlalchemy import (
 )
 
 
-class _WithoutNul(TypeDecorator[str]):
+def escaped(text: str) -> str:
     """PostgreSQL's text cannot hold U+0000, so that is escaped with the noncharacter U+FFFF."""
+    return text.replace("\uffff", "\uffff1").replace("\0", "\uffff0")
 
+
+class _WithoutNul(TypeDecorator[str]):
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.replace("\uffff", "\uffff1").replace("\0", "\uffff0")
+        return value and escaped(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
         if value is None or "\uffff" not in value:
@@ -61,6 +64,8 @@ project = Table(
     _required("last_turn", Integer),
     _required("last_decision", Integer),
     _required("overlap", Double),
+    _required("language", Text),
+    _required("language_chosen", Boolean),  # Else each import detects it anew.
 )
 
 dialogues = Table(

@@ -11,7 +11,7 @@ from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from ...corpus.questions import Example, Question
 from ...corpus.records import Item, Labelling, Utterance
-from ...taggers.cnn import Tagger, TaggerSettings, train_tagger
+from ...taggers.cnn import Lesson, Tagger, TaggerSettings, train_tagger
 from ...taggers.encoder import unit
 from ..induction.reading import encode
 from ..sampling import readable, sample_items
@@ -130,6 +130,12 @@ class Engine:
         items = (self._pool.cases[row].item for row in nearest)
         return [item for item in items if item.turn not in turns][:count]
 
+    def nearest(self, texts: Sequence[str]) -> list[Item]:
+        """All the pool's turns, from the nearest in meaning to these texts to the farthest."""
+        pool = self._pool
+        centre = pool.encoders.meaning(texts, silent).turns.mean(0)
+        return [pool.cases[row].item for row in np.argsort(-pool.meanings @ centre)]
+
     def intent_map(self) -> list[tuple[Item, float, float]]:
         """Some of the pool's turns on a plane, near those that mean the same."""
         return [
@@ -139,10 +145,13 @@ class Engine:
 
     def distil(self, progress: Progress = silent) -> Tagger:
         """A tagger that has learnt from the decisions, and from the learner's labels of the rest."""
+        settings = TaggerSettings(self._seed, TRAINING_EFFORT)
+        return train_tagger(self.lessons(progress), settings, progress)
+
+    def lessons(self, progress: Progress = silent) -> list[Lesson]:
         knowledge, cases, course, learner = self._state()
         learner = calibrated(learner, self._pool, course, knowledge)
-        lessons = lessons_of(self._pool, learner, list(cases.values()), knowledge, progress)
-        return train_tagger(lessons, TaggerSettings(self._seed, TRAINING_EFFORT), progress)
+        return lessons_of(self._pool, learner, list(cases.values()), knowledge, progress)
 
     def _state(self) -> _Fitted:
         assert self._fitted is not None, "refit comes first"

@@ -33,10 +33,12 @@ TUNE_FROM = 25
 """Fewer lessons get the meta-learned steps alone. More also tune the encoder."""
 PROTOTYPE_LESSONS = 20
 STEPS_PER_ROOT, MOST_STEPS, STEP_PIECES = 12, 2000, 448
+MOST_EFFORT = 20
 FROZEN_LAYERS = 4
 ENCODER_RATE, JOINT_RATE = 1.5e-4, 1e-3
 MEANING_SHARPNESS = 20
 """The untuned encoder's say beside a tuned one, which has grown sure of itself."""
+META_SETTINGS = MetaSettings(steps=200, rate=3e-4)
 META_ENCODER_RATE = 3e-5
 META_TASKS, META_QUERIES = 1, 3
 
@@ -46,8 +48,12 @@ def adapt(
     lessons: Sequence[Lesson],
     language: str,
     seed: int = 0,
+    effort: float = 1.0,
     progress: Progress = silent,
 ) -> NluTagger:
+    """`effort` scales the steps that tune the encoder. At 0 it stays as it is."""
+    if not 0 <= effort <= MOST_EFFORT:
+        raise SlotsmithError(f"The effort must lie between 0 and {MOST_EFFORT}, not {effort}.")
     lessons, rng = teachable(lessons), Random(seed)
     support = of_every_label(lessons, PROTOTYPE_LESSONS, rng)
     if not any(lesson.intent or lesson.spans for lesson in support):
@@ -55,9 +61,10 @@ def adapt(
     shelf = prior.shelve(support, language, progress)
     *_, weights = inner_loop(prior.start, shelf.turns(range(len(support))), prior.settings)
     body = prior.body
-    if len(lessons) >= TUNE_FROM:
+    steps = round(effort * min(STEPS_PER_ROOT * math.sqrt(len(lessons)), MOST_STEPS))
+    if len(lessons) >= TUNE_FROM and steps:
         with _tunable(body, seed) as encoder:
-            weights = _tune(encoder, weights, lessons, prior.settings, rng, progress)
+            weights = _tune(encoder, weights, lessons, steps, prior.settings.eta, rng, progress)
         body = Body(quantise(encoder.body.arrays()))
     labels = tuple(shelf.targets.slots), tuple(shelf.targets.intents)
     return NluTagger(*labels, language, body, weights)
@@ -98,7 +105,7 @@ def learn_prior(
 
 
 class _Encoder:
-    """Reads lessons with gradients, on a GPU where there is one. The joint model stays on the CPU."""
+    """Reads lessons with gradients, on a GPU if there is one. The joint model stays on the CPU."""
 
     def __init__(self, body: Body) -> None:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -146,12 +153,12 @@ def _tune(
     encoder: _Encoder,
     weights: Weights,
     lessons: list[Lesson],
-    settings: MetaSettings,
+    steps: int,
+    eta: float,
     rng: Random,
     progress: Progress,
 ) -> Weights:
     """Ordinary training, of the joint model and the encoder's upper layers."""
-    steps = min(round(STEPS_PER_ROOT * math.sqrt(len(lessons))), MOST_STEPS)
     _, rows = rows_of([lesson.utterance for lesson in lessons], tokenizer(MULTILINGUAL))
     pieces = sum(len(row.pieces) for row in rows)
     swapper, rounds = Swapper(lessons, rng), math.ceil(steps * STEP_PIECES / pieces)
@@ -170,7 +177,7 @@ def _tune(
     for _, batch in zip(
         descend(optimizer, len(batches), "Training", progress), batches, strict=False
     ):
-        loss(weights, encoder.turns(batch), settings.eta).backward()
+        loss(weights, encoder.turns(batch), eta).backward()
     weights = {name: weight.detach() for name, weight in weights.items()}
     weights["sharpness"][VIEWS.index("meaning")] = math.log(MEANING_SHARPNESS)
     return weights

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,6 +23,12 @@ from .prior import meanings_of
 _FILE = "nlu.safetensors"
 
 
+class Reading(NamedTuple):
+    words: Words
+    intents: Probabilities
+    mentions: Mentions
+
+
 @dataclass(frozen=True, eq=False)
 class NluTagger(Predictor):
     slots: tuple[Key, ...]
@@ -30,21 +37,21 @@ class NluTagger(Predictor):
     body: Body
     weights: Weights
 
+    def read(self, utterances: Sequence[Utterance]) -> Reading:
+        words, states, _ = self.body.encode(utterances)
+        owners = torch.from_numpy(np.repeat(np.arange(len(utterances)), np.diff(words.bounds)))
+        meanings = meanings_of(utterances, self.language)
+        turns = Turns(torch.from_numpy(states), owners, meanings, *torch.empty(2, 0))
+        return Reading(words, *read_off(self.weights, turns))
+
     def predict(
         self, utterances: Sequence[tuple[str, str]], words: Words | None = None
     ) -> Predictions:
         asked = [Utterance(*utterance) for utterance in utterances]
-        words, states, _ = self.body.encode(asked)
-        lengths = np.diff(words.bounds)
-        owners = np.repeat(np.arange(len(asked)), lengths)
-        meanings = meanings_of(asked, self.language)
-        turns = Turns(
-            torch.from_numpy(states), torch.from_numpy(owners), meanings, *torch.empty(2, 0)
-        )
-        chances, (firsts, lasts, slots, confidences) = read_off(self.weights, turns)
+        words, chances, (firsts, lasts, slots, confidences) = self.read(asked)
         intents, sureness = np.full(len(asked), -1), np.zeros(len(asked))
         if self.intents:
-            worded = lengths > 0
+            worded = np.diff(words.bounds) > 0
             intents[worded], sureness[worded] = chances[worded].argmax(1), chances[worded].max(1)
         return Predictions(
             np.searchsorted(firsts, words.bounds),

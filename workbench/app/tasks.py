@@ -45,7 +45,9 @@ def import_logs(
     return Result(lines[0], lines[1:])
 
 
-def induce(project: Project, progress: Progress, intents: int | None) -> Result:
+def induce(project: Project, progress: Progress, intents: int | None, language: str) -> Result:
+    if language.strip():
+        project.set_language(language)
     found = project.induce(intents, progress=progress).report
     return Result(
         f"Proposed {counted(found['slots'], 'slot')} and {counted(found['intents'], 'intent')}."
@@ -55,6 +57,16 @@ def induce(project: Project, progress: Progress, intents: int | None) -> Result:
 def train(project: Project, progress: Progress) -> Result:
     decisions = project.train(progress=progress).report["decisions"]
     return Result(f"Trained a model on {counted(decisions, 'decision')} and relabelled every turn.")
+
+
+def train_nlu(project: Project, progress: Progress, prior: str | None) -> Result:
+    return Result(project.train_nlu(prior, progress=progress).line())
+
+
+def meta_train(project: Project, progress: Progress, prior: str | None, folder: str) -> Result:
+    file = _emptied(folder) / "project.prior"
+    project.meta_train(file, prior, progress=progress)
+    return Result("Made a prior. Start from it in another project.", files=[str(file)])
 
 
 def train_dialogue(project: Project, progress: Progress) -> Result:
@@ -100,7 +112,17 @@ def _emptied(folder: str) -> Path:
 
 TASKS: dict[str, Callable[..., Result]] = {
     task.__name__: task
-    for task in (import_logs, induce, train, train_dialogue, export, export_model, forget)
+    for task in (
+        import_logs,
+        induce,
+        train,
+        train_nlu,
+        meta_train,
+        train_dialogue,
+        export,
+        export_model,
+        forget,
+    )
 }
 
 

@@ -26,6 +26,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "review": workbench.review,
     "simulate": learning.simulate,
     "train": learning.train,
+    "meta-train": learning.meta_train,
     "label": labelling.label,
     "export": data.export,
     "evaluate": learning.evaluate,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from ...corpus.errors import SlotsmithError
+from ...corpus.languages import language_line
 from ...corpus.readers import ReadOptions
 from ...corpus.records import SOURCES, Source
 from ...corpus.reports import counted
@@ -16,6 +17,7 @@ from .options import (
     AsJson,
     Files,
     Format,
+    Language,
     Location,
     MinConfidence,
     Output,
@@ -48,6 +50,7 @@ def import_files(
         bool, typer.Option("--no-labels", help="Ignore the files' labels.")
     ] = False,
     redact: Redact = False,
+    language: Language = None,
     places: Places = 3,
 ) -> None:
     """Create a project from logs, or add what is new to it.
@@ -55,7 +58,9 @@ def import_files(
     Example: slotsmith import chats.csv -p support
     """
     with open_project(project, create=True) as opened, shown_progress() as progress:
-        report = opened.import_files(files, replace(read, labels=not no_labels), redact, progress)
+        report = opened.import_files(
+            files, replace(read, labels=not no_labels), redact, progress, language
+        )
     say(report.lines(places))
 
 
@@ -130,6 +135,7 @@ def _status_lines(now: "Status") -> list[str]:
     lines = [
         f"{counted(now.dialogues, 'dialogue')} with {counted(now.user_turns, 'user turn')} and "
         f"{counted(now.system_turns, 'system turn')}",
+        language_line(now.language, now.language_chosen),
         f"{counted(now.slots, 'slot')} and {counted(now.intents, 'intent')}; still open: "
         f"{counted(now.open_slot_clusters, 'slot cluster')} and "
         f"{counted(now.open_intent_clusters, 'intent cluster')}",

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -24,6 +24,7 @@ from .terminal import say, shown_progress
 if TYPE_CHECKING:
     from ...pipeline.dialogue_labeller import DialogueLabeller
     from ...pipeline.labeller import Labeller
+    from ..project.modelling import TurnModel
 
 AnyProject = Annotated[str | None, PROJECT]
 ModelDir = Annotated[
@@ -32,13 +33,13 @@ ModelDir = Annotated[
 ]
 
 
-def _labeller(project: str | None, model_dir: Path | None) -> "Labeller":
+def _labeller(project: str | None, model_dir: Path | None, model: "TurnModel") -> "Labeller":
     if model_dir is not None:
         from ...pipeline.labeller import Labeller
 
         return Labeller.load(model_dir)
     with open_project(_required(project)) as opened:
-        return opened.labeller()
+        return opened.labeller(model)
 
 
 def _dialogue_labeller(project: str | None, model_dir: Path | None) -> "DialogueLabeller":
@@ -103,7 +104,7 @@ def label(
         if project is None:
             raise SlotsmithError("--send-unsure needs a project to send to: -p DIR.")
         open_project(project).close()  # Fail before the work, not after it.
-    labeller = _labeller(project, model_dir)
+    labeller = _labeller(project, model_dir, model)
     with TemporaryDirectory() as scratch, shown_progress() as progress:
         unsure = unsure or (Path(scratch, "unsure.jsonl") if send_unsure else None)
         options = BatchOptions(format, workers, scheduler, unsure_below, unsure, min_confidence)
@@ -118,6 +119,7 @@ def label(
 def serve(
     project: AnyProject = None,
     model_dir: ModelDir = None,
+    model: Annotated[Literal["cnn", "nlu"], typer.Option(help="The project's model.")] = "cnn",
     host: Annotated[str, typer.Option(help="Beyond loopback it needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 is any.")] = 8000,
     token: Annotated[
@@ -128,7 +130,7 @@ def serve(
 
     Example: slotsmith serve -p support --port 8000
     """
-    labeller = _labeller(project, model_dir)
+    labeller = _labeller(project, model_dir, model)
     from .. import http
 
     http.serve(labeller, host, port, token)
@@ -144,5 +146,8 @@ def export_model(
     Example: slotsmith export-model -p support -o support-model
     """
     with open_project(project) as opened:
-        (opened.export_dialogue_model if model == "dialogue" else opened.export_model)(output)
+        if model == "dialogue":
+            opened.export_dialogue_model(output)
+        else:
+            opened.export_model(output, model)
     say([f"Wrote the model to {output}."])

@@ -5,14 +5,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...corpus.errors import SlotsmithError
 from ...corpus.readers import ReadOptions
 from ...corpus.reports import counted
-from .options import AsJson, Gold, Location, Model, Seed, open_project, reads_files
+from .options import AsJson, Gold, Language, Location, Model, Seed, open_project, reads_files
 from .terminal import say, say_json, say_table, shown_progress
 
 if TYPE_CHECKING:
     from ...db.runs import Run
     from ...pipeline.scoring import Scores
+
+PriorFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        exists=True,
+        dir_okay=False,
+        help="Start from this prior, not the shipped one.",
+    ),
+]
 
 
 def induce(
@@ -29,6 +40,7 @@ def induce(
             help="open-sesame's output for these turns.",
         ),
     ] = None,
+    language: Language = None,
     seed: Seed = 0,
 ) -> None:
     """Propose slots and intents, and fit a first tagger.
@@ -36,6 +48,8 @@ def induce(
     Example: slotsmith induce -p support
     """
     with open_project(project) as opened, shown_progress() as progress:
+        if language:
+            opened.set_language(language)
         run = opened.induce(intents, frames, seed, progress)
     say([induction_line(run), "Next: slotsmith review"])
 
@@ -71,11 +85,29 @@ def simulate(
         say(report.lines() + (["The queue ran dry."] if report.decisions < decisions else []))
 
 
-def train(project: Location, model: Model = "cnn", seed: Seed = 0) -> None:
+def train(
+    project: Location,
+    model: Model = "cnn",
+    prior: PriorFile = None,
+    effort: Annotated[
+        float | None,
+        typer.Option(
+            metavar="X", help="For nlu: scales the time spent tuning its encoder. 1 unless given."
+        ),
+    ] = None,
+    seed: Seed = 0,
+) -> None:
     """Train a model on all that is known so far.
 
     Example: slotsmith train -p support
     """
+    if model == "nlu":
+        with open_project(project) as opened, shown_progress() as progress:
+            made = opened.train_nlu(prior, seed, 1.0 if effort is None else effort, progress)
+        say([made.line(), "Next: slotsmith label --model nlu"])
+        return
+    if prior or effort is not None:
+        raise SlotsmithError("--prior and --effort are for --model nlu.")
     with open_project(project) as opened, shown_progress() as progress:
         trainer = opened.train_dialogue if model == "dialogue" else opened.train
         report = trainer(seed=seed, progress=progress).report
@@ -84,6 +116,27 @@ def train(project: Location, model: Model = "cnn", seed: Seed = 0) -> None:
         groups = counted(report["values_in_use"][0], "group")
         codes = counted(report["codes_in_use"], "code")
         say([f"The system's turns use {codes}, in {groups} to name.", "Next: slotsmith flow"])
+
+
+def meta_train(
+    project: Location,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The new prior.")],
+    prior: PriorFile = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, max=100_000, metavar="N", help="Tasks to learn from.")
+    ] = None,
+    eta: Annotated[
+        float | None, typer.Option(metavar="P", help="The intents' share of the loss.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Learn a prior from a reviewed project, to carry to another project or language.
+
+    Example: slotsmith meta-train -p support -o support.prior
+    """
+    with open_project(project) as opened, shown_progress() as progress:
+        opened.meta_train(output, prior, steps, eta, seed, progress)
+    say([f"Wrote the prior to {output}.", f"Next: slotsmith train --model nlu --prior {output}"])
 
 
 @reads_files
@@ -100,7 +153,7 @@ def evaluate(
         say_json(tracked) if as_json else say(tracked.lines())
         return
     with open_project(project) as opened, shown_progress() as progress:
-        scores = opened.evaluate(gold, read, progress)
+        scores = opened.evaluate(gold, read, progress, model)
         unnamed = not opened.labels()
     if as_json:
         say_json(scores)

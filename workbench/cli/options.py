@@ -35,11 +35,18 @@ Format = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="N", help="For random choices.")]
 Model = Annotated[
-    Literal["cnn", "dialogue"],
-    typer.Option(help="cnn labels single turns. dialogue adds the state, requests and acts."),
+    Literal["cnn", "nlu", "dialogue"],
+    typer.Option(
+        help="cnn is fast. nlu is accurate, also from a few examples. "
+        "dialogue adds the state, requests and acts to cnn."
+    ),
 ]
 MinConfidence = Annotated[
     float, typer.Option(metavar="P", help="Keep only labels that are at least this sure.")
+]
+Language = Annotated[
+    str | None,
+    typer.Option(metavar="CODE", help="Such as en or es, in place of detecting it. auto detects."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

@@ -1,5 +1,6 @@
 """`Project`, the one service layer. The command line and the pages are thin fronts on it."""
 
+from .adapting import Adapting
 from .base import LOCAL_AUTHOR
 from .browsing import Browsing
 from .editing import Editing
@@ -10,7 +11,7 @@ from .transfer import Transfer
 __all__ = ["LOCAL_AUTHOR", "Project"]
 
 
-class Project(Transfer, Simulating, Editing, Browsing, Team):
+class Project(Transfer, Adapting, Simulating, Editing, Browsing, Team):
     """Dialogues, and all that was suggested and decided about them.
 
     Threads may share one instance, and it sees what other processes write.

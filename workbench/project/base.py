@@ -23,6 +23,7 @@ from ...db import log, models, turns
 from ...db.database import Database, header
 from ...db.log import Action, Decision, LabelFact, MergeFact, Retraction, Statement
 from ...db.turns import StoredTurn
+from .language import settle_language
 from .state import SUGGESTED, State
 from .views import Outcome
 
@@ -140,6 +141,16 @@ class ProjectBase:
         with self._database.read() as connection:
             now = header(connection)
         return now.revision, now.last_decision
+
+    @property
+    def language(self) -> str:
+        """An ISO 639 code. All but `en` use the multilingual encoder, and no frames."""
+        return self._state().header.language
+
+    def set_language(self, language: str) -> None:
+        """Overrule detection with a code, or go back to it with `auto`."""
+        with self._database.write() as connection:
+            settle_language(connection, language)
 
     def labels(self, kind: Kind | None = None) -> list[Label]:
         labels = self._state().labels.values()

@@ -136,6 +136,8 @@ class Browsing(ProjectBase):
             dialogues=header.dialogues,
             user_turns=header.user_turns,
             system_turns=header.system_turns,
+            language=header.language,
+            language_chosen=header.language_chosen,
             decisions=ledger.cost,
             decisions_since_model=unlearnt,
             slots=slots["label"],

@@ -73,7 +73,7 @@ class Conversing(Modelling):
             names | {label.key: label.name for label in slots},
             checks,
             {label.key for label in slots if label.personal},
-            state.induction.report.get("language", "en") if state.induction else "en",
+            state.header.language,
         )
         trained = train_dialogue_model(material, VrnnSettings(seed, effort), f"run{run}", progress)
         model, codes = trained.model, [turn.code for turn in trained.coded]

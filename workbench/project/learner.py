@@ -116,7 +116,7 @@ class Learner:
                 self._imported = cases.imported_cases(connection, state, _MOST_IMPORTED, self._seed)
             extra = cases.with_decided(connection, state, self._imported)
         if pool is not None:
-            engine = Engine(pool, seed=self._seed, progress=progress)
+            engine = Engine(pool, self._seed, progress, state.header.language)
         assert engine is not None
         engine.refit(state.knowledge, extra)
         self._built_for = basis

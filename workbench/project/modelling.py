@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from sqlalchemy import Connection
 
@@ -23,9 +23,11 @@ from .state import State
 
 if TYPE_CHECKING:
     from ...pipeline.labeller import Labeller
+    from ...pipeline.review import Case, Engine
     from ...pipeline.scoring import Scores
     from ...taggers.cnn import Tagger
 
+TurnModel = Literal["cnn", "nlu"]
 _MOST_IMPORTED_LESSONS = 100_000
 _TURNS_AT_ONCE = 5000
 
@@ -47,7 +49,9 @@ class Modelling(ProjectBase):
         from ...pipeline.induction import InductionSettings, induce
 
         run = self._begin("induce")
-        settings = InductionSettings(run=f"run{run}", seed=seed, intents=intents, frames=frames)
+        settings = InductionSettings(
+            run=f"run{run}", seed=seed, intents=intents, frames=frames, language=self.language
+        )
         found = induce(items, settings, progress)
         tops = [cluster.kind for cluster in found.clusters if cluster.parent is None]
         report = {"slots": tops.count("slot"), "intents": tops.count("intent"), "seed": seed}
@@ -65,15 +69,8 @@ class Modelling(ProjectBase):
                 "There is nothing to learn from yet. Induce a schema first, or import labels."
             )
         progress("Loading models", 0, None)
-        from ...pipeline.review import Engine
-
         run = self._begin("train")
-        with self._reading() as (connection, state):
-            pool = cases.pool_cases(connection, state, seed)
-            imported = cases.imported_cases(connection, state, _MOST_IMPORTED_LESSONS, seed)
-            extra = cases.with_decided(connection, state, imported)
-        engine = Engine(pool, seed=seed, progress=progress)
-        engine.refit(state.knowledge, extra, ask=False)
+        engine, state = self._fitted_engine(seed, progress)
         tagger = engine.distil(progress)
         report = {
             "labels": [key for key in (*tagger.slots, *tagger.intents) if key in state.labels],
@@ -82,21 +79,23 @@ class Modelling(ProjectBase):
         }
         return self._store(run, tagger, [], report, started, progress)
 
-    def labeller(self) -> "Labeller":
+    def labeller(self, model: TurnModel = "cnn") -> "Labeller":
         """The current model with today's names and rules. It needs the project no more."""
         from ...pipeline.labeller import Labeller
 
+        if model == "nlu":
+            return self._nlu_labeller()
         tagger, state = self._tagger()
         if "labeller" not in state.cache:
             state.cache["labeller"] = Labeller(tagger, state.portable_knowledge())
         return state.cache["labeller"]
 
-    def try_sentence(self, text: str, context: str = "") -> Labelling:
-        return self.labeller().label([Utterance(text, context)])[0]
+    def try_sentence(self, text: str, context: str = "", model: TurnModel = "cnn") -> Labelling:
+        return self.labeller(model).label([Utterance(text, context)])[0]
 
-    def export_model(self, folder: str | Path) -> None:
+    def export_model(self, folder: str | Path, model: TurnModel = "cnn") -> None:
         """Write a model folder that labels without its project."""
-        labeller = self.labeller()
+        labeller = self.labeller(model)
         with staged(Path(folder, "model")) as stand_in:
             labeller.save(stand_in.parent)
 
@@ -105,11 +104,12 @@ class Modelling(ProjectBase):
         gold: Origin | Sequence[Origin],
         options: ReadOptions | None = None,
         progress: Progress = silent,
+        model: TurnModel = "cnn",
     ) -> "Scores":
         """Score the current model against labelled files."""
         from ...pipeline.scoring import score
 
-        labeller = self.labeller()
+        labeller = self.labeller(model)
         truths = (
             (Labelling(turn.spans, turn.intent), utterance)
             for turn, utterance in with_context(read_turns(gold, options))
@@ -145,6 +145,33 @@ class Modelling(ProjectBase):
         known = state.knowledge
         named = any(known.verdicts.values()) or any(known.rules.values())
         return bool(named or state.revision.counts.get(0) or {*state.decided_turns} - known.audited)
+
+    def _fitted_engine(self, seed: int, progress: Progress) -> tuple["Engine", State]:
+        from ...pipeline.review import Engine
+
+        with self._reading() as (connection, state):
+            pool = cases.pool_cases(connection, state, seed)
+            extra = self._labelled_cases(connection, state, seed)
+        engine = Engine(pool, seed, progress, state.header.language)
+        engine.refit(state.knowledge, extra, ask=False)
+        return engine, state
+
+    @staticmethod
+    def _labelled_cases(connection: Connection, state: State, seed: int) -> list["Case"]:
+        imported = cases.imported_cases(connection, state, _MOST_IMPORTED_LESSONS, seed)
+        return cases.with_decided(connection, state, imported)
+
+    def _nlu_labeller(self) -> "Labeller":
+        from ...pipeline.labeller import Labeller
+        from ...taggers.loading import load_tagger
+
+        with self._reading() as (connection, state):
+            tagger = self._load_model(connection, "nlu", load_tagger)
+        known = state.portable_knowledge()
+        # Labels may have been undone, and clusters replaced, since it was trained.
+        gone = {*tagger.slots, *tagger.intents}.difference(known.labels, known.clusters)
+        known.verdicts = dict.fromkeys(gone) | known.verdicts
+        return Labeller(tagger, known)
 
     def _tagger(self) -> tuple["Tagger", State]:
         from ...taggers.cnn import Tagger

@@ -21,6 +21,7 @@ from ...db.erasing import Erased
 from ...db.importing import Importer, ImportReport
 from .base import unused_label
 from .conversing import Conversing
+from .language import settle_language
 from .state import State
 
 _MOST_LABELS = 10_000
@@ -33,8 +34,12 @@ class Transfer(Conversing):
         options: ReadOptions | None = None,
         redact: bool = False,
         progress: Progress = silent,
+        language: str | None = None,
     ) -> ImportReport:
-        """Add what is new, in one transaction. The current model then labels the new turns."""
+        """Add what is new, in one transaction. The current model then labels the new turns.
+
+        The project's language is detected, unless one was chosen before or is given here.
+        """
         report = ImportReport()
         read = report.read
         progress("Importing turns", 0, None)
@@ -51,6 +56,7 @@ class Transfer(Conversing):
             if not read.dialogues:
                 reasons = " ".join(f"{n.place}: {n.reason}." for n in read.left_out.notes[:3])
                 raise SlotsmithError(f"There are no turns to import. {reasons}".strip())
+            report.language, report.language_chosen = settle_language(connection, language)
         if redact and report.changed_turns:
             self._database.compact()
         self._database.analyse()

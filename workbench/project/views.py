@@ -123,6 +123,8 @@ class Status:
     dialogues: int
     user_turns: int
     system_turns: int
+    language: str
+    language_chosen: bool
     decisions: int
     """That stand. A card or a turn counts one, and each item changed on it one more."""
     decisions_since_model: int

@@ -84,6 +84,8 @@ def upgrade() -> None:
         sa.Column("last_turn", sa.Integer(), nullable=False),
         sa.Column("last_decision", sa.Integer(), nullable=False),
         sa.Column("overlap", sa.Double(), nullable=False),
+        sa.Column("language", sa.Text(), nullable=False),
+        sa.Column("language_chosen", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -185,5 +187,5 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("turns_in_order", "turns", ["dialogue", "position"])
-    first_row = "INSERT INTO project VALUES (:id, 0, 0, 0, 0, 0, 0, 0, 0)"
+    first_row = "INSERT INTO project VALUES (:id, 0, 0, 0, 0, 0, 0, 0, 0, 'en', false)"
     op.execute(sa.text(first_row).bindparams(id=uuid.uuid4().hex))

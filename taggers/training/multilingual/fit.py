@@ -31,7 +31,7 @@ HEAD_RATE = 1e-3
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 720
+    steps: int = 690
     rate: float = 1.5e-4
     leave_out: tuple[str, ...] = ()
     """Written domains or languages that training must not see."""

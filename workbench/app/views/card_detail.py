@@ -8,7 +8,7 @@ from ....corpus.schema import Key, Kind
 from ...project.views import Card
 from ..markup import hint, row, tag
 from ..visit import Notice, Visit
-from . import cards, moving
+from . import cards, few_shot, moving
 from .parts import Pager, heading, line, panel, tick, tick_all, ticked
 
 _VALUES_PER_PAGE = 15
@@ -49,6 +49,8 @@ def show(visit: Visit, kind: Kind, key: Key) -> None:
                 return _values(visit, card)
         with turns:
             return _turns(visit, card)
+    if card.kind == "intent" and card.status == "label":
+        few_shot.other_turns(visit, card)
     return _turns(visit, card)
 
 

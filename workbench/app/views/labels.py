@@ -9,7 +9,7 @@ from ....corpus.schema import Key, Kind
 from ...project.views import Card, CardStatus
 from ..markup import hint
 from ..visit import Notice, Visit
-from . import card_detail, cards, dialogue_model, intent_map
+from . import card_detail, cards, dialogue_model, few_shot, intent_map
 from .parts import Pager, empty, line, tick_all, ticked, title
 
 PER_PAGE = 8
@@ -170,9 +170,14 @@ def _new_label(visit: Visit, kind: Kind) -> None:
     def create() -> Notice:
         name, description = st.session_state["new-name"], st.session_state["new-description"]
         values = st.session_state["new-values"].splitlines() if kind == "slot" else []
-        return visit.decide(
+        before = visit.project.labels(kind)
+        added = visit.decide(
             f"Added “{name}”", visit.project.create_label, kind, name, description, False, values
         )
+        if kind == "intent" and (examples := st.session_state["new-examples"].strip()):
+            new = next(label for label in visit.project.labels(kind) if label not in before)
+            few_shot.look_for(new.key, examples)
+        return added
 
     with (
         st.popover(f"New {kind}", icon=":material/add:", key=f"new-{visit.round}"),
@@ -184,6 +189,8 @@ def _new_label(visit: Visit, kind: Kind) -> None:
         )
         if kind == "slot":
             st.text_area("Values that always have this slot, one a line", key="new-values")
+        elif kind == "intent":
+            st.text_area(few_shot.EXAMPLES_CAPTION, key="new-examples")
         st.form_submit_button("Add", type="primary", on_click=visit.action(create))
 
 

@@ -6,7 +6,7 @@ from ....corpus.reports import counted
 from ...project.views import Status
 from ..markup import hint, row, tag
 from ..visit import Visit
-from . import jobs_panel, quality
+from . import few_shot, jobs_panel, quality
 from .parts import ago, empty, heading, panel, title
 
 _LONGEST_SENTENCE = 400
@@ -21,9 +21,10 @@ def show(visit: Visit) -> None:
         )
     with panel("train"):
         _train(visit, status)
-    if status.runs:
+    few_shot.training(visit)
+    if status.runs or visit.project.has_nlu_model():
         with panel("try"):
-            _try_a_sentence(visit)
+            _try_a_sentence(visit, status)
     with panel("quality"):
         quality.summary(visit, status.audited_turns)
         if status.audited_turns:
@@ -47,7 +48,7 @@ def _train(visit: Visit, status: Status) -> None:
     jobs_panel.outcome(visit, "train")
 
 
-def _try_a_sentence(visit: Visit) -> None:
+def _try_a_sentence(visit: Visit, status: Status) -> None:
     heading("Try a sentence")
     left, right = st.columns([3, 2])
     text = left.text_input(
@@ -56,8 +57,10 @@ def _try_a_sentence(visit: Visit) -> None:
     context = right.text_input(
         "After the system said", max_chars=_LONGEST_SENTENCE, placeholder="Optional"
     )
+    both = bool(status.runs) and visit.project.has_nlu_model()
+    with_nlu = st.toggle("With the NLU model") if both else not status.runs
     if text.strip():
-        said = visit.project.try_sentence(text, context)
+        said = visit.project.try_sentence(text, context, "nlu" if with_nlu else "cnn")
         intent = (
             [visit.chip("intent", said.intent), hint(f"{said.intent_confidence or 0:.0%} sure")]
             if said.intent

@@ -61,7 +61,11 @@ def show(visit: Visit) -> None:
         figures(
             ("Dialogues", f"{status.dialogues:,}", counted(status.user_turns, "user turn")),
             ("Slots", f"{status.slots:,}", f"accepted, {status.open_slot_clusters:,} proposed"),
-            ("Intents", f"{status.intents:,}", f"accepted, {status.open_intent_clusters:,} proposed"),
+            (
+                "Intents",
+                f"{status.intents:,}",
+                f"accepted, {status.open_intent_clusters:,} proposed",
+            ),
             (
                 "Decisions",
                 f"{status.decisions:,}",
@@ -132,7 +136,10 @@ def _next_step(visit: Visit, status: Status) -> None:
 def _induce(visit: Visit, primary: bool) -> None:
     def start() -> None:
         intents = st.session_state["number-of-intents"]
-        jobs_panel.starter(visit, "induce", "Finding slots and intents", intents=intents)()
+        language = st.session_state["language"]
+        jobs_panel.starter(
+            visit, "induce", "Finding slots and intents", intents=intents, language=language
+        )()
 
     with line(vertical_alignment="bottom"):
         jobs_panel.button(visit, "Find slots and intents", start, primary)
@@ -146,6 +153,14 @@ def _induce(visit: Visit, primary: bool) -> None:
             placeholder=caption,
             label_visibility="collapsed",
             width=330,
+        )
+        st.text_input(
+            "Language code",
+            key="language",
+            max_chars=12,
+            placeholder=f"Language, if not {visit.project.language}",
+            label_visibility="collapsed",
+            width=200,
         )
 
 

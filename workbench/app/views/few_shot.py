@@ -1,0 +1,89 @@
+"""Learning from very little: an intent's other turns, and the NLU model with its priors."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+
+from ....corpus.errors import SlotsmithError
+from ....corpus.reports import counted
+from ...project.views import Card
+from ..markup import hint
+from ..visit import Visit
+from . import jobs_panel, moving
+from .parts import heading, line, panel, tick, tick_all, ticked
+
+_SHOWN = 20
+_LONGEST_EXAMPLES = 4000
+EXAMPLES_CAPTION = "Two or more things that a customer might say, one a line"
+
+
+def look_for(key: str, examples: str) -> None:
+    """Open an intent's card, with the search for its turns under way."""
+    st.session_state[f"find-{key}"], st.session_state[f"examples-{key}"] = True, examples
+    st.query_params.update(card=key)
+
+
+def other_turns(visit: Visit, card: Card) -> None:
+    if not st.toggle("Find its other turns", key=f"find-{card.key}"):
+        return
+    with panel("find"):
+        typed = st.text_area(
+            EXAMPLES_CAPTION, key=f"examples-{card.key}", max_chars=_LONGEST_EXAMPLES
+        )
+        try:
+            with st.spinner("Learning from the examples"):
+                found = visit.project.find_turns(card.key, typed.splitlines(), wait=False)
+        except SlotsmithError as error:
+            st.html(hint(str(error)))
+            return
+        if found is None:
+            moving.await_engine(visit)
+            return
+        heading(
+            f"{counted(len(found), 'likely turn')}",
+            "Likeliest first, each with its present intent. Those that you add sharpen the search.",
+        )
+        shown, ticks = found[:_SHOWN], f"found-{visit.round}"
+        chosen = [turn.id for turn in shown if ticked(ticks, turn.id)]
+        if shown:
+            with line(key="selection-found"):
+                tick_all(ticks, [turn.id for turn in shown])
+                add = visit.action(lambda: moving.move_turns(visit, chosen, card.name))
+                st.button("Add to this intent", type="primary", disabled=not chosen, on_click=add)
+        for turn in shown:
+            with line(key=f"row-found-{turn.id}"):
+                tick(ticks, turn.id)
+                st.html(moving.turn_row(visit, turn))
+
+
+def training(visit: Visit) -> None:
+    def starter(task: str, title: str, **arguments: str) -> Callable[[], None]:
+        def start() -> None:
+            prior = None
+            if file := st.session_state.get("prior"):
+                prior = Path(tempfile.mkdtemp(dir=visit.site.scratch), "uploaded.prior")
+                prior.write_bytes(file.getvalue())
+            visit.site.jobs.start(task, title, {"prior": prior and str(prior), **arguments})
+
+        return visit.action(start)
+
+    trained = visit.project.has_nlu_model()
+    with panel("nlu"):
+        heading(
+            "NLU model" if trained else "No NLU model yet",
+            "Slower than the current model, and more accurate, above all with few examples. "
+            "It labels new logs with --model nlu, and leaves this project's suggestions alone.",
+        )
+        with line():
+            train = starter("train_nlu", "Training the NLU model")
+            jobs_panel.button(visit, "Adapt the NLU model", train, primary=False)
+            if visit.visitor.admin:
+                make = starter(
+                    "meta_train", "Meta-training", folder=str(visit.site.scratch / "prior")
+                )
+                jobs_panel.button(visit, "Make a prior for other projects", make, primary=False)
+                with st.popover("Start from a prior", icon=":material/upload:"):
+                    st.file_uploader("A prior that was made from another project", key="prior")
+        jobs_panel.outcome(visit, "train_nlu", "meta_train")
