@@ -82,7 +82,7 @@ def _start() -> subprocess.Popen:
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1"},
         pipesize=_PIPE_BYTES,
-        start_new_session=True,  # Ctrl-C is for the parent
+        process_group=0,  # Ctrl-C is for the parent
     )
 
 
