@@ -221,10 +221,10 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[Sequence[An
         places = ", ".join("?" * len(table.columns))
         connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({places})", list(rows))
     else:
-        with connection.connection.cursor() as cursor:  # type: ignore[attr-defined]
-            with cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row([tables.escaped(f) if type(f) is str else f for f in row])
+        driver: Any = connection.connection
+        with driver.cursor() as cursor, cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row([tables.escaped(f) if type(f) is str else f for f in row])
 
 
 def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:

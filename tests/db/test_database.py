@@ -1,13 +1,19 @@
 import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from slotsmith import Project, SlotsmithError
+from slotsmith.corpus.questions import Reply
+from slotsmith.corpus.readers import read_turns
 from slotsmith.db import accounts
 from slotsmith.db.database import SCHEMA_VERSION, Database
 from slotsmith.db.tables import metadata
 from sqlalchemy import text
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture
@@ -77,3 +83,15 @@ def test_messages_never_show_a_password(postgres_url):
     assert "hunter2" not in str(caught.value)
     with pytest.raises(SlotsmithError, match="A project is a folder"):
         Project("mysql://someone:hunter2@localhost/name")
+
+
+def test_a_project_of_the_first_release_still_opens(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "slotsmith.db")) as connection:
+        connection.executescript((FIXTURES / "project-0001.sql").read_text())
+    with Project(tmp_path) as project:
+        project.export(tmp_path / "out.jsonl")
+        exported = list(read_turns(tmp_path / "out.jsonl"))
+        assert exported == list(read_turns(FIXTURES / "project-0001.jsonl"))
+        assert len(project.history()) == 10
+        project.answer("868f202e5f6c4d08318bfb62", Reply("time"))
+        assert project.search("GREEK").turns[0].labelling.spans[-1].slot == "time"

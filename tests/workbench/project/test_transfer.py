@@ -70,6 +70,14 @@ def test_unrelated_dialogues_with_one_id_are_both_kept(project, log_file):
         ]
 
 
+def test_many_dialogues_with_one_id_and_one_opening_keep_short_ids(project, log_file):
+    files = [log_file({"1": ["hi", "yes?", f"a{n}", "and?", f"b{n}"]}) for n in range(20)]
+    project.import_files(files)
+    assert project.import_files(files).new_turns == 0
+    assert counts(project) == (20, 60, 40)
+    assert max(len(turn.dialogue_id) for turn in project.search("hi").turns) < 20
+
+
 def test_labels_may_come_later_and_find_their_renamed_selves(project, log_file, said):
     labelled = log_file({"a": [{"text": "hi", "intent": "greet"}]})
     project.import_files(labelled, ReadOptions(labels=False))
