@@ -13,7 +13,7 @@ from ...corpus.words import Words
 from ...taggers.encoder import Floats, unit
 from ..induction.intents import turn_views
 from ..induction.reading import Reading, encode
-from ..vectors import numbered, principal_axes
+from ..vectors import numbered, principal_axes, sums
 
 WORD_VIEWS = {"tuned": (128, 1.0), "meaning": (128, 1.0), "type": (48, 0.5)}
 """Each view's width and weight."""
@@ -27,6 +27,7 @@ TURN_VIEWS = {
     "tuned": (64, 0.5),
     "state": (64, 0.5),
     "acts": (9, 0.5),
+    "values": (32, 0.4),
 }
 
 
@@ -123,7 +124,10 @@ class Featurizer:
         )
 
     def _turn_views(self, reading: Reading) -> dict[str, Floats]:
-        return turn_views(reading, self._statistics) | {"state": unit(reading.tuned.turns)}
+        values = sums(reading.owners, reading.types * (1 - reading.tags[:, :1]), len(reading.items))
+        values /= np.maximum(1, np.linalg.norm(values, axis=1, keepdims=True))
+        more = {"state": unit(reading.tuned.turns), "values": values}
+        return turn_views(reading, self._statistics) | more
 
 
 def _word_views(reading: Reading) -> dict[str, Floats]:

@@ -17,6 +17,8 @@ UNLIKE = 0.3
 """At this cosine and below, an answer on one word or turn teaches nothing about another."""
 SHARPNESS = 1.5
 SAME_CLUSTER = 0.7
+SATURATION = 0.5
+OWN_DOUBT = 0.5
 MOST_TARGETS = 1500
 
 
@@ -29,24 +31,31 @@ class Doubts:
         worth: Floats,
         likeness: Floats,
         unnamed: Floats,
+        checked: np.ndarray,
+        reach: float,
         rng: np.random.Generator,
     ) -> None:
-        """`unnamed` has the chances of each open cluster, whose members are all alike."""
+        """`unnamed` has the chances of each open cluster, whose members are all alike. `reach` is
+        how far one checked word or turn settles its very likeness."""
+        self._reach = np.float32(reach)
         self.errors, self._likeness, self._unnamed = errors, likeness, unnamed
         mass = errors * worth
         # Sampled by weight, so that the few targets stand for all.
         odds = np.minimum(1, mass * MOST_TARGETS / (mass.sum() + 1e-12))
         self.targets = np.flatnonzero(rng.random(len(odds)) < odds)
         self.mass = (mass[self.targets] / odds[self.targets]).astype(np.float32)
+        # Doubt that remains beside checked examples is noise in the labels, and no answer ends it.
+        self.mass /= 1 + SATURATION * self._nearness(checked).sum(0)
 
-    def cover(self, checked: np.ndarray) -> Floats:
+    def _nearness(self, places: np.ndarray) -> Floats:
+        cosines = self._likeness[places] @ self._likeness[self.targets].T
+        return (np.maximum(cosines - UNLIKE, 0) / (1 - UNLIKE)) ** np.float32(SHARPNESS)
+
+    def cover(self, places: np.ndarray) -> Floats:
         """For each of these words or turns, how far checking it settles each target."""
-        cosines = self._likeness[checked] @ self._likeness[self.targets].T
-        near = (np.maximum(cosines - UNLIKE, 0) / (1 - UNLIKE)) ** np.float32(SHARPNESS)
-        near *= np.sqrt(self.errors[checked, None])
-        return np.maximum(
-            near, SAME_CLUSTER * self._unnamed[checked] @ self._unnamed[self.targets].T
-        )
+        near = self._nearness(places) * self.errors[places, None] ** np.float32(OWN_DOUBT)
+        together = SAME_CLUSTER * self._unnamed[places] @ self._unnamed[self.targets].T
+        return self._reach * np.maximum(near, together)
 
     def cover_groups(self, groups: Sequence[np.ndarray]) -> Floats:
         """One row a group, such as the words of a turn."""

@@ -10,14 +10,15 @@ from scipy.special import softmax
 
 from ...corpus.decisions import Knowledge
 from ...corpus.schema import Key
-from ...taggers.encoder import Floats
+from ...taggers.encoder import Floats, unit
+from ..vectors import numbered, sums
 from .features import Sheet
 from .fitting import minimise
 from .priors import ClusterHead, as_matrix, meanings
 
-PENALTY = 0.1
-PRIOR = 0.6
-FLOOR = 0.01
+PENALTY = 0.2
+NEAR = 12.0
+FLOOR = 0.002
 STEPS = 30
 
 
@@ -43,12 +44,12 @@ class IntentModel:
         scores = self.prior(vectors)
         if not self.intents:
             return scores
-        scores[:, : self.named] += vectors @ self.weights[:-1] + self.weights[-1]
+        scores[:, : self.named] += vectors @ self.weights
         return softmax(scores / np.float32(heat), axis=1)
 
     def prior(self, vectors: Floats) -> Floats:
         floor = np.where(np.arange(len(self.intents)) < self.named, FLOOR, 1e-6)
-        return PRIOR * np.log(self.head(vectors) @ self.mapping + floor, dtype=np.float32)
+        return np.log(self.head(vectors) @ self.mapping + floor, dtype=np.float32)
 
 
 def fit_intents(
@@ -63,11 +64,12 @@ def fit_intents(
     for lesson, shares in zip(lessons, head(vectors), strict=True):
         for number in np.flatnonzero(shares > 0.2) if lesson.intent else ():
             seen[head.keys[number]][lesson.intent] += shares[number] * lesson.weight
-    chances = meanings(head.keys, seen, knowledge, rejected_is_none=False)
+    chances = meanings(head.keys, seen, knowledge, False, _guesses(head, vectors, lessons, knowledge))
     found = {key for row in chances for key in row} | {lesson.intent for lesson in lessons}
     labels = sorted(key for key in found if key and key in knowledge.labels)
     intents = labels + sorted(key for key in found if key and key not in knowledge.labels)
-    start = np.zeros((vectors.shape[1] + 1, len(labels)), np.float32)
+    # No bias term: the queue asks about hard turns, whose labels are no guide to the base rates.
+    start = np.zeros((vectors.shape[1], len(labels)), np.float32)
     model = IntentModel(head, intents, len(labels), as_matrix(chances, intents), start)
     if not lessons or not labels:
         return model
@@ -78,16 +80,43 @@ def fit_intents(
         ]
     )
     weights = np.array([lesson.weight for lesson in lessons], np.float32) * allowed.any(1)
-    inputs, prior = np.pad(vectors, ((0, 0), (0, 1)), constant_values=1), model.prior(vectors)
+    prior = model.prior(vectors)
 
     def loss(trial: Floats) -> tuple[float, Floats]:
         scores = prior.copy()
-        scores[:, : len(labels)] += inputs @ trial
+        scores[:, : len(labels)] += vectors @ trial
         free = softmax(scores, axis=1)
         bound = free * allowed
         right = bound.sum(1, keepdims=True) + 1e-30
         errors = (free - bound / right)[:, : len(labels)] * weights[:, None]
         value = PENALTY / 2 * (trial**2).sum() - weights @ np.log(right[:, 0])
-        return value, inputs.T @ errors + PENALTY * trial
+        return value, vectors.T @ errors + PENALTY * trial
 
     return replace(model, weights=minimise(loss, start, STEPS))
+
+
+def _guesses(
+    head: ClusterHead, vectors: Floats, lessons: Sequence[IntentLesson], knowledge: Knowledge
+) -> dict[Key | None, dict[Key | None, float]]:
+    """The labels that each cluster may well have, going by what lies near it.
+
+    The rest of its chance is that it is a new intent, which is likely while answers keep bringing
+    labels that were not seen before.
+    """
+    decided = {n: node for n, key in enumerate(head.keys) if key and (node := knowledge.decided(key))}
+    leaves = {n: label for n, node in decided.items() if (label := knowledge.verdicts[node])}
+    checked = {n: lesson.intent for n, lesson in enumerate(lessons) if lesson.intent}
+    answers = Counter([*(knowledge.verdicts[node] for node in set(decided.values())), *checked.values()])
+    if not leaves and not checked:
+        return {}
+    new = (sum(count == 1 for count in answers.values()) + 1) / (answers.total() + 1)
+    known = np.vstack([head.centres[list(leaves)], unit(vectors[list(checked)])])
+    names = [*leaves.values(), *checked.values()]
+    cosines = head.centres @ known.T
+    votes = sums(numbered(names), softmax(NEAR * cosines, axis=1).T).T
+    novel = np.minimum(1, 2 * new * (1 - cosines.max(1)))
+    labels = list(dict.fromkeys(names))
+    return {
+        key: {label: share for label, share in zip(labels, (row * (1 - odds)).tolist(), strict=True) if share > 0.01}
+        for key, row, odds in zip(head.keys, votes, novel, strict=True)
+    }

@@ -1,5 +1,6 @@
 """The questions that could be asked now: turns, clusters, values, and cards of examples."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TypeVar
@@ -19,7 +20,8 @@ WORDS_PER_TURN = 8
 LONG_TURN = 40
 """Words. A longer turn takes longer to check, and costs that much more."""
 OPEN_CLUSTER = 0.8
-BRANCH = 0.35
+BRANCH = 0.08
+EXPLAINED = 0.12
 """How far naming a part of a named intent settles its doubtful turns."""
 VALUE = 0.5
 CARDS = 8
@@ -69,30 +71,32 @@ def cluster_offers(outlook: Outlook) -> Iterator[Offer]:
                 if key in slots
                 else 0
             )
-            cover = np.maximum(OPEN_CLUSTER * unnamed, BRANCH / 2 * shares[:, column])
+            cover = np.maximum(OPEN_CLUSTER * unnamed, EXPLAINED * shares[:, column])
             yield Offer(
                 f"cluster:{key}",
                 partial(cluster_question, outlook, knowledge.clusters[key]),
                 words=cover,
             )
-    targets, intents = outlook.turns.targets, outlook.learner.intents.intents
-    shares = pool.intent_head(pool.sheet.turn_vectors[targets])
+    shares = pool.intent_head(pool.sheet.turn_vectors[outlook.turns.targets])
+    checked = Counter(leaf for leaf, unchecked in zip(pool.leaves, outlook.unchecked_intents, strict=True) if not unchecked)
     nodes: dict[Key, Floats] = {}
+    known: Counter[Key] = Counter()
     for column, leaf in enumerate(pool.intent_head.keys):
         for node in lineage(leaf, knowledge.clusters) if leaf else ():
             nodes[node] = nodes.get(node, 0) + shares[:, column]
+            known[node] += checked[leaf]
     for key, share in nodes.items():
         cluster = knowledge.clusters.get(key)
         if cluster is None or key in knowledge.verdicts or key in knowledge.split:
             continue
-        if key in intents:
-            unnamed = outlook.intents[targets, intents.index(key)]
-            cover = np.maximum(OPEN_CLUSTER * unnamed, BRANCH * share)
-        elif cluster.parent in knowledge.verdicts:
+        if cluster.parent in knowledge.verdicts:
             cover = BRANCH * share
+        elif cluster.parent is None or cluster.parent in knowledge.split:
+            cover = OPEN_CLUSTER * share
         else:
             continue
-        yield Offer(f"cluster:{key}", partial(cluster_question, outlook, cluster), turns=cover)
+        question = partial(cluster_question, outlook, cluster)
+        yield Offer(f"cluster:{key}", question, turns=cover / (1 + known[key] / 2))
 
 
 def cluster_question(outlook: Outlook, cluster: Cluster) -> Question:
@@ -109,7 +113,9 @@ def cluster_question(outlook: Outlook, cluster: Cluster) -> Question:
             for leaf in set(pool.leaves)
             if leaf and cluster.key in lineage(leaf, knowledge.clusters)
         }
-        rows = _spread([row for row, leaf in enumerate(pool.leaves) if leaf in inside])
+        members = np.flatnonzero([leaf in inside for leaf in pool.leaves])
+        # The more often a turn occurs, the likelier it is to be shown.
+        rows = members[np.argsort(_draws(len(members)) / pool.volumes[members])[:MAX_EXAMPLES]].tolist()
         examples = [outlook.intent_example(row, cluster.key) for row in rows]
         chances, keys = outlook.intents[rows], outlook.learner.intents.intents
     likeliest = keys[chances.mean(0).argmax()] if chances.mean(0).max(initial=0) > 0.5 else None
@@ -121,6 +127,10 @@ def cluster_question(outlook: Outlook, cluster: Cluster) -> Question:
     label = likeliest if likeliest in knowledge.labels else next(same_name, None)
     key = f"cluster:{cluster.key}"
     return Question(key, "cluster", cluster.kind, tuple(examples), label, cluster.name, cluster.key)
+
+
+def _draws(count: int) -> np.ndarray:
+    return np.random.default_rng(0).exponential(size=count)
 
 
 def _spread(members: Sequence[T]) -> list[T]:

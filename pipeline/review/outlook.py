@@ -19,6 +19,8 @@ from .pool import Mention, Pool
 
 NOVELTY = 0.05
 """The error granted to a word or turn unlike any that was checked, however sure the learner is."""
+REACH = {"slot": 0.7, "intent": 0.4}
+MOST_CHECKED = 6000
 CONTINUING = 0.4
 """A span is wrong only once, so its later words count less than its first."""
 FEWEST_MENTIONS = 0.5
@@ -73,7 +75,12 @@ class Outlook:
         volumes = pool.volumes[sheet.owners]
         worth = volumes * (1 - (1 - CONTINUING) * insides.sum(1))
         worth *= self._interest("slot") / max(FEWEST_MENTIONS, volumes @ begins.sum(1))
-        return Doubts(errors, worth, pool.word_likeness, (begins + insides)[:, named:], self.rng)
+        checked = np.flatnonzero(~self.unchecked_spans[sheet.owners])[-MOST_CHECKED:].tolist()
+        for turn, places in self.knowledge.mentions.items():
+            if turn in pool.rows:
+                checked += [word for at in places for word in range(*sheet.words.covering(pool.rows[turn], *at))]
+        unnamed = (begins + insides)[:, named:]
+        return Doubts(errors, worth, pool.word_likeness, unnamed, np.array(checked, int), REACH["slot"], self.rng)
 
     def _turn_doubts(self, course: Course) -> Doubts:
         pool, model = self.pool, self.learner.intents
@@ -82,7 +89,8 @@ class Outlook:
         sure = self.intents[:, settled].max(1, initial=0)
         errors = (1 - sure + NOVELTY * sure).clip(0, 1) * self.unchecked_intents
         worth = pool.volumes * self._interest("intent")
-        return Doubts(errors, worth, pool.turn_likeness, self.intents[:, ~settled], self.rng)
+        checked, unnamed = np.flatnonzero(~self.unchecked_intents), self.intents[:, ~settled]
+        return Doubts(errors, worth, pool.turn_likeness, unnamed, checked, REACH["intent"], self.rng)
 
     def _interest(self, kind: Kind) -> float:
         """A reviewer who keeps saying no, and has named nothing of a kind, wants none of it."""

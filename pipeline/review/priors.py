@@ -12,12 +12,13 @@ from scipy.special import softmax
 
 from ...corpus.decisions import Knowledge
 from ...corpus.schema import Key, lineage
-from ...taggers.encoder import Floats
+from ...taggers.encoder import Floats, unit
+from ..vectors import sums
 from .fitting import minimise
 
 VERDICT = 3.0
 """A verdict on a cluster weighs as much as this many checked members."""
-OPEN = 0.2
+OPEN = 0.6
 INHERITED = 2.0
 _PENALTY = 0.15
 
@@ -30,6 +31,7 @@ class ClusterHead:
         numbers = {key: number for number, key in enumerate(self.keys)}
         wanted = np.array([numbers[key] for key in members], int)
         rows = np.arange(len(wanted))
+        self.centres = unit(sums(wanted, vectors, len(self.keys)))
         self._bias = np.log(np.bincount(wanted, minlength=len(self.keys)) + 1e-3, dtype=np.float32)
 
         def loss(weights: Floats) -> tuple[float, Floats]:
@@ -51,6 +53,7 @@ def meanings(
     seen: Mapping[Key | None, Counter[Key | None]],
     knowledge: Knowledge,
     rejected_is_none: bool,
+    guesses: Mapping[Key | None, Mapping[Key | None, float]] | None = None,
 ) -> list[Counter[Key | None]]:
     """For each cluster, the chances that a member has each label.
 
@@ -68,11 +71,12 @@ def meanings(
             continue
         if (decided := knowledge.decided(key)) is None:
             top, weight = knowledge.meaning(key) or key, OPEN
-            meaning: Key | None = top
+            guess = (guesses or {}).get(key, {})
+            meaning = {top: 1 - sum(guess.values()), **guess}
         else:
             top, weight = decided, VERDICT
-            meaning = knowledge.verdicts[decided] or (None if rejected_is_none else decided)
-        around = pooled[top] - pooled[key] + Counter({meaning: weight})
+            meaning = {knowledge.verdicts[decided] or (None if rejected_is_none else decided): 1}
+        around = pooled[top] - pooled[key] + Counter({label: weight * share for label, share in meaning.items()})
         share = min(1, (VERDICT if decided else INHERITED) / around.total())
         counts = Counter({label: count * share for label, count in around.items()}) + pooled[key]
         chances.append(Counter({label: count / counts.total() for label, count in counts.items()}))
