@@ -291,7 +291,7 @@ def _label(message: Message, row: Mapping[Any, Any], columns: Mapping[str, str])
         set_intent(message, intent, get("intent_confidence"), get("intent_source"))
     if spans is not None and (spans := structure_of(spans)) is not None:
         set_spans(message, spans, "model" if type(intent) is dict else "imported")
-    if "spans" not in row:
+    if "spans" not in row and not ("dialogue_id" in row and "turn" in row):
         return  # elsewhere "state" may be a ticket's status or part of an address
     if (acts := get("acts")) is not None and isinstance(acts := _if_structure(acts), list):
         message.acts = tuple(map(storable, acts))

@@ -22,6 +22,13 @@ def test_what_is_imported_comes_out_unchanged(project, tmp_path, name):
     assert list(read_turns(tmp_path / "out.jsonl")) == list(read_turns(INPUTS / name))
 
 
+def test_acts_and_states_need_no_spans_beside_them(project, log_file, exported):
+    turns = [{"text": "two", "state": {"people": "2"}}, {"text": "When?", "acts": ["request(day)"]}]
+    project.import_files(log_file({"a": turns}))
+    user, system = map(json.loads, exported(project).splitlines())
+    assert (user["state"], system["acts"]) == ({"people": "2"}, ["request(day)"])
+
+
 def test_importing_again_adds_nothing(project):
     project.import_files(INPUTS / "reimport_first.csv")
     revision = project.revision
