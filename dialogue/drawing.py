@@ -1,6 +1,7 @@
 """The flow map as SVG. Graphviz places it; names reach the picture only as escaped text."""
 
 import math
+import re
 import threading
 import unicodedata
 from collections.abc import Iterator
@@ -12,8 +13,8 @@ import pygraphviz
 from .flow import Edge, Flow, Node
 
 MOST_NODES = 20
-_LONGEST_NAME = 28
-_HEIGHT, _MARGIN, _LEGEND = 44, 16, 28
+_LINE_LENGTH, _MOST_LINES = 12, 3
+_LINE_HEIGHT, _MARGIN, _LEGEND = 15, 16, 28
 _GRAPHVIZ = threading.Lock()
 """Its layout engines keep global state."""
 
@@ -59,16 +60,14 @@ def draw_flow(flow: Flow, most_edges: int | None = None) -> str:
     with _GRAPHVIZ:
         graph = _laid_out(flow, edges)
         _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
-        parts = [
-            _edge(edge, dict(graph.get_edge(edge.source, edge.target).attr), edges[0].count, main)
-            for edge in edges
-        ]
+        placed = {line.name: dict(line.attr) for line in graph.edges()}
+        parts = [_edge(edge, placed[edge.id], edges[0].count, main) for edge in edges]
         parts += [_node(node, graph.get_node(node.id).attr["pos"]) for node in flow.nodes]
         graph.close()
     shown = sum(edge.count for edge in edges) / sum(edge.count for edge in flow.edges)
     legend = (
         f"{flow.dialogues:,} dialogues. Round and blue: user intents. Square and amber: system "
-        f"actions. The arrows cover {shown:.0%} of all transitions."
+        f"acts. The arrows cover {shown:.0%} of all transitions."
     )
     width, top = max(width, 6 * len(legend)) + 2 * _MARGIN, -height - _MARGIN - _LEGEND
     size = f'width="{width:.0f}" height="{_MARGIN - top:.0f}"'
@@ -83,41 +82,53 @@ def draw_flow(flow: Flow, most_edges: int | None = None) -> str:
 
 
 def _laid_out(flow: Flow, edges: list[Edge]) -> pygraphviz.AGraph:
-    graph = pygraphviz.AGraph(directed=True, nodesep=0.25, ranksep=0.22)
+    graph = pygraphviz.AGraph(directed=True, strict=False, nodesep=0.14, ranksep=0.3)
     for node in flow.nodes:
-        size = {"width": _width(node) / 72, "height": _HEIGHT / 72}
-        graph.add_node(node.id, label="", shape="box", fixedsize=True, **size)
-    # Arrows that close a loop run upwards, and they should be the rarer ones.
-    downwards = networkx.DiGraph()
-    downwards.add_nodes_from(node.id for node in flow.nodes)
+        width, height = _size(node)
+        graph.add_node(node.id, label="", shape="box", width=width / 72, height=height / 72)
     start = next(node.id for node in flow.nodes if node.kind == "start")
     depths = networkx.shortest_path_length(
         networkx.DiGraph((e.source, e.target) for e in edges), start
     )
-    for edge in sorted(edges, key=lambda edge: depths[edge.source] >= depths[edge.target]):
-        ends = edge.source, edge.target
-        loops = networkx.has_path(downwards, *ends[::-1])
-        if not loops:
-            downwards.add_edge(*ends)
-        weight = 1 + round(9 * edge.count / edges[0].count)
+    depths |= {node.id: len(depths) for node in flow.nodes if node.kind == "end"}
+    for edge in edges:
+        # Arrows that lead back towards the start run upwards.
+        top, bottom = sorted((edge.source, edge.target), key=lambda node: (depths[node], node))
         graph.add_edge(
-            *ends, label=f"{edge.count:,}", fontsize=11, weight=weight, constraint=not loops
+            top,
+            bottom,
+            edge.id,
+            dir="forward" if top == edge.source else "back",
+            label=f"{edge.count:,}",
+            fontsize=11,
+            weight=1 + round(9 * edge.count / edges[0].count),
         )
     graph.layout("dot")
     return graph
 
 
-def _short(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+def _lines(node: Node) -> list[str]:
+    """The name, broken after underscores too, so that a row of boxes stays narrow."""
+    lines = [""]
+    for part in re.findall(r"[^_+. -]{1,18}[_+. -]?|.", node.name, re.DOTALL):
+        if lines[-1] and len(lines[-1] + part) > _LINE_LENGTH:
+            lines.append("")
+        lines[-1] += part
+    return (
+        lines
+        if len(lines) <= _MOST_LINES
+        else [*lines[: _MOST_LINES - 1], f"{lines[_MOST_LINES - 1]}…"]
+    )
 
 
 def _caption(node: Node) -> str:
-    return f"{node.visits:,}" + (f" · {node.ends:,} end here" if node.ends else "")
+    return f"{node.visits:,}" + (f" · {node.ends:,} end" if node.ends else "")
 
 
-def _width(node: Node) -> float:
-    columns = sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in _short(node.name))
-    return 24 + max(7.2 * columns, 6.0 * len(_caption(node)))
+def _size(node: Node) -> tuple[float, float]:
+    lines = _lines(node)
+    columns = max(sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in own) for own in lines)
+    return 16 + max(7.0 * columns, 5.8 * len(_caption(node))), _LINE_HEIGHT * (len(lines) + 1) + 10
 
 
 def _text(text: str) -> str:
@@ -135,21 +146,27 @@ def _points(*points: complex) -> Iterator[str]:
 
 
 def _node(node: Node, position: str) -> str:
-    centre, width = _point(position), _width(node)
-    x, y = centre.real, centre.imag
+    centre, (width, height) = _point(position), _size(node)
+    x, top = centre.real, centre.imag - height / 2
+    rows = [*(("name", line) for line in _lines(node)), ("small", _caption(node))]
+    texts = (
+        f'<text class="{style}" x="{x:.1f}" y="{top + 2 + _LINE_HEIGHT * row:.1f}">'
+        f"{_text(line)}</text>"
+        for row, (style, line) in enumerate(rows, 1)
+    )
     return (
         f'<g class="node {node.kind}" data-id="{node.id}"><title>{_text(node.name)}: '
         f"{node.visits:,} times in {node.dialogues:,} dialogues</title>"
-        f'<rect x="{x - width / 2:.1f}" y="{y - _HEIGHT / 2:.1f}" width="{width:.1f}" '
-        f'height="{_HEIGHT}" rx="{4 if node.kind == "system" else 20}"/>'
-        f'<text x="{x:.1f}" y="{y - 2:.1f}">{_text(_short(node.name))}</text>'
-        f'<text class="small" x="{x:.1f}" y="{y + 13:.1f}">{_caption(node)}</text></g>'
+        f'<rect x="{x - width / 2:.1f}" y="{top:.1f}" width="{width:.1f}" height="{height}" '
+        f'rx="{3 if node.kind == "system" else 16}"/>{"".join(texts)}</g>'
     )
 
 
 def _edge(edge: Edge, placed: dict[str, str], most: int, main: set[tuple[str, str]]) -> str:
     """Graphviz gives the arrow's tip, and then the points of a cubic spline that stops short."""
     tip, *spline = map(_point, placed["pos"].split())
+    if placed["pos"].startswith("s"):
+        spline.reverse()
     thickness = 1 + 4 * math.sqrt(edge.count / most)
     side = (tip - spline[-1]) / (abs(tip - spline[-1]) or 1) * 1j * (2.5 + thickness / 2)
     first, *rest = _points(*spline)

@@ -156,12 +156,14 @@ def learn_glossary(
     for (word, slot), count in after.items():
         if word in common and has_content(word) and count > 0.7 * follows[word] + 1:
             neighbours[word].append(slot)
-    cues = _cues(dialogues, common)
-    for word, slot in _named_by(common, names):
-        cues[word] = {slot: 1.0} | {s: 1.0 for s, cue in cues.get(word, {}).items() if cue == 1}
     sides: dict[str, set[Key]] = {"user": set(), "system": set()}
     for turn in (text.turn for dialogue in dialogues for text in dialogue):
         sides[turn.speaker].update((span.slot for span in turn.spans or ()), turn.state or ())
+    cues = _cues(dialogues, common)
+    for word, slot in named_by(
+        common, {s: name for s, name in names.items() if s in sides["user"]}
+    ):
+        cues[word] = {slot: 1.0} | {s: 1.0 for s, cue in cues.get(word, {}).items() if cue == 1}
     values, system_only = _values(dialogues, personal), frozenset(sides["system"] - sides["user"])
     return Glossary(values, cues, dict(neighbours), frozenset(common), system_only)
 
@@ -247,7 +249,7 @@ def _cues(
     return dict(cues)
 
 
-def _named_by(words: Collection[str], names: Mapping[Key, str]) -> Iterator[tuple[str, Key]]:
+def named_by(words: Collection[str], names: Mapping[Key, str]) -> Iterator[tuple[str, Key]]:
     """Words that are part of a slot's name, such as "price" of `pricerange`."""
     for slot, name in names.items():
         parts = re.findall(r"[^\W\d_]{3,}", name.rpartition(".")[2].casefold())

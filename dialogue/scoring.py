@@ -15,7 +15,7 @@ class DialogueScores:
     states: int
     joint_goal_accuracy: float | None
     slot_accuracy: float | None
-    """Over every slot of every state, the unset ones too."""
+    """Over the gold slots of every state, the unset ones too."""
     slots: Mapping[str, float]
     request_f1: float | None
     act_f1: float | None
@@ -45,18 +45,20 @@ def score_dialogues(pairs: Iterable[tuple[Turn, Turn]]) -> DialogueScores:
     """Of gold and predicted turns."""
     states = joint = 0
     wrong: Counter[str] = Counter()
+    true_slots: set[str] = set()
     requests, acts = [], []
     for gold, predicted in pairs:
         if gold.speaker == "user" and gold.state is not None:
             truth, guess = _goals(gold), _goals(predicted)
             states, joint = states + 1, joint + (truth == guess)
+            true_slots.update(truth)
             for slot in {*truth, *guess}:
                 wrong[slot] += truth.get(slot) != guess.get(slot)
         if gold.acts is not None and gold.speaker == "user":
             requests.append((requested_in(gold.acts), requested_in(predicted.acts or ())))
         elif gold.acts is not None:
             acts.append((act_types(gold.acts), act_types(predicted.acts or ())))
-    slots = {slot: 1 - count / states for slot, count in sorted(wrong.items())}
+    slots = {slot: 1 - wrong[slot] / states for slot in sorted(true_slots)}
     return DialogueScores(
         states,
         joint / states if states else None,

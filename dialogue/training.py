@@ -1,7 +1,7 @@
 """Training the tracker and the VRNN on one corpus, and grouping its system turns."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,14 +12,13 @@ from .glossary import learn_glossary
 from .model import DialogueModel
 from .names import learn_names
 from .reading import exchanges_of
-from .records import Checks, Dialogue, no_system_turns, split_dialogues
+from .records import Checks, Dialogue, in_batches, no_system_turns, split_dialogues
 from .state.learning import fit_tracker
+from .state.tracker import Tracker
 from .templates import Delexicaliser
-from .vrnn.exchanges import learn_vocabulary
+from .vrnn.exchanges import Exchange, learn_vocabulary
 from .vrnn.model import Vrnn
 from .vrnn.training import VrnnSettings, train_network
-
-_DIALOGUES_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,27 @@ class Material:
     checks: Checks = field(default_factory=dict)
     personal: Collection[Key] = ()
     language: str = "en"
+
+
+class Reader(NamedTuple):
+    """What turns dialogues into the network's exchanges."""
+
+    tracker: Tracker
+    delexicaliser: Delexicaliser
+
+    def exchanges(self, dialogues: Iterable[Dialogue]) -> Iterator[list[Exchange]]:
+        for texts in map(split_dialogues, in_batches(dialogues)):
+            for dialogue, beliefs in zip(texts, self.tracker.track(texts), strict=True):
+                yield exchanges_of(dialogue, beliefs, self.delexicaliser)
+
+
+def learn_reader(material: Material, progress: Progress = silent) -> Reader:
+    progress("Learning to track the state", 0, None)
+    texts = split_dialogues(material.dialogues)
+    glossary = learn_glossary(texts, material.names, material.personal)
+    tracker = fit_tracker(texts, glossary, material.checks)
+    names = learn_names(texts, glossary.common, material.language, progress)
+    return Reader(tracker, Delexicaliser(glossary, names))
 
 
 class Trained(NamedTuple):
@@ -48,17 +68,9 @@ def train_dialogue_model(
     replies = [turn for own in material.dialogues for turn in own if turn.speaker == "system"]
     if not replies:
         raise no_system_turns("The dialogue model")
-    progress("Learning to track the state", 0, None)
-    texts = split_dialogues(material.dialogues)
-    glossary = learn_glossary(texts, material.names, material.personal)
-    tracker = fit_tracker(texts, glossary, material.checks)
-    names = learn_names(texts, glossary.common, material.language, progress)
-    delexicaliser, exchanges = Delexicaliser(glossary, names), []
-    for first in range(0, len(texts), _DIALOGUES_AT_ONCE):
-        progress("Tracking the state", first, len(texts))
-        own = texts[first : first + _DIALOGUES_AT_ONCE]
-        for dialogue, beliefs in zip(own, tracker.track(own), strict=True):
-            exchanges.append(exchanges_of(dialogue, beliefs, delexicaliser))
+    tracker, delexicaliser = reader = learn_reader(material, progress)
+    progress("Tracking the state", 0, None)
+    exchanges, glossary = list(reader.exchanges(material.dialogues)), tracker.glossary
     vocabulary = learn_vocabulary(exchanges, glossary.common)
     weights = train_network(exchanges, vocabulary, settings, progress)
 

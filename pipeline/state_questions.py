@@ -11,7 +11,7 @@ from ..corpus.decisions import StateAct
 from ..corpus.questions import MAX_EXAMPLES, Example, Question, Reply
 from ..corpus.records import Turn, Utterance, value_of, with_context
 from ..corpus.schema import Key, Label
-from ..dialogue.glossary import has_content, learn_glossary
+from ..dialogue.glossary import has_content, learn_glossary, named_by
 from ..dialogue.records import (
     DONTCARE,
     Checks,
@@ -162,13 +162,12 @@ def _new_requests(
             echoed[other] -= covered if len(chosen) > _MOST_TERMS // 2 else set()
     for term in chosen:
         name = "_".join(_phrase(term, said[term]))
-        slot = next((key for key, cue in glossary.cues.get(term, {}).items() if cue == 1), None)
+        slot = next((key for _, key in named_by({term}, names)), None)
         others = set(chosen) - {term}
         alone = sorted(said[term], key=lambda text: len(others.intersection(text.words)))
         fresh = [text for text in alone[: 3 * MAX_EXAMPLES] if text.turn.turn not in explained]
         if 2 * len(fresh) < len(alone[: 3 * MAX_EXAMPLES]):
             continue
-        slot = slot if slot in names else None
         if card := cards.make("request", slot, [_Candidate(text, 0.5) for text in fresh]):
             key, gain = f"request:{_digest(term)}", min(len(said[term]) / 20, card.gain)
             yield replace(card, key=key, name=name, gain=gain)

@@ -66,6 +66,8 @@ _NEGATION = re.compile(
 _SLOTS_IN_VIEW = 4
 _LONGEST_BARE_ANSWER = 4
 _MOST_WORDS = 60
+_MOST_MENTIONS = 30
+"""Of a pasted list, only so many values count."""
 
 
 class Option(NamedTuple):
@@ -111,7 +113,7 @@ class _Reading:
     def __init__(self, text: Text, system: list[Text], glossary: Glossary, given: set[Key]) -> None:
         self.text, self.system, self.glossary, self.given = text, system, glossary, given
         self.words = words = text.words
-        self.tagged = glossary.tagged(text)
+        self.tagged = glossary.tagged(text)[-_MOST_MENTIONS:]
         self.mentioned = {mention.slot for mention in self.tagged}
         self.inside = {place for m in self.tagged for place in range(m.first, m.end)}
         self.plain = [word if at not in self.inside else "_" for at, word in enumerate(words)]
@@ -129,7 +131,9 @@ class _Reading:
         joined, near = " ".join(self.plain), []
         found = self.words[:1] in (["no"], ["nope"]) and not _PREFERENCE.isdisjoint(self.prompt)
         for match in _INDIFFERENT.finditer(joined):
-            before, after = joined[: match.start()].split()[-4:], joined[match.end() :].split()[:6]
+            start, end = match.span()
+            before = joined[max(start - 80, 0) : start].split()[-4:]
+            after = joined[end : end + 120].split()[:6]
             # "Is there any" asks what there is.
             if match[0].startswith("any") and not _ENQUIRY.isdisjoint(before[-1:]):
                 continue
@@ -169,7 +173,7 @@ class _Reading:
             ]
             yield mention.slot, self._mention("tagged", mention, own)
         checked = any(span.source == "confirmed" for span in self.text.turn.spans or ())
-        known = [] if checked else self.glossary.known(self.words)
+        known = [] if checked else self.glossary.known(self.words)[-_MOST_MENTIONS:]
         places = [mention.first for mention in known]
         found = {(mention.slot, mention.value.casefold()) for mention in self.tagged}
         for mention in known:
@@ -211,7 +215,8 @@ class _Reading:
         offers: dict[Key, dict[str, bool]] = {}
         for turn in self.system:
             question = question_in(turn.words)
-            for mention in self.glossary.tagged(turn) or self.glossary.unambiguous(turn.words):
+            mentions = self.glossary.tagged(turn) or self.glossary.unambiguous(turn.words)
+            for mention in mentions[-_MOST_MENTIONS:]:
                 # "How about Friday?" ends on its proposal; "the Friday train's fare?" does not.
                 proposal = mention.first in question and question.stop - mention.end <= 3
                 offers.setdefault(mention.slot, {})[mention.value] = proposal

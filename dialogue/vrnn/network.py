@@ -43,7 +43,7 @@ class Reader(nn.Module):
         windows = functional.pad(ids, (1, 1)).unfold(1, 3, 1)[present]
         features = self.window(words(windows).flatten(1)).relu()
         lengths = present.sum(1)
-        rows = torch.arange(len(features), device=ids.device)
+        rows = torch.arange(len(features))
         pooled = functional.embedding_bag(rows, features, lengths.cumsum(0) - lengths, mode="max")
         return self.norm(pooled)
 
@@ -74,7 +74,7 @@ class Decoder(nn.Module):
         lengths = (ids != PAD).sum(1)
         totals = condition.new_zeros(len(ids))
         # Turns of like length go together, which halves the padding.
-        chunks = 1 if ids.is_cuda else min(len(ids) // _TURNS_A_CHUNK + 1, 4)
+        chunks = min(len(ids) // _TURNS_A_CHUNK + 1, 4)
         for rows in lengths.argsort(stable=True).chunk(chunks) if len(ids) else ():
             targets = ids[rows, : int(lengths[rows[-1]])]
             inward, outward, memory = self.begin(condition[rows])

@@ -43,7 +43,6 @@ class VrnnSettings:
     """Scales the number of training steps."""
     codes: tuple[int, ...] = (20, 6, 6)
     """How many values each system latent has, coarsest first."""
-    device: str = "cpu"
 
 
 def train_network(
@@ -52,7 +51,7 @@ def train_network(
     settings: VrnnSettings,
     progress: Progress = silent,
 ) -> dict[str, NDArray[np.float32]]:
-    """The weights. The same dialogues and settings give the same ones on one machine's CPU."""
+    """The weights. The same dialogues and settings give the same ones on one machine."""
     steps = vocabulary.steps([exchange for dialogue in dialogues for exchange in dialogue])
     rng, threads = np.random.default_rng(settings.seed), torch.get_num_threads()
     # The matrices are too small to gain from a second thread, and one thread repeats exactly.
@@ -60,7 +59,7 @@ def train_network(
     try:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            network = Network(vocabulary, settings.codes).to(settings.device)
+            network = Network(vocabulary, settings.codes)
             if settings.codes:
                 _form_codes(
                     network, steps.system[steps.system[:, 0] != PAD], settings, rng, progress
@@ -68,7 +67,7 @@ def train_network(
             _fit(network, steps, [len(dialogue) for dialogue in dialogues], settings, rng, progress)
     finally:
         torch.set_num_threads(threads)
-    return {name: table.cpu().numpy() for name, table in network.state_dict().items()}
+    return {name: table.numpy() for name, table in network.state_dict().items()}
 
 
 def _descend(
@@ -105,9 +104,7 @@ def _form_codes(
 
     def losses() -> Iterator[Tensor]:
         while True:
-            ids = torch.tensor(
-                distinct[rng.choice(len(odds), size, p=odds)], device=settings.device
-            )
+            ids = torch.from_numpy(distinct[rng.choice(len(odds), size, p=odds)])
             logits = network.posterior(network.dropout(network.system_reader(network.words, ids)))
             yield _code_loss(network, ids, logits, _sample(logits))
 
@@ -156,16 +153,14 @@ def _fit(
             for first in range(0, len(order) - size + 1, size):
                 chosen = [pieces[index] for index in order[first : first + size]]
                 batch = steps.take(np.concatenate(chosen))
-                yield _loss(network, batch, [len(piece) for piece in chosen], settings.device)
+                yield _loss(network, batch, [len(piece) for piece in chosen])
 
     _descend(network, losses(), total, "Learning to reply", progress)
 
 
-def _loss(network: Network, batch: Steps, lengths: list[int], device: str) -> Tensor:
+def _loss(network: Network, batch: Steps, lengths: list[int]) -> Tensor:
     """The negative evidence lower bound of both sides, the guards, and the loss on labels."""
-    user, system, reply, facts, intents, slots, checked = (
-        torch.tensor(c, device=device) for c in batch
-    )
+    user, system, reply, facts, intents, slots, checked = map(torch.from_numpy, batch)
     replied = system[:, 0] != PAD
     read = network.system_reader(network.words, system)
     logits = network.posterior(network.dropout(read))
