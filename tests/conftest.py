@@ -6,7 +6,6 @@ import uuid
 from contextlib import contextmanager
 
 import pytest
-
 from slotsmith import Project
 from slotsmith.workbench.cli.workbench import SAMPLE
 

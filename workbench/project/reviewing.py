@@ -14,6 +14,7 @@ from ...corpus.decisions import STATE_ACTS
 from ...corpus.errors import SlotsmithError
 from ...corpus.questions import Question, Reply
 from ...corpus.records import Labelling
+from ...corpus.schema import Key
 from ...db import questions, turns
 from ...db.log import Decision, Retraction, turn_of
 from ...db.questions import Queue
@@ -280,28 +281,38 @@ def _asked(connection: Connection, state: State, cards: dict[str, Question]) -> 
     utterances = {turn.id: turn.utterance for turn in turns.by_id(connection, ids)}
     found = []
     for card_id, card in cards.items():
-        keyed, named = [], []
-        for example in card.examples:
-            if example.turn in utterances:
-                keyed.append(replace(example, utterance=utterances[example.turn]))
-            else:
-                keyed.append(replace(example, spans=()))
-            said = state.ledger.updated(Labelling(keyed[-1].spans, example.intent))
-            spans = tuple(
-                span._replace(slot=_name(state, card, span.slot)) for span in said.spans or ()
-            )
-            intent = said.intent and _name(state, card, said.intent)
-            named.append(replace(keyed[-1], spans=spans, intent=intent))
-        label = card.label and state.ledger.current(card.label)
-        shown = replace(card, examples=tuple(named), label=label and _name(state, card, label))
-        question = replace(card, examples=tuple(keyed))
-        found.append(Asked(card_id, question, shown, _volume(connection, state, card)))
+        examples = tuple(
+            replace(example, utterance=utterances[example.turn])
+            if example.turn in utterances
+            else replace(example, spans=())
+            for example in card.examples
+        )
+        question = replace(card, examples=examples)
+        volume = _volume(connection, state, card)
+        found.append(Asked(card_id, question, _shown(state, question), volume))
     return found
 
 
-def _name(state: State, card: Question, key: str) -> str:
-    """The engine also proposes groups that are no stored cluster. They go by the card's name."""
-    return state.names.get(key) or card.name or key
+def _shown(state: State, card: Question) -> Question:
+    """With the names that its keys stand for now, which may be after the card was made."""
+    known = state.knowledge
+
+    def name_of(key: Key | None) -> str | None:
+        key = key and state.ledger.current(key)
+        if (key := key and known.meaning(key)) is None:
+            return None
+        # The engine also proposes groups that are no stored cluster.
+        return (
+            known.clusters[key].name if key in known.clusters else state.names.get(key, card.name)
+        )
+
+    examples = []
+    for example in card.examples:
+        spans = [span._replace(slot=name_of(span.slot) or "") for span in example.spans]
+        # A card's one mention is what it asks about, even where that has no slot now.
+        kept = tuple(span for span in spans if span.slot or card.form != "turn")
+        examples.append(replace(example, spans=kept, intent=name_of(example.intent)))
+    return replace(card, examples=tuple(examples), label=name_of(card.label))
 
 
 def _volume(connection: Connection, state: State, question: Question) -> int:

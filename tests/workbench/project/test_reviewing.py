@@ -107,6 +107,18 @@ def test_an_opened_dialogue_shows_what_the_engine_has_learnt_since(shop):
     assert shop.around(unseen, 0, 0)[0].labelling.intent == "wish"
 
 
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_a_held_turn_shows_names_that_were_given_since(shop):
+    def slots():
+        turns = [asked.shown for asked in shop.questions(count=20) if asked.shown.form == "turn"]
+        return {span.slot for shown in turns for span in shown.examples[0].spans}
+
+    shop.questions(count=20, wait=True)
+    assert slots() == {"food", "day"}
+    shop.name_clusters({"food": "cuisine", "day": None})
+    assert slots() == {"cuisine"}
+
+
 def test_a_late_answer_touches_no_other_turn(shop, exported):
     (asked,) = shop.questions(count=1, queue="audit", wait=True)
     with pytest.raises(SlotsmithError, match="not within"):
