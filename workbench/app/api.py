@@ -21,6 +21,8 @@ from .wire import Json
 
 MAX_REQUEST_BYTES = 10_000_000
 MAX_QUESTIONS = 200
+_RENEWED = 6
+"""The next cards are sent again each time, with the names that their labels have by now."""
 _TRANSIENT = "Cannot use the project"
 
 
@@ -91,13 +93,11 @@ def _deal(project: Project, author: str, sent: Json) -> Json:
         raise ValueError(queue)
     status = project.queue_status(queue)
     asked = project.questions(author, max(1, min(int(sent["count"]), MAX_QUESTIONS)), queue)
-    palette, held = Palette(project), set(sent["held"])
+    held = set(sent["held"]) - {one.question.key for one in asked[:_RENEWED]}
     return {
         "open": [one.question.key for one in asked],
-        "cards": [
-            wire.card(project, palette, one) for one in asked if one.question.key not in held
-        ],
-        "labels": palette.for_editors(),
+        "cards": [wire.card(project, one) for one in asked if one.question.key not in held],
+        "labels": Palette(project).for_editors(),
         "busy": queue != "conflict" and status.phase in ("starting", "learning"),
         "note": status.problem,
     }

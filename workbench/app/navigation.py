@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -34,20 +34,25 @@ class Entry(NamedTuple):
     admins_only: bool = False
 
 
-PAGES = (
-    Entry("Overview", "home", overview.show),
-    Entry("Slots", "data_array", partial(labels.show, kind="slot")),
-    Entry("Intents", "bubble_chart", partial(labels.show, kind="intent")),
-    Entry("Acts", "support_agent", acts.show),
-    Entry("Review", "keyboard", review.show),
-    Entry("Dialogues", "forum", dialogues.show),
-    Entry("Flow", "account_tree", flow.show),
-    Entry("Chat", "chat", chat.show),
-    Entry("Models", "neurology", models.show),
-    Entry("Export", "download", export.show, admins_only=True),
-    Entry("History", "history", history.show),
-    Entry("Team", "group", team.show),
-)
+PAGES = {
+    "": (Entry("Overview", "home", overview.show),),
+    "Label": (
+        Entry("Slots", "data_array", partial(labels.show, kind="slot")),
+        Entry("Intents", "bubble_chart", partial(labels.show, kind="intent")),
+        Entry("Review", "keyboard", review.show),
+        Entry("Dialogues", "forum", dialogues.show),
+    ),
+    "Use": (
+        Entry("Models", "neurology", models.show),
+        Entry("Export", "download", export.show, admins_only=True),
+    ),
+    "The system's side": (
+        Entry("Acts", "support_agent", acts.show),
+        Entry("Flow", "account_tree", flow.show),
+        Entry("Chat", "chat", chat.show),
+    ),
+    "Project": (Entry("History", "history", history.show), Entry("Team", "group", team.show)),
+}
 _STYLES = Html("".join((ASSETS / name).read_text("utf-8") for name in ("theme.css", "editor.css")))
 
 
@@ -59,16 +64,7 @@ def show(site: Site) -> None:
         st.navigation([st.Page(_signed_out, title="Sign in")], position="hidden").run()
         return
     visit = Visit(site, visitor, {})
-    for entry in PAGES:
-        if visitor.admin or not entry.admins_only:
-            visit.pages[entry.title] = st.Page(
-                partial(entry.show, visit),
-                title=entry.title,
-                icon=f":material/{entry.icon}:",
-                url_path=entry.title.lower(),
-                default=entry is PAGES[0],
-            )
-    page = st.navigation(list(visit.pages.values()))
+    page = st.navigation(_sections(visit), expanded=True)
     if st.session_state.get("page") != page.title:
         st.session_state.update(page=page.title, notice=None)
     st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
@@ -80,15 +76,8 @@ def show(site: Site) -> None:
         jobs_panel.watch(visit)
     with st.sidebar:
         if site.project.accounts():
-            button = tag("button.ss-button.ss-quiet", "Sign out")
-            st.html(
-                tag(
-                    "form",
-                    row(hint(tag("bdi", visitor.name)), button),
-                    method="post",
-                    action="/logout",
-                )
-            )
+            who = row(hint(tag("bdi", visitor.name)), tag("button.ss-button.ss-quiet", "Sign out"))
+            st.html(tag("form", who, method="post", action="/logout"))
     page.run()
 
 
@@ -96,6 +85,23 @@ def on_error(error: Exception) -> bool:
     unexpected = "Something went wrong here. Your decisions are safe. See the server's log."
     st.html(notice(str(error) if isinstance(error, SlotsmithError) else unexpected, "error"))
     return True
+
+
+def _sections(visit: Visit) -> dict[str, list[Any]]:
+    sections: dict[str, list[Any]] = {section: [] for section in PAGES}
+    for section, entries in PAGES.items():
+        for title, icon, show_page, admins_only in entries:
+            if visit.visitor.admin or not admins_only:
+                page = st.Page(
+                    partial(show_page, visit),
+                    title=title,
+                    icon=f":material/{icon}:",
+                    url_path=title.lower(),
+                    default=not visit.pages,
+                )
+                sections[section].append(page)
+                visit.pages[title] = page
+    return sections
 
 
 def _signed_out() -> None:

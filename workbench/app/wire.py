@@ -10,12 +10,11 @@ from ...corpus.records import Span, Turn
 from ...corpus.words import split_words
 from ..project import Project
 from ..project.views import Asked, TurnView, Value
-from .palette import Palette
 
 Json = dict[str, Any]
 
 
-def card(project: Project, palette: Palette, asked: Asked) -> Json:
+def card(project: Project, asked: Asked) -> Json:
     question = asked.shown
     before: list[TurnView] = []
     after: list[TurnView] = []
@@ -24,14 +23,14 @@ def card(project: Project, palette: Palette, asked: Asked) -> Json:
         around = project.around(turn, before=3, after=1)
         place = next((at for at, view in enumerate(around) if view.id == turn), 0)
         before, after = around[:place], around[place + 1 :]
-    proposed = palette.names[question.kind or "intent"].get(question.cluster or "", question.name)
     return {
         "question": asked.id,
         "key": question.key,
         "form": question.form,
         "kind": question.kind,
         "reason": question.reason,
-        "label": question.label or proposed or None,
+        "label": question.label or question.name or None,
+        "proposed": question.name if question.form == "cluster" else None,
         "value": question.value,
         "turns": asked.turns,
         "values": [value[:2] for value in _top_values(project, question)],

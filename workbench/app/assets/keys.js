@@ -15,7 +15,7 @@ function keyOf(event) {
 
 function belongsToTarget(event) {
   const target = event.target;
-  if (target.closest("input, textarea, select, [contenteditable], [role=dialog]")) return true;
+  if (target.closest("input, textarea, select, [contenteditable]")) return true;
   return ["Enter", " "].includes(event.key) && target.matches(":is(a, button, summary):focus-visible");
 }
 
@@ -37,3 +37,8 @@ document.addEventListener(
   },
   true,
 );
+
+// Streamlit answers a lost server with a modal dialog. An editor goes on working, and says so itself.
+new MutationObserver(() => {
+  if (editor?.root.isConnected) document.querySelector("[data-testid=stDialog] [aria-label=Close]")?.click();
+}).observe(document.body, { childList: true });

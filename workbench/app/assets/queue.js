@@ -8,6 +8,16 @@ const AHEAD_MS = 8_000;
 const RETRY_MS = 1_000;
 const RENEW_MS = 20_000;
 
+/** Lets a waiting turn call a cluster by the name that it was just given. Null rejects it. */
+function rename(card, kind, from, to) {
+  if (card.form !== "turn") return;
+  const [turn] = card.examples;
+  if (kind === "intent" && turn.intent === from) turn.intent = to;
+  if (kind !== "slot") return;
+  const renamed = turn.spans.map((span) => (span.slot === from ? { ...span, slot: to } : span));
+  turn.spans = renamed.filter(({ slot }) => slot !== null);
+}
+
 export class Queue {
   cards = [];
   answered = [];
@@ -30,13 +40,17 @@ export class Queue {
     const id = outbox.add({ type: "answer", question: card.question, key: card.key, reply });
     this.answered.push({ id, card: this.cards.shift(), reply, at: Date.now() });
     this.exhausted = false;
+    // The next card shows before the server has heard of this answer.
+    if (card.proposed && !reply.skipped) {
+      for (const other of this.cards) rename(other, card.kind, card.proposed, reply.label);
+    }
   }
 
   undo() {
     if (!this.answered.length) return;
     outbox.add({ type: "undo", decision: this.answered.at(-1).id });
     const { card } = this.answered.pop();
-    card.undone = true;
+    card.seen = true;
     this.cards = [card, ...this.cards.filter(({ key }) => key !== card.key)];
   }
 
@@ -58,10 +72,15 @@ export class Queue {
     if (!this.alive()) return;
     if (answer) {
       // Other answers may have settled a waiting card. The one on screen never changes by itself.
-      const stays = (card, index) => !index || card.undone || answer.open.includes(card.key);
+      const stays = (card, index) => !index || card.seen || answer.open.includes(card.key);
       this.cards = this.cards.filter(stays);
-      const known = new Set(this.held());
-      this.cards.push(...answer.cards.filter(({ key }) => !known.has(key)));
+      // What was held when we asked may have been answered and saved since.
+      const known = new Set([...held, ...this.held()]);
+      for (const card of answer.cards) {
+        const place = this.cards.findIndex(({ key }) => key === card.key);
+        if (!known.has(card.key)) this.cards.push(card);
+        else if (place > 0 && !this.cards[place].seen) this.cards[place] = card;
+      }
       this.exhausted = !this.cards.length && !answer.busy && !outbox.waiting().some(({ key }) => key);
       this.onChange(answer);
     }

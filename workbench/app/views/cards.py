@@ -63,7 +63,7 @@ def name_form(visit: Visit, card: Card) -> None:
         summary = f"Merged into “{name}”" if known else f"Accepted “{name}”"
         return visit.decide(summary, visit.project.name_clusters, {card.key: name})
 
-    suggested = visit.palette.names[card.kind].get(card.key, card.label or card.name)
+    suggested = card.label or card.name
     with st.form(f"form-{card.key}", border=False), line(gap="xsmall"):
         st.text_input("Name", suggested, key=f"name-{card.key}", label_visibility="collapsed")
         st.form_submit_button("Accept", type="primary", on_click=visit.action(accept))
