@@ -1,5 +1,6 @@
 """The fixed vectors on which the review's small models learn."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,12 +16,13 @@ from ..induction.intents import turn_views
 from ..induction.reading import Reading, encode
 from ..vectors import numbered, principal_axes, sums
 
-WORD_VIEWS = {"tuned": (128, 1.0), "meaning": (128, 1.0), "type": (48, 0.5)}
+WORD_VIEWS = {"tuned": (128, 1.0), "meaning": (96, 0.7), "type": (48, 0.5)}
 """Each view's width and weight."""
 BEFORE, AFTER, BESIDE_WIDTH = 0.5, 0.5, 32
 TURN, TURN_WIDTH = 0.5, 24
-SPELLING, SPELLING_WIDTH = 0.5, 96
-WHITENING = 0.25
+SPELLING, SPELLING_WIDTH = 0.4, 64
+ECHO = 0.5
+WHITENING = 0.15
 TURN_VIEWS = {
     "whole": (192, 1.0),
     "masked": (128, 0.7),
@@ -107,7 +109,7 @@ class Featurizer:
         turns = {name: project(views[name]) for name, project in self._turns.items()}
         owners = reading.owners
         spelling = _spelling(reading.folded)
-        beside = np.hstack([words["tuned"][:, :BESIDE_WIDTH], words["meaning"][:, :BESIDE_WIDTH]])
+        beside = np.hstack([part[:, :BESIDE_WIDTH] for part in (words["tuned"], words["meaning"], 1.5 * spelling)])
         opens = np.diff(owners, prepend=-1)[:, None] != 0
         word_vectors = np.hstack(
             [
@@ -116,6 +118,7 @@ class Featurizer:
                 AFTER * np.roll(beside, -1, 0) * ~np.roll(opens, -1, 0),
                 TURN * turns["whole"][owners, :TURN_WIDTH],
                 SPELLING * spelling,
+                ECHO * _echoes(reading)[:, None],
             ]
         )
         turn_vectors = np.hstack(list(turns.values()))
@@ -139,3 +142,10 @@ def _spelling(words: Sequence[str]) -> Floats:
     seeds = np.array([crc32(word.encode()) for word in dict.fromkeys(words)], np.int64)
     table = np.random.default_rng(0).standard_normal((2, 4093, SPELLING_WIDTH), np.float32)
     return unit(table[0, seeds % 4093] + table[1, seeds // 4093 % 4093])[numbered(words)]
+
+
+def _echoes(reading: Reading) -> Floats:
+    """Whether the system turn before has the word too: a value repeated may be no new value."""
+    said = [set(re.findall(r"\w+", item.utterance.context.casefold())) for item in reading.items]
+    pairs = zip(reading.folded, reading.owners.tolist(), strict=True)
+    return np.array([word in said[owner] for word, owner in pairs], np.float32)

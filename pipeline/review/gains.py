@@ -13,10 +13,10 @@ import numpy as np
 from ...corpus.questions import Question
 from ...taggers.encoder import Floats
 
-UNLIKE = 0.3
+UNLIKE = 0.42
 """At this cosine and below, an answer on one word or turn teaches nothing about another."""
 SHARPNESS = 1.5
-SAME_CLUSTER = 0.7
+SAME_CLUSTER = 0.3
 SATURATION = 0.5
 OWN_DOUBT = 0.5
 MOST_TARGETS = 1500
