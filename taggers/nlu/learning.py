@@ -32,13 +32,13 @@ from .tasks import Draw, Shelf, Task, TaskPool, stack
 TUNE_FROM = 25
 """Fewer lessons get the meta-learned steps alone. More also tune the encoder."""
 PROTOTYPE_LESSONS = 20
-STEPS_PER_ROOT, MOST_STEPS, STEP_PIECES = 12, 2000, 448
+STEPS_PER_ROOT, MOST_STEPS, STEP_PIECES = 16, 2400, 448
 MOST_EFFORT = 20
 FROZEN_LAYERS = 4
 ENCODER_RATE, JOINT_RATE = 1.5e-4, 1e-3
 MEANING_SHARPNESS = 20
 """The untuned encoder's say beside a tuned one, which has grown sure of itself."""
-META_SETTINGS = MetaSettings(steps=200, rate=3e-4)
+META_SETTINGS = MetaSettings(steps=200, rate=1e-4)
 META_ENCODER_RATE = 3e-5
 META_TASKS, META_QUERIES = 1, 3
 

@@ -10,7 +10,7 @@ from ..cnn.lessons import Lesson
 
 MOST_CHARACTERS = 1500
 """A longer turn is taught by its beginning, since training keeps every word's activations."""
-SWAP = 0.3
+SWAP = 0.4
 """The chance that a mention gives way to another mention of its slot."""
 
 

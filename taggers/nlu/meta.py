@@ -16,7 +16,7 @@ from .tasks import Task
 
 Reader = Callable[[Weights, Turns], Turns]
 """Layers below the joint model that are adapted with it, such as a recurrent encoder."""
-_FIRST_RATE = 0.05
+_FIRST_RATE, _DIAL_RATE = 0.05, 0.02
 
 
 def _as_given(weights: Weights, turns: Turns) -> Turns:
@@ -104,7 +104,9 @@ def meta_train(
     start = Start(
         *({name: one.clone().requires_grad_() for name, one in part.items()} for part in start)
     )
-    groups = groups_of(start.weights, settings.rate, list(start.log_rates.values()))
+    # An encoder errs too little on the tasks that it is trained on to show what the links are for.
+    learned = {name: weight for name, weight in start.weights.items() if name != "links"}
+    groups = groups_of(learned, settings.rate, list(start.log_rates.values()))
     optimizer = torch.optim.Adam([*groups, *also], fused=True)
     for done in descend(optimizer, settings.steps, "Meta-training", progress):
         meta_loss(start, draw(), settings, done, read).backward()
@@ -113,9 +115,9 @@ def meta_train(
 
 def groups_of(weights: Weights, rate: float, more_dials: Sequence[Tensor] = ()) -> list[dict]:
     """For an optimiser."""
-    dials = [*(weights[name] for name in DIALS), *more_dials]
+    dials = [*(weight for name, weight in weights.items() if name in DIALS), *more_dials]
     layers = [weight for name, weight in weights.items() if name not in DIALS]
-    return [{"params": layers, "lr": rate}, {"params": dials, "lr": 20 * rate, "weight_decay": 0}]
+    return [{"params": layers, "lr": rate}, {"params": dials, "lr": _DIAL_RATE, "weight_decay": 0}]
 
 
 def descend(

@@ -17,7 +17,7 @@ from . import bundle as bundles
 from .episodes import Mixer, is_held_out, laid_out
 
 EPISODES, TASKS_A_STEP = 480, 4
-SETTINGS = MetaSettings(steps=240, rate=7e-4)
+SETTINGS = MetaSettings(steps=200, rate=6e-5)
 SWITCHED_SHARE = 0.35
 
 
