@@ -1,9 +1,14 @@
 """A real server in a process of its own, and real Chromium to visit it."""
 
+import io
+import json
 import shutil
 import socket
 import subprocess
 import sysconfig
+import time
+import uuid
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,9 +16,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from slotsmith import Project
+from slotsmith.db import log, questions
+from slotsmith.db.database import Database
 
 SLOTSMITH = Path(sysconfig.get_path("scripts"), "slotsmith")
-PATIENCE_MS = 90_000
+PATIENCE_MS = 60_000
 
 
 class Workbench:
@@ -50,10 +57,50 @@ class Workbench:
         self._contexts.append(context)
         return context.new_page()
 
-    def signed_in(self, name, password):
-        page = self.visitor()
-        page.request.post("/login", form={"name": name, "password": password}, max_redirects=0)
+    def signed_in(self, name):
+        page, form = self.visitor(), {"name": name, "password": f"{name}'s password"}
+        assert page.request.post("/login", form=form, max_redirects=0).status == 303
         return page
+
+    def add_turn(self, text):
+        """Import a dialogue of this one user turn."""
+        turn = {"dialogue_id": uuid.uuid4().hex, "turn": 0, "speaker": "user", "text": text}
+        self.project.import_files(io.BytesIO(json.dumps(turn).encode()))
+        return self.project.dialogue(turn["dialogue_id"])[0]
+
+    def deal(self, *cards, author="local", queue="review"):
+        """Put these questions at the head of someone's queue."""
+        with closing(Database(self.project.location, False)) as store, store.write() as connection:
+            ids = [questions.store(connection, card) for card in cards]
+            questions.set_leases(connection, author, queue, ids, time.time() + 3600)
+        return ids
+
+    def decisions(self):
+        with closing(Database(self.project.location, False)) as store, store.read() as connection:
+            return log.read_decisions(connection)
+
+    @staticmethod
+    def settled(page):
+        """Waits until the page is drawn and its script has ended."""
+        expect(page.locator(".st-key-shell")).to_be_attached()
+        expect(page.locator("[data-test-script-state=notRunning]")).to_be_attached()
+
+    def go(self, page, title):
+        page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+        expect(
+            page.locator(".ss-review" if title == "Review" else f".ss-title:text-is('{title}')")
+        ).to_be_visible()
+        self.settled(page)
+
+    def download(self, page):
+        """The native export, as a person gets it."""
+        self.go(page, "Export")
+        page.get_by_role("button", name="Prepare the download").click()
+        expect(page.locator(".st-key-job")).to_contain_text("Exporting")
+        expect(page.locator(".st-key-job .ss-meter")).to_have_count(0)
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download labels.jsonl", exact=True).click()
+        return download.value.path().read_bytes()
 
     def _note(self, request):
         if request.url.startswith(("http", "ws")):
@@ -86,3 +133,40 @@ def browser():
 @pytest.fixture(scope="package")
 def launch(browser):
     return lambda folder, *flags: Workbench(browser, folder, *flags)
+
+
+@pytest.fixture(scope="package")
+def solo_server(launch, induced_template, tmp_path_factory):
+    with launch(shutil.copytree(induced_template, tmp_path_factory.mktemp("solo") / "p")) as server:
+        yield server
+
+
+@pytest.fixture
+def solo(solo_server):
+    """The induced sample without accounts. Tests share it; their decisions are undone after them."""
+    before = len(solo_server.decisions())
+    yield solo_server
+    solo_server.close_visitors()
+    for entry in solo_server.project.history(limit=len(solo_server.decisions()) - before):
+        if not (entry.undone or entry.is_undo):
+            solo_server.project.undo(entry.id)
+    solo_server.project.release()
+    assert solo_server.requested_hosts <= {urlsplit(solo_server.url).netloc}
+
+
+@pytest.fixture(scope="package")
+def team_server(launch, induced_template, tmp_path_factory):
+    folder = shutil.copytree(induced_template, tmp_path_factory.mktemp("team") / "p")
+    with Project(folder) as project:
+        project.add_account("admin", "admin's password", "admin")
+        for name in ("a", "b", "c", "d"):
+            project.add_account(name, f"{name}'s password")
+    with launch(folder, "--public-url", "https://labels.example") as server:
+        yield server
+
+
+@pytest.fixture
+def team(team_server):
+    """The induced sample as it is served to others: one admin, and the annotators a to d."""
+    yield team_server
+    team_server.close_visitors()

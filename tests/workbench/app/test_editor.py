@@ -1,0 +1,201 @@
+"""Every form of question, answered in the Review page by keyboard alone, and spans by mouse."""
+
+import io
+import json
+import uuid
+
+from playwright.sync_api import expect
+
+from slotsmith.corpus.decisions import (
+    ClusterFact,
+    IntentFact,
+    MentionFact,
+    SynonymFact,
+    ValueFact,
+)
+from slotsmith.corpus.questions import Example, Question
+from slotsmith.corpus.records import Span, Utterance
+
+
+def question(form, kind=None, turns=(), spans=(), intent=None, **fields):
+    examples = tuple(Example(turn.id, Utterance(turn.text), spans, intent) for turn in turns)
+    return Question(uuid.uuid4().hex, form, kind, examples, **fields)
+
+
+def review(server, *cards, queue="review"):
+    server.deal(*cards, queue=queue)
+    page = server.visitor()
+    page.goto(f"/review?queue={queue}")
+    expect(page.locator(".ss-card")).to_have_attribute("data-key", cards[0].key)
+    return page
+
+
+def type_keys(page, *keys):
+    """Keys by their names. What stands in a list is typed as text."""
+    for key in keys:
+        if isinstance(key, list):
+            page.keyboard.type(key[0])
+        else:
+            page.keyboard.press(key)
+
+
+def saved(page):
+    expect(page.locator(".ss-status")).to_have_text("All saved")
+
+
+def keys_by_name(server):
+    return {label.name: label.key for label in server.project.labels()}
+
+
+def labels_of(server, turn):
+    said = server.project.turns([turn.id])[0].labelling
+    assert said.intent_source in ("confirmed", None)
+    return [(turn.text[span.start : span.end], span.slot) for span in said.spans], said.intent
+
+
+def test_every_card_is_answered_by_keyboard(solo):
+    turns = [solo.add_turn(f"teal {thing}") for thing in ("socks", "hat", "duck")]
+    first, second, third = (turn.id for turn in turns)
+    solo.project.create_label("slot", "shade")
+    shade = keys_by_name(solo)["shade"]
+    slot, intent = (solo.project.cards(kind, "open")[0] for kind in ("slot", "intent"))
+    teal = (Span(0, 4, shade),)
+    cards = [
+        question("cluster", "slot", turns, teal, cluster=slot.key, name=slot.name),
+        question("cluster", "intent", turns, cluster=intent.key, name=intent.name),
+        question("value", "slot", turns, teal, value="teal", label=shade),
+        question("examples", "intent", turns, name="shop"),
+        question(
+            "synonyms",
+            "slot",
+            label=shade,
+            synonyms=(("tl", "teal"), ("tea", "teal"), ("rd", "teal")),
+        ),
+        question("request", "slot", turns, label=shade),
+        question("dontcare", "slot", turns, label=shade),
+    ]
+    page = review(solo, *cards)
+    steps = [
+        ("l", ["tint"], "Shift+Enter", "2", "Enter"),
+        ("x",),
+        ("ArrowDown", "ArrowDown", "ArrowDown", "e", ["bird"], "Shift+Enter", "Enter"),
+        ("ArrowDown", "Space", "Enter"),
+        ("2", "ArrowDown", "e", ["red"], "Enter", "Enter"),
+        ("1", "Enter"),
+        ("s",),
+    ]
+    for card, keys in zip(cards, steps, strict=True):
+        expect(page.locator(".ss-card")).to_have_attribute("data-key", card.key)
+        type_keys(page, *keys)
+    saved(page)
+
+    key = keys_by_name(solo)
+    facts = {decision.question: list(decision.facts) for decision in solo.decisions()}
+    assert [facts[card.key] for card in cards[:5]] == [
+        [ClusterFact(slot.key, key["tint"]), MentionFact(second, 0, 4, None)],
+        [ClusterFact(intent.key, None)],
+        [ValueFact("teal", shade), MentionFact(third, 0, 4, key["bird"])],
+        [
+            IntentFact(first, key["shop"], False),
+            IntentFact(second, key["shop"]),
+            IntentFact(third, key["shop"]),
+        ],
+        [
+            SynonymFact(shade, "tl", "teal"),
+            SynonymFact(shade, "tea", "tea"),
+            SynonymFact(shade, "rd", "red"),
+        ],
+    ]
+    assert [fact.holds for fact in facts[cards[5].key]] == [False, True, True]
+    assert facts[cards[6].key] == []
+
+
+def test_offsets_hold_for_emoji_thai_and_hebrew_among_80_slots_and_150_intents(solo):
+    schema = {
+        "slots": [f"slot_{number}" for number in range(80)],
+        "intents": [f"intent_{number}" for number in range(150)],
+    }
+    solo.project.load_schema(io.BytesIO(json.dumps(schema).encode()))
+    texts = ["👩‍👩‍👧 🎉 to New York 😀", "ตั้งปลุกพรุ่งนี้เช้า", "טיסה אל תל אביב מחר", "at 5pm"]
+    emoji, thai, hebrew, joined = turns = [solo.add_turn(text) for text in texts]
+    cards = [question("turn", turns=[turn]) for turn in turns]
+    page = review(solo, *cards)
+
+    type_keys(page, "End", "ArrowLeft", "Shift+ArrowLeft", "l", ["slot 79"], "Enter")
+    type_keys(page, "End", "1", "i", ["149"], "Enter", "Enter")
+    type_keys(page, "f", ["พรุ่งนี้"], "Enter", "2", "Enter", ["intent_7"], "Enter")
+    # In right-to-left text the left arrow leads onwards.
+    type_keys(
+        page, "Home", "ArrowLeft", "ArrowLeft", "Shift+ArrowLeft", "3", "Enter", ["יעד"], "Enter"
+    )
+    type_keys(page, "Home", "4", "c", "ArrowRight", "5", "ArrowUp", "Delete", "Enter", "Enter")
+    saved(page)
+
+    assert labels_of(solo, emoji) == ([("New York", "slot_79"), ("😀", "slot_0")], "intent_149")
+    assert labels_of(solo, thai) == ([("พรุ่งนี้", "slot_1")], "intent_7")
+    assert labels_of(solo, hebrew) == ([("תל אביב", "slot_2")], "יעד")
+    assert labels_of(solo, joined) == ([("5", "slot_4")], None)
+
+
+def test_a_span_is_dragged_and_an_answer_is_taken_back(solo):
+    turn = solo.add_turn("😀 deliver to Upper Hill Road please")
+    card = question("turn", turns=[turn])
+    page = review(solo, card)
+    page.locator(".ss-editable").get_by_text("Road").hover()
+    page.mouse.down()
+    page.locator(".ss-editable").get_by_text("Upper").hover()
+    page.mouse.up()
+    type_keys(page, ["street"], "Shift+Enter", "Enter", ["wrong"], "Shift+Enter", "u")
+    expect(page.locator(".ss-card")).to_have_attribute("data-key", card.key)
+    type_keys(page, "i", ["right"], "Shift+Enter", "Enter")
+    saved(page)
+    assert labels_of(solo, turn) == ([("Upper Hill Road", "street")], "right")
+    assert [entry.undone for entry in solo.project.history(limit=3)] == [False, False, True]
+
+
+def test_the_next_turn_has_the_name_that_its_cluster_was_just_given(solo):
+    slot, intent = (solo.project.cards(kind, "open")[0] for kind in ("slot", "intent"))
+    turns = [solo.add_turn(text) for text in ("first in line", "second in line")]
+    spans = (Span(0, 5, slot.key),)
+    cards = [question("turn", None, [turn], spans, intent.key) for turn in turns]
+    page = review(solo, question("cluster", "slot", cluster=slot.key, name=slot.name), *cards)
+    type_keys(page, "l", ["renamed"], "Shift+Enter", "Enter")
+    for card in cards:
+        expect(page.locator(".ss-card")).to_have_attribute("data-key", card.key)
+        expect(page.locator(".ss-editable .ss-tag")).to_have_text("renamed")
+        with page.expect_response("**/api/questions"):
+            type_keys(page, "Enter")
+    assert [label.name for label in solo.project.labels("slot")] == ["renamed"]
+
+
+def test_an_audit_turn_shows_no_suggestion(solo):
+    slot, intent = (solo.project.cards(kind, "open")[0] for kind in ("slot", "intent"))
+    turn = solo.add_turn("audited words")
+    card = question("turn", None, [turn], (Span(0, 7, slot.key),), intent.key, reason="audit")
+    page = review(solo, card, queue="audit")
+    expect(page.locator(".ss-editable")).to_have_text("audited words")
+    expect(page.locator(".ss-card :is(mark, .ss-chip)")).to_have_count(0)
+    type_keys(page, "Enter", ["checked"], "Shift+Enter")
+    saved(page)
+    assert solo.project.status().audited_turns == 1
+    solo.go(page, "Overview")
+    expect(page.locator(".st-key-panel-quality")).to_contain_text("1 audited turn")
+
+
+def test_a_decision_outlives_its_tab_and_a_refused_one_is_kept(solo):
+    kept, erased = solo.add_turn("closed tab"), solo.add_turn("quagga")
+    about_erased = question("value", "slot", [erased], value="quagga", name="animal")
+    page = review(solo, question("turn", turns=[kept]), about_erased)
+    page.route("**/api/decisions", lambda route: route.abort())
+    type_keys(page, "Enter", ["late"], "Shift+Enter", "Enter")
+    expect(page.locator(".ss-status")).to_contain_text("2 decisions kept in this browser")
+    context = page.context
+    page.close()
+    solo.project.forget([erased.dialogue_id])
+
+    page = context.new_page()
+    page.goto("/review")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved")
+    assert labels_of(solo, kept) == ([], "late")
+    page.get_by_role("button", name="Discard").click()
+    saved(page)
