@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, select
 from ..corpus.identity import content_id, distinct_id, same_dialogue
 from ..corpus.languages import language_line
 from ..corpus.readers import ReadReport
-from ..corpus.records import Labelling, Source, Span, Turn
+from ..corpus.records import Labelling, Span, Turn
 from ..corpus.reports import counted
 from ..corpus.schema import Key, Kind
 from . import postings, runs, text_index
@@ -298,7 +298,7 @@ class Importer:
         self._dialogue_rows, self._turn_rows, self._labelled, self._relabelled = [], [], [], []
 
 
-def without_guesses(imported: Labelling, guessed: Collection[Source] = ("model",)) -> Labelling:
+def without_guesses(imported: Labelling, guessed: Collection[str] = ("model",)) -> Labelling:
     """Leave out what a file attributes to a model, such as the predictions in a bot's log."""
     guessed_intent = imported.intent_source in guessed
     spans = imported.spans

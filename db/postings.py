@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, Table, bindparam, delete, select
 
-from ..corpus.records import Labelling, value_of
+from ..corpus.records import Labelling, Source, value_of
 from ..corpus.schema import Key
 from .database import batches, insert_rows, upsert
 from .tables import key_counts, postings, value_counts
@@ -18,6 +18,11 @@ _LONGEST_VALUE = 200
 Labelled = tuple[int, str, Labelling]
 """A turn's id and text, and what one run says of it."""
 _Row = tuple[int, Key, int, str, float | None]
+
+
+def source_key(source: Source) -> Key:
+    """Posts the few imported turns whose file names a source of its own for some label."""
+    return f"source:{source}"
 
 
 def add(connection: Connection, run: int, labelled: Iterable[Labelled]) -> None:
@@ -50,6 +55,10 @@ def _rows(run: int, labelled: Iterable[Labelled]) -> list[_Row]:
         for span in labelling.spans or ():
             value = value_of(text[span.start : span.end])
             found[span.slot, turn, value if len(value) <= _LONGEST_VALUE else ""] = span.confidence
+        if run == IMPORTED:
+            for source in (labelling.intent_source, *(s.source for s in labelling.spans or ())):
+                if source is not None and source != "imported":
+                    found[source_key(source), turn, ""] = None
     return [(run, *place, found[place]) for place in sorted(found)]
 
 

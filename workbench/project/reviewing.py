@@ -302,9 +302,8 @@ def _shown(state: State, card: Question) -> Question:
         if (key := key and known.meaning(key)) is None:
             return None
         # The engine also proposes groups that are no stored cluster.
-        return (
-            known.clusters[key].name if key in known.clusters else state.names.get(key, card.name)
-        )
+        cluster = known.clusters.get(key)
+        return cluster.name if cluster else state.names.get(key, card.name)
 
     examples = []
     for example in card.examples:

@@ -167,6 +167,8 @@ class _LabelFinder:
                 source = "model" if known.decided(key) is None else "cluster"
                 if run == postings.IMPORTED or wanted.source in (None, source):
                     self._keys.setdefault(run, set()).add(key)
+        if wanted.source is not None and wanted.source != "imported":
+            self._keys[postings.IMPORTED] = {postings.source_key(wanted.source)}
         self._moved: list[tuple[int, Key, str]] = []
         self._rules = None
         if wanted.source in (None, "cluster"):

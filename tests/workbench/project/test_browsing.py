@@ -48,8 +48,11 @@ def test_counts_are_estimated_in_a_large_project_and_rare_labels_still_show(shop
 
 def test_filters_find_exactly_what_reading_every_turn_finds(shop, log_file):
     imported = {"text": "greek on friday", "intent": "ask", "spans": []}
+    checked = imported | {"intent_source": "confirmed"}
     filler = {f"f{n}": ["thanks and goodbye"] * 3 for n in range(150)}
-    shop.import_files(log_file(filler | {"far": [imported, "ok", "book pizza for monday now"]}))
+    shop.import_files(
+        log_file(filler | {"far": [imported, "ok", "book pizza for monday now", "ok", checked]})
+    )
     shop.name_clusters({"food": "cuisine"})
     shop.move_values("day", ["monday"], "start")
     shop.label_values(["now"], "start")
