@@ -94,7 +94,7 @@ def clusters_of(
         }
         typical = {t.template: t.turn for t in sorted(own, key=lambda t: -fit[t.template])}
         lifts = {t: s * math.log(s * len(turns) / overall[t]) for t, s in shares.items()}
-        name = _name(shares, lifts, names, common)
+        name = _name(own, lifts, names, common)
         taken[name] += 1
         evidence = {
             "Code": ".".join(map(str, code)),
@@ -114,20 +114,25 @@ def clusters_of(
 
 
 def _name(
-    shares: Mapping[str, float],
+    turns: Sequence[Coded],
     lifts: Mapping[str, float],
     names: Mapping[Key, str],
     common: Collection[str],
 ) -> str:
-    words: dict[str, None] = {}
+    """A verb, and the two most telling words in the order in which they are said."""
+    words: dict[str, str] = {}
     for token in sorted(lifts, key=lambda token: (-lifts[token], token)):
         word = token.strip(" ")
-        if is_placeholder(token):
-            words[names.get(slot_of(token) or "", word[1:-1])] = None
+        if is_placeholder(token) and word not in ("<name>", "<number>"):
+            words.setdefault(names.get(slot_of(token) or "", word[1:-1]), token)
         elif has_content(word) and word in common:
-            words[word] = None
-    asks = sum(share for token, share in shares.items() if token.strip(" ") in QUESTION_MARKS)
-    return "_".join(["ask" if asks > 0.6 else "say", *list(words)[:2]])
+            words.setdefault(word, token)
+    chosen = list(words)[:2]
+    both = (t.template for t in turns if all(words[word] in t.template for word in chosen))
+    if example := next(both, None):
+        chosen.sort(key=lambda word: example.index(words[word]))
+    asks = sum(any(token.strip(" ") in QUESTION_MARKS for token in t.template) for t in turns)
+    return "_".join(["ask" if asks > 0.6 * len(turns) else "say", *chosen])
 
 
 class Rule(NamedTuple):

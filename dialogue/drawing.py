@@ -12,7 +12,7 @@ import pygraphviz
 
 from .flow import Edge, Flow, Node
 
-MOST_NODES = 20
+MOST_NODES = 24
 _LINE_LENGTH, _MOST_LINES = 12, 3
 _LINE_HEIGHT, _MARGIN, _LEGEND = 15, 16, 28
 _GRAPHVIZ = threading.Lock()

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import Literal, NamedTuple
 
 from ..corpus.records import Turn
@@ -106,7 +106,12 @@ def _step_of(turn: Turn) -> Step:
 def map_flow(walks: list[Walk], most_nodes: int | None = None) -> Flow:
     """Beyond `most_nodes`, the rarer intents and actions are folded into one node for each side."""
     visits = Counter(step for walk in walks for step in walk.steps[1:-1])
-    rare = [step for step, _ in visits.most_common()[most_nodes or len(visits) :]]
+    # The two sides take turns, so that neither crowds out the other.
+    places: Counter[NodeKind] = Counter()
+    ranks = {}
+    for step, _ in visits.most_common():
+        places[step.kind] = ranks[step] = places[step.kind] + 1
+    rare = sorted(ranks, key=ranks.__getitem__)[most_nodes or len(ranks) :]
     sides = Counter(step.kind for step in rare)
     folded = {step: Step(step.kind, OTHER) for step in rare if sides[step.kind] > 1}
     nodes, edges = _Tally(), _Tally()
@@ -118,7 +123,8 @@ def map_flow(walks: list[Walk], most_nodes: int | None = None) -> Flow:
             (((step,), turn) for step, turn in zip(route, walk.turns, strict=True)),
         )
         edges.add(walk.dialogue_id, zip(pairwise(route), walk.turns[1:], strict=True))
-        routes.append((route, Example(walk.dialogue_id, walk.turns[0])))
+        opening = tuple(takewhile(lambda step: step not in folded, walk.steps))
+        routes.append((opening, Example(walk.dialogue_id, walk.turns[0])))
     ids = {step: f"n{place}" for place, ((step,), _) in enumerate(nodes.counts.most_common())}
     return Flow(
         len(walks),

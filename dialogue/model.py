@@ -20,7 +20,8 @@ from .actions import Code, Groups
 from .glossary import Glossary
 from .reading import exchanges_of
 from .records import Belief, Checks, Dialogue, Text, split_dialogues
-from .state.tracker import BUCKETS, Tracker
+from .state.hashing import BUCKETS
+from .state.tracker import Tracker
 from .templates import Delexicaliser, render
 from .vrnn.exchanges import Vocabulary
 

@@ -16,10 +16,12 @@ from ...corpus.records import value_of
 from ...corpus.schema import Key
 from ..glossary import MIN_DIALOGUES, Glossary
 from ..records import DONTCARE, Checks, Text, requested_in
-from .options import Choice, Option, choices_in, grams
-from .tracker import BUCKETS, Tracker, filled_feature, hashed, prior_weights, request_features
+from .hashing import BUCKETS, Features, grams, hashed
+from .options import Choice, Option, choices_in
+from .tracker import Tracker, filled_feature, prior_weights, request_features
 
 _MOST_CLOSED_VALUES = 8
+_MOST_TURNS = 20_000
 _MISSED_SHARE = 0.08
 _PULL_TO_PRIOR = 0.3
 _UNCHECKED_WEIGHT = 0.05
@@ -41,7 +43,12 @@ def fit_tracker(
 ) -> Tracker:
     closed = _closed_slots(dialogues, glossary)
     rng = random.Random(0)
-    missed = [[_with_misses(text, rng) for text in dialogue] for dialogue in dialogues]
+    share = _MOST_TURNS / max(sum(map(len, dialogues)), 1)
+    missed = [
+        [_with_misses(text, rng) for text in dialogue]
+        for dialogue in dialogues
+        if rng.random() < share or any(text.checked(checks or {}) for text in dialogue)
+    ]
     choices = [list(choices_in(dialogue, glossary, closed)) for dialogue in missed]
     cases = [case for own in choices for case in _cases(own, checks or {})]
     requestable, request_weights = fit_requests([c for own in choices for c in own], checks or {})
@@ -106,7 +113,7 @@ def _fit(cases: list[_Case]) -> NDArray[np.float32]:
     features = hashed(
         row
         for case in cases
-        for row in [[], *(o.features + filled_feature(o.move) * case.filled for o in case.options)]
+        for row in [Features([]), *(_features(option, case.filled) for option in case.options)]
     )
     used, features = _compact(features)
     transposed, prior = features.T.tocsr(), weights[used].astype(np.float64)
@@ -129,6 +136,11 @@ def _fit(cases: list[_Case]) -> NDArray[np.float32]:
     )
     weights[used] += np.where(abs(found.x) > 0.003, found.x, 0)
     return weights
+
+
+def _features(option: Option, filled: bool) -> Features:
+    plain, crossed = option.features
+    return Features(plain + filled_feature(option.move) * filled, crossed)
 
 
 def _compact(features: csr_array) -> tuple[NDArray[np.int32], csr_array]:

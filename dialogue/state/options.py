@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from ...corpus.schema import Key
 from ..glossary import Glossary, Mention, prompt_in, question_in
 from ..records import DONTCARE, Text
+from .hashing import MOST_WORDS, Features, bag, grams
 
 Move = Literal["tagged", "known", "bare", "offer", "implied", "dontcare", "clear"]
-Features = list[tuple[str, float]]
+_Plain = list[tuple[str, float]]
 
 PRIOR = {
     "tagged": 1.0,
@@ -65,7 +65,6 @@ _NEGATION = re.compile(
 )
 _SLOTS_IN_VIEW = 4
 _LONGEST_BARE_ANSWER = 4
-_MOST_WORDS = 60
 _MOST_MENTIONS = 30
 """Of a pasted list, only so many values count."""
 
@@ -84,11 +83,6 @@ class Choice(NamedTuple):
     agrees: bool
     indifferent: bool
     options: dict[Key, list[Option]]
-
-
-def grams(words: Sequence[str]) -> list[str]:
-    words = words[:_MOST_WORDS]
-    return list(dict.fromkeys([*words, *map(" ".join, pairwise(words))]))
 
 
 def choices_in(
@@ -117,7 +111,7 @@ class _Reading:
         self.mentioned = {mention.slot for mention in self.tagged}
         self.inside = {place for m in self.tagged for place in range(m.first, m.end)}
         self.plain = [word if at not in self.inside else "_" for at, word in enumerate(words)]
-        self.grams = grams(self.plain)
+        self.grams, self.bag = bag(grams(self.plain)), bag(self.plain[:MOST_WORDS])
         asking = [turn for turn in system if question_in(turn.words)]
         self.is_answer = bool(asking)
         self.prompt = prompt_in((asking or system)[-1].words) if system else ()
@@ -155,7 +149,7 @@ class _Reading:
                 own += [self._implied(slot, value) for value in closed.get(slot, ())]
         return {slot: own for slot, own in options.items() if slot not in self.glossary.system_only}
 
-    def _shared(self, move: Move, slot: Key) -> Features:
+    def _shared(self, move: Move, slot: Key) -> _Plain:
         return [
             (move, 1),
             (f"{move} slot {slot}", 1),
@@ -167,7 +161,7 @@ class _Reading:
     def _mentions(self) -> Iterator[tuple[Key, Option]]:
         for index, mention in enumerate(self.tagged):
             later = any(other.slot == mention.slot for other in self.tagged[index + 1 :])
-            own: Features = [
+            own: _Plain = [
                 ("tagged confidence", mention.confidence),
                 ("tagged superseded", later),
             ]
@@ -187,7 +181,7 @@ class _Reading:
                 ]
                 yield mention.slot, self._mention("known", mention, own)
 
-    def _mention(self, move: Move, mention: Mention, own: Features) -> Option:
+    def _mention(self, move: Move, mention: Mention, own: _Plain) -> Option:
         first, end, slot, value, _ = mention
         before = self.words[max(first - 4, 0) : first]
         # "No, Friday" corrects the system, and in transcripts it has no comma.
@@ -195,7 +189,7 @@ class _Reading:
         around = [f"before {' '.join(before[-1:])}", f"after {' '.join(self.words[end : end + 1])}"]
         around += [f"opening {' '.join(self.words[:2])}", f"is {' '.join(self.words[first:end])}"]
         own += [(f"{move} negated", negated), *((f"{move}|{slot}|{cue}", 1) for cue in around)]
-        return Option(move, value, self._shared(move, slot) + own)
+        return Option(move, value, Features(self._shared(move, slot) + own))
 
     def _bare(self) -> Iterator[tuple[Key, Option]]:
         """A short reply of unfamiliar words, which the tagger passed over, answers the question."""
@@ -209,7 +203,7 @@ class _Reading:
                 return
             value = self.text.turn.text[self.text.starts[places[0]] : self.text.ends[places[-1]]]
             for slot in _strongest(self.asked, 1):
-                yield slot, Option("bare", value, self._shared("bare", slot))
+                yield slot, Option("bare", value, Features(self._shared("bare", slot)))
 
     def _offers(self) -> Iterator[tuple[Key, Option]]:
         offers: dict[Key, dict[str, bool]] = {}
@@ -230,20 +224,19 @@ class _Reading:
                     (f"offer|{slot}|agreed {self.agrees}", 1),
                     (f"offer|{slot}|choice {len(values) > 1}", 1),
                     *((f"offer|{slot}|with {other}", 1) for other in sorted(self.mentioned)),
-                    *((f"offer|{slot}|{gram}", 0.5) for gram in self.grams),
                 ]
-                yield slot, Option("offer", value, features)
+                said = [(f"offer|{slot}", 0.5, self.grams)]
+                yield slot, Option("offer", value, Features(features, said))
 
     def _dontcare(self, slot: Key) -> Option:
         features = self._shared("dontcare", slot)
         asked = self.asked.get(slot, 0)
         named = self._leading(self.named, 0.3)
         most_asked = not named and slot in self._leading(self.asked, 0.15)
-        features += [(f"dontcare|{gram}", 0.5) for gram in self.grams]
-        features += [(f"dontcare|{slot}|{gram}", 0.5) for gram in self.grams]
+        said = [("dontcare|", 0.5, self.grams), (f"dontcare|{slot}", 0.5, self.grams)]
         if most_asked and self.is_answer:
             features.append(("dontcare unanswered", not self.tagged and not self.indifferent))
-            features += [(f"dontcare|answer|{gram}", 0.5) for gram in self.grams]
+            said.append(("dontcare|answer", 0.5, self.grams))
         if self.indifferent:
             features += [
                 ("dontcare indifferent", 1),
@@ -256,11 +249,8 @@ class _Reading:
                 ("dontcare indifferent given", slot in self.given),
             ]
         if self.indifferent or self.agrees:
-            about = f"dontcare|{slot}|{self.indifferent} prompt"
-            features += [
-                (f"{about} {word}", 0.5) for word in dict.fromkeys(self.prompt[:_MOST_WORDS])
-            ]
-        return Option("dontcare", DONTCARE, features)
+            said.append((f"dontcare|{slot}|{self.indifferent}", 0.5, bag(self.prompt[:MOST_WORDS])))
+        return Option("dontcare", DONTCARE, Features(features, said))
 
     def _leading(self, topics: Mapping[Key, float], least: float) -> list[Key]:
         """The slots that stand out as the topic, preferring those that have no value yet."""
@@ -274,14 +264,12 @@ class _Reading:
 
     def _clear(self, slot: Key) -> Option:
         opening = f"clear|opening {' '.join(self.words[:1])}"
-        return Option(
-            "clear", None, [*self._shared("clear", slot), (opening, self.asked.get(slot, 0))]
-        )
+        features = [*self._shared("clear", slot), (opening, self.asked.get(slot, 0))]
+        return Option("clear", None, Features(features))
 
     def _implied(self, slot: Key, value: str) -> Option:
         about = f"implied|{slot}|{value}"
-        words = dict.fromkeys(self.plain[:_MOST_WORDS])
-        features = [("implied", 1.0), (about, 1.0), *((f"{about}|{word}", 1.0) for word in words)]
+        features = Features([("implied", 1), (about, 1)], [(about, 1, self.bag)])
         return Option("implied", value, features)
 
 

@@ -1,37 +1,30 @@
 """Belief tracking. Each turn chooses, for each slot, between keeping it and changing it."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import expit
-from sklearn.feature_extraction import FeatureHasher
 
 from ...corpus.schema import Key
 from ..glossary import Glossary
 from ..records import DONTCARE, Belief, Checks, Text
-from .options import PRIOR, Choice, Features, Move, Option, choices_in, grams
+from .hashing import Features, bag, grams, hashed
+from .options import PRIOR, Choice, Move, Option, choices_in
 
-BUCKETS = 2**22
 NEGLIGIBLE = 0.005
 
 Odds = dict[str | None, float]
 
 
-def hashed(rows: Iterable[Features]) -> csr_array:
-    hasher = FeatureHasher(BUCKETS, input_type="pair", alternate_sign=False, dtype=np.float32)
-    return csr_array(hasher.transform(chain(rows, [[]])))[:-1]
-
-
 def prior_weights() -> NDArray[np.float32]:
-    return hashed([list(PRIOR.items())]).toarray()[0]
+    return hashed([Features(list(PRIOR.items()))]).toarray()[0]
 
 
-def filled_feature(move: Move) -> Features:
+def filled_feature(move: Move) -> list[tuple[str, float]]:
     """The one piece of evidence that depends on the belief so far."""
     return [(f"{move} filled", 1)]
 
@@ -39,8 +32,8 @@ def filled_feature(move: Move) -> Features:
 def request_features(choice: Choice) -> Features:
     """An agreement asks for whatever the system has just offered to tell."""
     offered = grams(choice.prompt) if choice.agrees else []
-    said = [(gram, 1.0) for gram in grams(choice.text.words)]
-    return [("", 1.0), *said, *((f"offered|{gram}", 0.5) for gram in offered)]
+    said = bag(grams(choice.text.words))
+    return Features([("request", 1)], [("said", 1, said), ("offered", 0.5, bag(offered))])
 
 
 @dataclass(frozen=True)
@@ -62,7 +55,7 @@ class Tracker:
         choices = [list(choices_in(dialogue, self.glossary, self.closed)) for dialogue in dialogues]
         flat = [choice for own in choices for choice in own]
         scores, moves = self.scores(flat), get_args(Move)
-        shifts = hashed(map(filled_feature, moves)) @ self.weights
+        shifts = hashed(Features(filled_feature(move)) for move in moves) @ self.weights
         if_filled = dict(zip(moves, shifts.tolist(), strict=True))
         requests = iter(self.requests(flat).tolist())
         tracked = []

@@ -22,7 +22,7 @@ def flow(
     ] = Path("flow.svg"),
     nodes: Annotated[
         int, typer.Option(min=2, max=60, metavar="N", help="Rarer ones are drawn as (other).")
-    ] = 20,
+    ] = 24,
 ) -> None:
     """Map which user intents and system acts follow which, as SVG and JSON.
 
