@@ -45,8 +45,8 @@ class Words(NamedTuple):
 
 
 def split_words(texts: Sequence[str]) -> Words:
-    joined = " ".join(texts) + " "
-    classes = _classes_of(np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32))
+    codes = np.frombuffer((" ".join(texts) + " ").encode("utf-32-le", "surrogatepass"), np.uint32)
+    classes = _classes_of(codes)
     visible = classes != SPACE
     marks = classes == MARK
     bases = classes
@@ -59,7 +59,9 @@ def split_words(texts: Sequence[str]) -> Words:
     origins = np.cumsum([0, *(len(text) + 1 for text in texts)])
     bounds = np.searchsorted(starts, origins)
     shift = np.repeat(origins[:-1], np.diff(bounds))
-    strings = [joined[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    # One split of the text with a space between all words beats a slice for each word.
+    spaced = np.insert(np.where(visible, codes, 32), starts[1:][starts[1:] == ends[:-1]], 32)
+    strings = spaced.tobytes().decode("utf-32-le", "surrogatepass").split()
     return Words(strings, starts - shift, ends - shift, bounds)
 
 

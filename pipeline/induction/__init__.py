@@ -16,7 +16,7 @@ from .reading import Reading, read
 from .settings import InductionSettings
 from .slots import Slots, induce_slots
 
-__all__ = ["Induction", "InductionSettings", "induce", "propose"]
+__all__ = ["Induction", "InductionSettings", "fit", "induce", "propose", "read_sample"]
 
 FEWEST_TURNS = 10
 MOST_TURNS = 8000
@@ -39,21 +39,19 @@ def induce(
     items: Sequence[Item], settings: InductionSettings, progress: Progress = silent
 ) -> Induction:
     """Propose clusters from a bounded sample of the items, and fit a tagger to them."""
-    return fit(
-        propose(read_sample(items, settings, progress), settings, progress), settings, progress
-    )
+    reading = read_sample(items, settings, progress)
+    return fit(propose(reading, settings, progress), settings, progress)
 
 
 def read_sample(
     items: Sequence[Item], settings: InductionSettings, progress: Progress = silent
 ) -> Reading:
     worded = [item for item in items if any(map(str.isalnum, item.utterance.text))]
-    if (found := len({item.utterance.text for item in worded})) < max(
-        FEWEST_TURNS, settings.intents or 0
-    ):
+    found = len({item.utterance.text for item in worded})
+    if found < (needed := max(FEWEST_TURNS, settings.intents or 0)):
         raise SlotsmithError(
-            f"Induction needs at least {max(FEWEST_TURNS, settings.intents or 0)} different user "
-            f"turns with words in them, and there are {found}. Import more dialogues."
+            f"Induction needs at least {needed} different user turns with words in them, "
+            f"and there are {found}. Import more dialogues."
         )
     sample = [readable(item) for item in sample_items(worded, MOST_TURNS, Random(settings.seed))]
     return read(sample, settings.language, settings.frames, progress)

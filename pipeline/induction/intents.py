@@ -1,11 +1,10 @@
 """A tree of intents from what the turns mean once their values are masked."""
 
-import heapq
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster.hierarchy import fcluster, linkage, to_tree
+from scipy.cluster.hierarchy import ClusterNode, fcluster, linkage, to_tree
 
 from ...taggers.encoder import Floats, unit
 from ...taggers.heads import ACTS, OUTSIDE
@@ -22,6 +21,8 @@ WIDTH = 96
 NEIGHBOURS = 12
 RESOLUTION = 2.5
 """Above 1, modularity favours small clusters: merging two costs a reviewer less than mending one."""
+SAME_AIM = 0.08
+"""Clusters whose tuned vectors lie within this cosine distance differ in wording or values only."""
 LEAVES_PER_INTENT = 3
 LEAF_TURNS = 6
 BARE_ANSWER = "give_value"
@@ -51,27 +52,27 @@ def turn_views(reading: Reading, corpus: Statistics) -> dict[str, Floats]:
     }
 
 
-def turn_vectors(reading: Reading, slots: Slots | None) -> Floats:
-    views = turn_views(reading, reading.statistics)
+def _joined(views: dict[str, Floats], reading: Reading, slots: Slots | None) -> Floats:
     if slots:
         pairs = pair_vectors(reading, slots.mentions, slots.groups)
-        views["pairs"] = unit(sums(slots.mentions.items, pairs, len(reading.items)))
+        views = views | {"pairs": unit(sums(slots.mentions.items, pairs, len(reading.items)))}
     joined = np.hstack([WEIGHTS[name] * view for name, view in views.items()], dtype=np.float32)
     return unit(principal_axes(joined, WIDTH).transform(joined))
 
 
 def induce_intents(reading: Reading, slots: Slots | None, count: int | None) -> list[Node]:
     """Nodes come after their parents. Small talk and bare answers get one tree a kind."""
-    vectors, acts = turn_vectors(reading, slots), _small_talk(reading)
+    views = turn_views(reading, reading.statistics)
+    vectors, aims, acts = _joined(views, reading, slots), views["tuned"], _small_talk(reading)
     apart = [act for act in (*SOCIAL, BARE_ANSWER) if (acts == act).mean() >= LEAST_SOCIAL_SHARE]
     tasks = np.flatnonzero(~np.isin(acts, apart))
     if count is not None and not 0 < count - len(apart) <= len(tasks):
         apart, tasks = [], np.arange(len(acts))
     nodes: list[Node] = []
     if len(tasks):
-        _grow(nodes, vectors, tasks, None if count is None else count - len(apart), "")
+        _grow(nodes, vectors, aims, tasks, None if count is None else count - len(apart), "")
     for act in apart:
-        _grow(nodes, vectors, np.flatnonzero(acts == act), 1, act)
+        _grow(nodes, vectors, aims, np.flatnonzero(acts == act), 1, act)
     return nodes
 
 
@@ -88,7 +89,7 @@ def _small_talk(reading: Reading) -> np.ndarray:
 
 
 def _grow(
-    nodes: list[Node], vectors: Floats, items: np.ndarray, tops: int | None, act: str
+    nodes: list[Node], vectors: Floats, aims: Floats, items: np.ndarray, tops: int | None, act: str
 ) -> None:
     """Add `tops` trees over the items, or as many as suit them."""
     if len(items) == 1:
@@ -97,32 +98,39 @@ def _grow(
     own = smooth = vectors[items]
     neighbours = min(NEIGHBOURS, len(items) // 20)
     for _ in range(2):
-        graph = neighbour_graph(smooth, neighbours)
-        smooth = unit(graph @ smooth)
+        smooth = unit(neighbour_graph(smooth, neighbours) @ smooth)
     links = linkage(smooth, "ward")
-    if tops is None:
-        tops = _best_count(links, neighbour_graph(own, max(neighbours, 2)))
-    leaves = max(tops, min(LEAVES_PER_INTENT * tops, len(items) // LEAF_TURNS, MOST_INTENTS))
+    cut = min(tops or _best_count(links, neighbour_graph(own, max(neighbours, 2))), len(items))
+    leaves = max(cut, min(LEAVES_PER_INTENT * cut, len(items) // LEAF_TURNS, MOST_INTENTS))
 
-    def add(branch: object, parent: int | None) -> int:
-        members = np.array(branch.pre_order())  # type: ignore[attr-defined]
+    def add(branches: list[ClusterNode], parent: int | None) -> int:
+        members = np.concatenate([branch.pre_order() for branch in branches])
         typical = np.argsort(-own[members] @ own[members].mean(0), kind="stable")
         nodes.append(Node(items[members[typical]], parent, act))
         return len(nodes) - 1
 
-    # Later merges have higher ids, so the heap undoes them last to first.
-    root = to_tree(links)
-    open_branches = [(-root.id, root)]
-    while len(open_branches) < min(tops, len(items)):
-        _, branch = heapq.heappop(open_branches)
-        for child in (branch.left, branch.right):
-            heapq.heappush(open_branches, (-child.id, child))
-    places = {branch.id: add(branch, None) for _, branch in sorted(open_branches)}
-    while len(open_branches) < min(leaves, len(items)):
-        _, branch = heapq.heappop(open_branches)
-        for child in (branch.left, branch.right):
-            places[child.id] = add(child, places[branch.id])
-            heapq.heappush(open_branches, (-child.id, child))
+    branches = [to_tree(links)]
+    while len(branches) < cut:
+        _open_last(branches)
+    families = np.arange(cut)
+    if tops is None and cut > 1:
+        centres = [aims[items[branch.pre_order()]].mean(0) for branch in branches]
+        families = fcluster(linkage(centres, "average", "cosine"), SAME_AIM, "distance")
+    places = {}
+    for family in dict.fromkeys(families):
+        kin = [branch for branch, one in zip(branches, families, strict=True) if one == family]
+        parent = add(kin, None) if len(kin) > 1 else None
+        places |= {branch.id: add([branch], parent) for branch in kin}
+    while len(branches) < leaves:
+        opened = _open_last(branches)
+        places |= {child.id: add([child], places[opened.id]) for child in branches[-2:]}
+
+
+def _open_last(branches: list[ClusterNode]) -> ClusterNode:
+    """Undo the latest merge, which has the highest id."""
+    last = branches.pop(int(np.argmax([branch.id for branch in branches])))
+    branches += [last.left, last.right]
+    return last
 
 
 def _best_count(links: np.ndarray, graph: sparse.csr_array) -> int:

@@ -15,6 +15,7 @@ from .mentions import Mentions
 from .reading import Reading
 
 _NEAR = 3
+_BONUS = {"action": 3.0, "words": 1.6, "verb": 0.8, "word": 1.0}
 _LIGHT_VERBS = {"be", "have", "want", "need", "like", "know", "do", "tell", "give", "help", "say"}
 
 
@@ -87,18 +88,17 @@ class IntentNamer:
 
     def _phrases_of(self, item: int) -> Iterator[tuple[str, ...]]:
         reading = self._reading
-        tokens = reading.syntax[item].tokens
+        tokens, own = reading.syntax[item].tokens, reading.words.of(item)
         if not tokens:
-            own = reading.words.of(item)
-            plain = reading.tags[own, OUTSIDE] > 0.5
-            words = [
-                word * bool(keep) for word, keep in zip(reading.folded[own], plain, strict=True)
-            ]
+            outside = zip(reading.folded[own], reading.tags[own, OUTSIDE], strict=True)
+            words = [word if chance > 0.5 else "" for word, chance in outside]
             yield from (("word", word) for word in words if len(word) > 3 and word.isalpha())
             yield from (("words", *two) for two in pairwise(words) if all(map(str.isalpha, two)))
             return
+        in_values = set(reading.words.starts[own][reading.tags[own, OUTSIDE] < 0.3].tolist())
+        plain = [_says_something(token) and token.start not in in_values for token in tokens]
         for place, token in enumerate(tokens):
-            if not _says_something(token):
+            if not plain[place]:
                 continue
             head = tokens[token.head]
             yield "verb" if token.pos == "VERB" else "word", token.lemma
@@ -106,17 +106,14 @@ class IntentNamer:
                 continue
             noun: tuple[str, ...] = (token.lemma,)
             before = tokens[place - 1]
-            if place and before.relation == "compound" and _says_something(before):
+            if place and before.relation == "compound" and plain[place - 1]:
                 noun = before.lemma, token.lemma
                 yield "words", *noun
             if token.relation == "pobj":
                 head = tokens[head.head]
-            if token.relation in ("dobj", "pobj", "nsubjpass") and head.pos == "VERB":
-                if head.lemma.isalpha() and head.lemma not in _LIGHT_VERBS:
-                    yield from {("action", head.lemma, *noun), ("action", head.lemma, token.lemma)}
-
-
-_BONUS = {"action": 3.0, "words": 1.6, "verb": 0.8, "word": 1.0}
+            acts = head.pos == "VERB" and head.lemma.isalpha() and head.lemma not in _LIGHT_VERBS
+            if acts and token.relation in ("dobj", "pobj", "nsubjpass"):
+                yield from {("action", head.lemma, *noun), ("action", head.lemma, token.lemma)}
 
 
 def _says_something(token: Token) -> bool:

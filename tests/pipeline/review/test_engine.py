@@ -1,0 +1,145 @@
+import pytest
+from slotsmith.corpus.decisions import ClusterFact, IntentFact, Knowledge, SpansFact
+from slotsmith.corpus.questions import MAX_EXAMPLES, MAX_VALUES
+from slotsmith.corpus.records import Labelling, Utterance
+from slotsmith.corpus.schema import Label
+from slotsmith.pipeline.answers import facts_of
+from slotsmith.pipeline.review import Case, Engine
+from slotsmith.pipeline.scoring import score
+from slotsmith.pipeline.simulation import reply_from_gold
+
+LABELS = {
+    "slot": ["from", "to", "day", "email", "manner"],
+    "intent": ["book", "refund", "receipt", "thank"],
+}
+
+
+@pytest.fixture(scope="module")
+def engine(coach_items, coach_induction):
+    found = coach_induction.tagger.label([item.utterance for item in coach_items])
+    return Engine(
+        [Case(item, Labelling(), (one,)) for item, one in zip(coach_items, found, strict=True)]
+    )
+
+
+@pytest.fixture
+def knowledge(coach_induction):
+    return Knowledge({}, {cluster.key: cluster for cluster in coach_induction.clusters})
+
+
+def key_maker(knowledge):
+    return lambda kind, name: knowledge.labels.setdefault(name, Label(name, kind, name)).key
+
+
+def check(knowledge, turns, numbers):
+    knowledge.labels |= {
+        name: Label(name, kind, name) for kind, names in LABELS.items() for name in names
+    }
+    for number in numbers:
+        knowledge.learn(
+            [SpansFact(number, turns[number].spans), IntentFact(number, turns[number].intent)]
+        )
+
+
+def slots_in(engine, text):
+    (found,) = engine.suggest([Utterance(text)])
+    return {text[span.start : span.end]: span.slot for span in found.spans}
+
+
+def test_twenty_decisions_label_the_corpus_and_the_tagger_keeps_that(
+    engine, knowledge, coach_turns
+):
+    asked, spent = set(), 0
+    while spent < 20:
+        engine.refit(knowledge)
+        for question in engine.questions(2, asked):
+            assert question.key not in asked
+            assert len(question.examples) <= MAX_EXAMPLES and len(question.synonyms) <= MAX_VALUES
+            reply = reply_from_gold(question, lambda example: coach_turns[example.turn], str, 20)
+            knowledge.learn(facts_of(question, reply, key_maker(knowledge)))
+            asked.add(question.key)
+            spent += reply.cost
+    engine.refit(knowledge)
+    truths = [Labelling(turn.spans, turn.intent) for turn in coach_turns]
+    for label in (engine.suggest, engine.distil().label):
+        scores = score(
+            zip(truths, label([Utterance(turn.text) for turn in coach_turns]), strict=True)
+        )
+        assert scores.slot_f1.value > 0.95
+        assert scores.intent_accuracy.value > 0.95
+
+
+def test_without_decisions_the_clusters_stand(engine, knowledge):
+    engine.refit(knowledge)
+    found = slots_in(engine, "I need a coach from Leeds to York on Friday")
+    assert {"Leeds", "York", "Friday"} <= found.keys()
+    assert set(found.values()) <= knowledge.clusters.keys()
+
+
+def test_naming_one_cluster_leaves_the_others_open(engine, knowledge):
+    text = "I need a coach from Leeds to York on Friday"
+    engine.refit(knowledge)
+    before = slots_in(engine, text)
+    knowledge.learn([ClusterFact(before["Friday"], key_maker(knowledge)("slot", "day"))])
+    engine.refit(knowledge)
+    assert slots_in(engine, text) == before | {"Friday": "day"}
+
+
+def test_a_slot_marked_in_one_turn_is_found_elsewhere(engine, knowledge, coach_turns):
+    check(
+        knowledge,
+        coach_turns,
+        [next(n for n, turn in enumerate(coach_turns) if "pronto" in turn.text)],
+    )
+    engine.refit(knowledge)
+    assert slots_in(engine, "Refund the ticket to Derby pronto")["pronto"] == "manner"
+
+
+def test_audited_turns_teach_nothing(engine, knowledge, coach_turns):
+    engine.refit(knowledge)
+    utterances = [Utterance(turn.text) for turn in coach_turns[:30]]
+    before, audit = engine.suggest(utterances), engine.audit_questions(15)
+    assert all(question.examples[0].spans == () for question in audit)
+    knowledge.audited = {question.examples[0].turn for question in audit}
+    check(knowledge, coach_turns, knowledge.audited)
+    engine.refit(knowledge)
+    assert engine.suggest(utterances) == before
+    taught = {
+        key
+        for lesson in engine.lessons()
+        for key in (*lesson.intent, *(s.slot for s in lesson.spans))
+    }
+    assert taught <= knowledge.clusters.keys()
+    assert not knowledge.audited & {
+        question.examples[0].turn for question in engine.audit_questions(15)
+    }
+
+
+def test_a_slip_is_offered_for_a_second_look_and_stays_until_then(engine, knowledge, coach_turns):
+    check(knowledge, coach_turns, range(60))
+    slipped = next(number for number in range(60) if coach_turns[number].intent == "book")
+    knowledge.learn([IntentFact(slipped, "receipt")])
+    doubted = set()
+    for more in range(60, 72):
+        check(knowledge, coach_turns, [more])
+        engine.refit(knowledge)
+        doubted |= {q.examples[0].turn for q in engine.questions(20) if q.reason == "second_look"}
+    assert doubted == {slipped}
+    (lesson,) = (one for one in engine.lessons() if one.utterance.text == coach_turns[slipped].text)
+    assert lesson.intent == {"receipt": 1.0}
+
+
+def test_a_new_label_is_offered_turns_that_fit_its_description(engine, knowledge, coach_turns):
+    knowledge.labels["x"] = Label("x", "intent", "get_invoice", "wants an invoice or a receipt")
+    engine.refit(knowledge)
+    (card,) = (question for question in engine.questions(60) if question.label == "x")
+    assert {coach_turns[example.turn].intent for example in card.examples} == {"receipt"}
+
+
+def test_what_nothing_explains_comes_back_as_a_new_candidate(coach_items, knowledge):
+    engine = Engine([Case(item) for item in coach_items])
+    engine.refit(Knowledge())
+    kinds = {
+        question.kind for question in engine.questions(600) if question.reason == "unexplained"
+    }
+    assert kinds == {"slot", "intent"}
