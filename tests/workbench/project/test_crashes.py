@@ -80,7 +80,9 @@ def test_kill_while_a_run_is_being_stored(induced, propose, exported, method):
 @pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 def test_a_full_disk_during_import_or_export(orders, long_log, exported, tmp_path):
     before = exported(orders)
-    result = with_little_disk(400_000, "import", long_log, "-p", orders.location)
+    result = with_little_disk(
+        400_000, "import", long_log, "-p", orders.location, "--language", "en"
+    )
     assert (result.returncode, exported(orders)) == (1, before)
     assert "disk" in result.stderr.splitlines()[-1]
     assert orders.import_files(long_log).new_turns == 12_000
