@@ -133,8 +133,13 @@ class Modelling(ProjectBase):
                 from ...pipeline.scoring import score
 
                 known = state.knowledge
+                # An auditor who picks an open cluster's name agrees with that cluster.
+                names = state.names | {key: one.name for key, one in known.clusters.items()}
                 pairs = [
-                    (state.named(known.confirmed(turn.id)), state.named(state.resolve(turn, False)))
+                    (
+                        state.named(known.confirmed(turn.id)),
+                        state.named(state.resolve(turn, with_decisions=False), names),
+                    )
                     for turn in turns.by_id(connection, sorted(known.audited), state.layers)
                 ]
                 state.cache["audit"] = score(pairs)

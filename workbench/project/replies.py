@@ -14,7 +14,7 @@ from ...corpus.decisions import (
     ValueFact,
 )
 from ...corpus.questions import Question, Reply
-from ...corpus.records import Span
+from ...corpus.records import Labelling, Span
 from .state import State
 
 
@@ -27,7 +27,7 @@ def reply_of(question: Question, facts: Sequence[Fact], state: State) -> Reply:
             case ClusterFact(label=label) | ValueFact(label=label):
                 on_card.append(label and state.names[label])
             case SpansFact(_, given):
-                spans = state.named_spans(given)
+                spans = state.named(Labelling(given)).spans or ()
             case SynonymFact(_, value, canonical):
                 for position, (shown, proposed) in enumerate(question.synonyms):
                     if shown == value and canonical != proposed:

@@ -1,6 +1,6 @@
 """All that is small about a project, in memory, and the one way from stored turns to labels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -221,16 +221,11 @@ class State:
             memberships=memberships,
         )
 
-    def named(self, labelling: Labelling) -> Labelling:
+    def named(self, labelling: Labelling, names: Mapping[Key, str] | None = None) -> Labelling:
         spans, intent, confidence, source = labelling
-        names = self.names
-        return Labelling(
-            spans and self.named_spans(spans), intent and names[intent], confidence, source
-        )
-
-    def named_spans(self, spans: Iterable[Span]) -> tuple[Span, ...]:
-        names = self.names
-        return tuple([Span(s[0], s[1], names[s[2]], *s[3:]) for s in spans])
+        names = names or self.names
+        spans = spans and tuple([Span(s[0], s[1], names[s[2]], *s[3:]) for s in spans])
+        return Labelling(spans, intent and names[intent], confidence, source)
 
     def view(self, turn: StoredTurn, labelling: Labelling | None = None) -> TurnView:
         named = self.named(self.resolve(turn) if labelling is None else labelling)

@@ -132,12 +132,12 @@ def test_a_late_answer_touches_no_other_turn(shop, exported):
 
 
 def test_the_audit_judges_what_an_export_would_say(shop):
-    shop.accept_clusters(["food", "day", "wish", "bye"])
+    shop.accept_clusters(["food", "bye"])
     assert shop.audit() is None
     for number, asked in enumerate(shop.questions(count=4, queue="audit", wait=True)):
         spans, intent, *_ = shop.turns([turn_of(asked)])[0].labelling
         shop.answer(asked.id, Reply(intent if number else "wrong", spans=spans))
-    assert shop.audit().intent_accuracy.value == 0.75
+    assert (shop.audit().intent_accuracy.value, shop.audit().slot_f1.value) == (0.75, 1)
 
 
 @pytest.mark.parametrize("location", ["sqlite"], indirect=True)
