@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster.hierarchy import ClusterNode, fcluster, linkage, to_tree
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from ...taggers.encoder import Floats, unit
 from ...taggers.heads import ACTS, OUTSIDE
@@ -14,13 +14,15 @@ from .reading import Reading, Statistics
 from .settings import MOST_INTENTS
 from .slots import Slots
 
-WEIGHTS = {"masked": 1.0, "whole": 0.8, "tuned": 0.4, "acts": 0.4, "pairs": 0.15}
+WEIGHTS = {"masked": 1.0, "whole": 0.8, "tuned": 0.25, "acts": 0.2, "pairs": 0.1}
 COMMON = 0.2
 """A word in this share of the turns counts half."""
-WIDTH = 96
-NEIGHBOURS = 12
+WIDTH = 160
+NEIGHBOURS = 7
+SHRINKAGE = 0.3
+REDRAWINGS = 10
 RESOLUTION = 2.5
-"""Above 1, modularity favours small clusters: merging two costs a reviewer less than mending one."""
+"""Above 1, modularity favours small clusters: merging two is easier than mending one."""
 SAME_AIM = 0.08
 """Clusters whose tuned vectors lie within this cosine distance differ in wording or values only."""
 LEAVES_PER_INTENT = 3
@@ -63,17 +65,28 @@ def _joined(views: dict[str, Floats], reading: Reading, slots: Slots | None) -> 
 def induce_intents(reading: Reading, slots: Slots | None, count: int | None) -> list[Node]:
     """Nodes come after their parents. Small talk and bare answers get one tree a kind."""
     views = turn_views(reading, reading.statistics)
-    vectors, aims, acts = _joined(views, reading, slots), views["tuned"], _small_talk(reading)
+    vectors, acts = _joined(views, reading, slots), _small_talk(reading)
     apart = [act for act in (*SOCIAL, BARE_ANSWER) if (acts == act).mean() >= LEAST_SOCIAL_SHARE]
     tasks = np.flatnonzero(~np.isin(acts, apart))
     if count is not None and not 0 < count - len(apart) <= len(tasks):
         apart, tasks = [], np.arange(len(acts))
-    nodes: list[Node] = []
-    if len(tasks):
-        _grow(nodes, vectors, aims, tasks, None if count is None else count - len(apart), "")
+    parts = [tasks] if len(tasks) else []
+    if len(tasks) > 1:
+        found = _partition(vectors[tasks], count and count - len(apart))
+        parts = [tasks[found == part] for part in np.unique(found)]
+    families = np.arange(len(parts))
+    if count is None and len(parts) > 1:
+        aims = linkage([views["tuned"][part].mean(0) for part in parts], "average", "cosine")
+        families = fcluster(aims, SAME_AIM, "distance")
+    forest = _Forest(vectors, MOST_INTENTS / (len(parts) + len(apart)))
+    for family in np.unique(families):
+        kin = [parts[part] for part in np.flatnonzero(families == family)]
+        parent = forest.add(np.concatenate(kin), None, "") if len(kin) > 1 else None
+        for part in kin:
+            forest.grow(part, parent, "")
     for act in apart:
-        _grow(nodes, vectors, aims, np.flatnonzero(acts == act), 1, act)
-    return nodes
+        forest.grow(np.flatnonzero(acts == act), None, act)
+    return forest.nodes
 
 
 def _small_talk(reading: Reading) -> np.ndarray:
@@ -88,49 +101,50 @@ def _small_talk(reading: Reading) -> np.ndarray:
     return np.select([*social, bare], [*SOCIAL, BARE_ANSWER], "")
 
 
-def _grow(
-    nodes: list[Node], vectors: Floats, aims: Floats, items: np.ndarray, tops: int | None, act: str
-) -> None:
-    """Add `tops` trees over the items, or as many as suit them."""
-    if len(items) == 1:
-        nodes.append(Node(items, None, act))
-        return
-    own = smooth = vectors[items]
-    neighbours = min(NEIGHBOURS, len(items) // 20)
-    for _ in range(2):
-        smooth = unit(neighbour_graph(smooth, neighbours) @ smooth)
-    links = linkage(smooth, "ward")
-    cut = min(tops or _best_count(links, neighbour_graph(own, max(neighbours, 2))), len(items))
-    leaves = max(cut, min(LEAVES_PER_INTENT * cut, len(items) // LEAF_TURNS, MOST_INTENTS))
+class _Forest:
+    def __init__(self, vectors: Floats, leaves_each: float) -> None:
+        self.nodes: list[Node] = []
+        self._vectors, self._leaves = vectors, min(LEAVES_PER_INTENT, int(leaves_each))
 
-    def add(branches: list[ClusterNode], parent: int | None) -> int:
-        members = np.concatenate([branch.pre_order() for branch in branches])
-        typical = np.argsort(-own[members] @ own[members].mean(0), kind="stable")
-        nodes.append(Node(items[members[typical]], parent, act))
-        return len(nodes) - 1
+    def add(self, members: np.ndarray, parent: int | None, act: str) -> int:
+        own = self._vectors[members]
+        self.nodes.append(Node(members[np.argsort(-own @ own.mean(0), kind="stable")], parent, act))
+        return len(self.nodes) - 1
 
-    branches = [to_tree(links)]
-    while len(branches) < cut:
-        _open_last(branches)
-    families = np.arange(cut)
-    if tops is None and cut > 1:
-        centres = [aims[items[branch.pre_order()]].mean(0) for branch in branches]
-        families = fcluster(linkage(centres, "average", "cosine"), SAME_AIM, "distance")
-    places = {}
-    for family in dict.fromkeys(families):
-        kin = [branch for branch, one in zip(branches, families, strict=True) if one == family]
-        parent = add(kin, None) if len(kin) > 1 else None
-        places |= {branch.id: add([branch], parent) for branch in kin}
-    while len(branches) < leaves:
-        opened = _open_last(branches)
-        places |= {child.id: add([child], places[opened.id]) for child in branches[-2:]}
+    def grow(self, members: np.ndarray, parent: int | None, act: str) -> None:
+        """Add a node, and below it the parts into which a reviewer may split it."""
+        node = self.add(members, parent, act)
+        if (leaves := min(self._leaves, len(members) // LEAF_TURNS)) < 2:
+            return
+        found = fcluster(linkage(_smoothed(self._vectors[members]), "ward"), leaves, "maxclust")
+        if found.max() > 1:
+            for part in np.unique(found):
+                self.add(members[found == part], node, act)
 
 
-def _open_last(branches: list[ClusterNode]) -> ClusterNode:
-    """Undo the latest merge, which has the highest id."""
-    last = branches.pop(int(np.argmax([branch.id for branch in branches])))
-    branches += [last.left, last.right]
-    return last
+def _smoothed(vectors: Floats) -> Floats:
+    """Each turn averaged with its neighbours, which evens out its wording."""
+    return unit(neighbour_graph(vectors, min(NEIGHBOURS, len(vectors) // 20)) @ vectors)
+
+
+def _partition(vectors: Floats, count: int | None) -> np.ndarray:
+    """Ward's clusters, `count` or as many as suit the turns, with their borders redrawn."""
+    once = _smoothed(vectors)
+    links = linkage(_smoothed(once), "ward")
+    count = count or _best_count(links, neighbour_graph(vectors, 2 * NEIGHBOURS))
+    links[:, 2] = np.arange(len(links))  # equal heights would make some counts unreachable
+    parts = fcluster(links, count, "maxclust") - 1
+    # Directions in which turns vary within an intent say little about which intent it is.
+    blend = unit(vectors + once)
+    within = blend - (sums(parts, blend) / np.bincount(parts)[:, None])[parts]
+    spreads, axes = np.linalg.eigh(within.T @ within / len(within))
+    blend = unit(blend @ (axes / np.sqrt(spreads.clip(0) + SHRINKAGE * spreads.mean() + 1e-9)))
+    for _ in range(REDRAWINGS):
+        redrawn = (blend @ unit(sums(parts, blend)).T).argmax(1)
+        if len(np.unique(redrawn)) < count:
+            break
+        parts = redrawn
+    return parts
 
 
 def _best_count(links: np.ndarray, graph: sparse.csr_array) -> int:

@@ -63,7 +63,7 @@ class IntentNamer:
 
         def score(phrase: tuple[str, ...]) -> float:
             share = counts[phrase] / len(members)
-            return share * (counts[phrase] / self._overall[phrase]) ** 0.5 * _BONUS[phrase[0]]
+            return share**1.3 * (counts[phrase] / self._overall[phrase]) ** 0.5 * _BONUS[phrase[0]]
 
         # A phrase of one turn alone may be that customer's own business.
         repeated = sorted(phrase for phrase in counts if counts[phrase] > 1)

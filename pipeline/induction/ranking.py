@@ -49,7 +49,7 @@ def relevance(mentions: Mentions, groups: np.ndarray, clusters: np.ndarray) -> n
     best = np.zeros(len(sizes))
     for cluster in np.unique(clusters):
         inside = clusters == cluster
-        present, local, counts = np.unique(groups[inside], return_inverse=True, return_counts=True)
+        present, counts = np.unique(groups[inside], return_counts=True)
         # Turns are shared with mentions of other clusters, so the graph takes the turns whole.
         near = np.isin(mentions.items, mentions.items[inside])
         turns = tally(groups[near], mentions.items[near])
