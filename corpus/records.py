@@ -40,6 +40,9 @@ class Turn:
     """Empty where the turn has no mention, None where that is not known."""
     acts: tuple[str, ...] | None = None
     state: Mapping[str, str] | None = None
+    acts_source: Source | None = None
+    state_source: Source | None = None
+    """These two are set only where the dialogue model inferred the acts or the state."""
 
 
 class Utterance(NamedTuple):

@@ -4,7 +4,7 @@ import re
 
 CSV_COLUMNS = (
     *("dialogue_id", "turn", "speaker", "text", "intent", "intent_confidence", "intent_source"),
-    *("spans", "acts", "state"),
+    *("spans", "acts", "state", "acts_source", "state_source"),
 )
 # A cell that already looks guarded is guarded again, which makes the guard reversible.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")

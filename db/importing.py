@@ -63,7 +63,7 @@ def remove_turns(connection: Connection, rows: Sequence[TurnRow]) -> None:
     own = [row for row in rows if row.is_user]
     imported = [(row.id, row.text, unpack_labelling(row.imported)) for row in own]
     postings.remove(connection, postings.IMPORTED, imported)
-    runs.remove_suggestions(connection, {row.id: row.text for row in own})
+    runs.remove_suggestions(connection, {row.id: row.text for row in rows})
     for batch in batches(row.id for row in rows):
         connection.execute(delete(turns).where(turns.c.id.in_(batch)))
 
@@ -248,7 +248,14 @@ class Importer:
         before = unpack_labelling(row.imported)
         # The project's own export may come back, and must not freeze what was only inferred.
         given = without_guesses(_labels_of(turn), ("model", "cluster"))
-        after, extras = self._merged(given, before), _extras(turn) or row.extras
+        stated = replace(
+            turn,
+            acts=None if turn.acts_source else turn.acts,
+            state=None if turn.state_source else turn.state,
+            acts_source=None,
+            state_source=None,
+        )
+        after, extras = self._merged(given, before), _extras(stated) or row.extras
         if (after, extras) == (before, row.extras):
             self._report.unchanged_turns += 1
             return
@@ -314,4 +321,5 @@ def _labels_of(turn: Turn) -> Labelling:
 def _extras(turn: Turn) -> bytes | None:
     if turn.acts is None and turn.state is None:
         return None
-    return pack((turn.acts, None if turn.state is None else dict(turn.state)))
+    sources = (turn.acts_source, turn.state_source) if turn.acts_source or turn.state_source else ()
+    return pack((turn.acts, None if turn.state is None else dict(turn.state), *sources))

@@ -58,7 +58,7 @@ def abandon(connection: Connection) -> None:
 
 def is_live(connection: Connection, run: int) -> bool:
     """Whether a run may still be written to: no later one has cleared it away."""
-    later = select(runs.c.id).where(runs.c.id > run, runs.c.finished)
+    later = select(runs.c.id).where(runs.c.id > run, runs.c.finished, runs.c.kind != "dialogue")
     exists = connection.scalar(select(runs.c.id).where(runs.c.id == run)) is not None
     return exists and connection.scalar(later.limit(1)) is None
 

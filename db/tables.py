@@ -86,7 +86,7 @@ turns = Table(
     _required("text", AnyText),
     Column("context", Integer),  # The system turn before a user turn.
     Column("imported", LargeBinary),  # A packed labelling.
-    Column("extras", LargeBinary),  # Acts and state, which only pass through.
+    Column("extras", LargeBinary),  # Acts and state, with their sources if they were inferred.
     Index("turns_in_order", "dialogue", "position"),
 )
 

@@ -87,7 +87,7 @@ def clusters_of(
         counts = Counter(token for turn in own for token in set(turn.template))
         shares = {token: count / len(own) for token, count in counts.items()}
         # The template that overlaps most with the others, by Dice's coefficient.
-        usual = sum(shares.values())
+        usual = sum(shares.values()) or 1
         fit = {
             template: sum(map(shares.__getitem__, set(template))) / (len(set(template)) + usual)
             for template in {turn.template for turn in own}

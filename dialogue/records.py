@@ -68,10 +68,11 @@ def with_beliefs(dialogue: Dialogue, beliefs: Sequence[Belief]) -> list[Turn]:
     for turn in dialogue:
         if turn.speaker == "user":
             belief = next(remaining)
-            acts = tuple(map(request_act, belief.requested)) if turn.acts is None else turn.acts
-            turn = replace(
-                turn, acts=acts, state=belief.state if turn.state is None else turn.state
-            )
+            if turn.acts is None or turn.acts_source:
+                requests = tuple(map(request_act, belief.requested))
+                turn = replace(turn, acts=requests, acts_source="model")
+            if turn.state is None or turn.state_source:
+                turn = replace(turn, state=belief.state, state_source="model")
         turns.append(turn)
     return turns
 

@@ -28,7 +28,7 @@ _SHAPES = re.compile(
     r"|(?P<number>\+?\b\d(?:[\d,./-]| (?=\d)){0,30}(?<=\d)\b)"
     r"|(?P<code>\b(?=[^\W\d]{0,30}\d)\w{1,40}(?:-\w{1,20}){0,4}|\b[A-Z]{1,5}-\d{1,20})"
     rf"|(?P<name>(?<=[\w,] ){_CAPITALISED}(?: {_CAPITALISED}){{0,6}}"
-    rf"|\b(?!The\b){_CAPITALISED}(?: {_CAPITALISED}){{1,6}})"
+    rf"|\b(?!(?:The|Hi|Hello|Hey|Dear|Thanks)\b){_CAPITALISED}(?: {_CAPITALISED}){{1,6}})"
 )
 _TRUTH_VALUES = ("yes", "no", "true", "false")
 _SENTENCE_START = re.compile(r"(^|[.!?] )([^\W\d])")

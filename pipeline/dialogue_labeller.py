@@ -48,7 +48,9 @@ class DialogueLabeller:
         actions = iter(self.model.actions(replies))
         return [
             [
-                turn if turn.speaker == "user" else replace(turn, acts=self.acts[next(actions)])
+                turn
+                if turn.speaker == "user"
+                else replace(turn, acts=self.acts[next(actions)], acts_source="model")
                 for turn in with_beliefs(dialogue, beliefs)
             ]
             for dialogue, beliefs in zip(tagged, self.model.track(tagged, self.slots), strict=True)
@@ -98,7 +100,7 @@ class DialogueLabeller:
         sources: Origin | Sequence[Origin],
         output: str | Path,
         read: ReadOptions | None = None,
-        format: str | None = None,
+        write: WriteOptions | None = None,
         progress: Progress = silent,
     ) -> list[str]:
         """Write the labelled turns, whole or not at all. Returns the lines of a report."""
@@ -107,7 +109,9 @@ class DialogueLabeller:
         pairs = self.label_stream(read_dialogues(sources, options, report), progress)
         labels = list(self.labeller.knowledge.labels.values())
         turns = (labelled for _, labelled in pairs)
-        written = write_turns(turns, output, WriteOptions(format, manifest=False), labels)
+        written = write_turns(
+            turns, output, replace(write or WriteOptions(), manifest=False), labels
+        )
         return [*report.lines(), *written.lines()]
 
     def save(self, folder: str | PathLike[str]) -> None:

@@ -145,21 +145,16 @@ def _new_requests(
             if informs and term in reply.words:
                 echoed[term].add(turn.turn)
     terms = {t for t in echoed if t in glossary.common and 4 * len(echoed[t]) > len(said[t])}
-    hits = {term: len(echoed[term]) for term in terms}
     chosen: list[str] = []
     while terms and len(chosen) < _MOST_TERMS:
-        term = max(sorted(terms), key=lambda term: len(echoed[term]) * hits[term] / len(said[term]))
+        term = max(sorted(terms), key=lambda term: len(echoed[term]) ** 2 / len(said[term]))
         if len(echoed[term]) < max(_FEWEST_EXAMPLES, len(choices) / 400):
             break
         chosen.append(term)
         covered = {text.turn.turn for text in said[term]}
         # A word that mostly comes with this one, as "number" does with "phone", is the same term.
-        phrase = _phrase(term, said[term])
-        terms -= set(phrase)
-        for other in terms:
-            if 10 * len(echoed[other] - covered) < hits[other]:
-                echoed[other] = set()
-            echoed[other] -= covered if len(chosen) > _MOST_TERMS // 2 else set()
+        terms -= set(_phrase(term, said[term]))
+        terms = {other for other in terms if 10 * len(echoed[other] - covered) > len(echoed[other])}
     for term in chosen:
         name = "_".join(_phrase(term, said[term]))
         slot = next((key for _, key in named_by({term}, names)), None)

@@ -112,3 +112,81 @@ def travel_model(travel_lessons, tmp_path_factory):
         folder
     )
     return folder
+
+
+@pytest.fixture(scope="session")
+def diner_dialogues():
+    """Restaurant chats with every label: spans, intents, states, requests and the system's acts."""
+    import random
+
+    from slotsmith.corpus.records import Span, Turn
+
+    rng = random.Random(0)
+    values = {
+        "food": ["thai", "greek", "italian", "indian", "french", "korean"],
+        "area": ["north", "south", "east", "west"],
+    }
+    openings = ["i want |food| food", "looking for |food| food please", "a place with |food| food"]
+    waivers = ["i don't care", "it doesn't matter", "anywhere is fine", "no preference, thanks"]
+    asking = {
+        "phone": ["what is their phone?", "their phone please", "can i have the phone?", "phone?"],
+        "address": ["what is the address?", "the address please", "give me their address"],
+    }
+
+    def turns(name):
+        state = {}
+
+        def user(pattern, intent, acts=()):
+            text, spans = "", []
+            for index, part in enumerate(pattern.split("|")):
+                if index % 2:
+                    state[part] = rng.choice(values[part])
+                    spans.append(Span(len(text), len(text + state[part]), part))
+                text += state[part] if index % 2 else part
+            return "user", text, intent, None, None, tuple(spans), acts, dict(state)
+
+        def system(text, act):
+            return "system", text, None, None, None, None, (act,)
+
+        yield user(rng.choice(openings), "inform")
+        yield system(rng.choice(["Which area do you prefer?", "What area suits you?"]), "request")
+        if rng.random() < 0.3:
+            state["area"] = "dontcare"
+            yield user(rng.choice(waivers), "inform")
+        else:
+            yield user(rng.choice(["the |area| please", "|area|"]), "inform")
+        venue = rng.choice(["Blue Lantern", "Old Mill", "Copper Pot"])
+        yield system(f"I suggest {venue}, which serves {state['food']} food.", "offer")
+        wanted = rng.choice(list(asking))
+        yield user(rng.choice(asking[wanted]), "ask", (f"request({wanted})",))
+        detail = f"0{rng.randrange(10**9)}" if wanted == "phone" else f"{name[6:]} Quay Road"
+        yield system(f"Their {wanted} is {detail}.", "inform")
+        yield user(rng.choice(["thanks, bye", "thank you"]), "thank")
+        yield system("Goodbye, and enjoy your meal.", "bye")
+
+    names = [f"diner-{number}" for number in range(60)]
+    return [[Turn(name, at, *fields) for at, fields in enumerate(turns(name))] for name in names]
+
+
+@pytest.fixture(scope="session")
+def diner_files(diner_dialogues, tmp_path_factory):
+    """`gold.jsonl` has every label, and `spans.jsonl` only spans and intents."""
+    from dataclasses import replace
+
+    from slotsmith.corpus.writers import write_turns
+
+    folder = tmp_path_factory.mktemp("diner-files")
+    turns = [turn for dialogue in diner_dialogues for turn in dialogue]
+    write_turns(turns, folder / "gold.jsonl")
+    write_turns((replace(turn, acts=None, state=None) for turn in turns), folder / "spans.jsonl")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def diner_template(diner_files, tmp_path_factory):
+    """The folder of a project with a dialogue model, which has seen no state or act. Copy it."""
+    folder = tmp_path_factory.mktemp("diner")
+    with Project(folder, create=True) as project:
+        project.import_files(diner_files / "spans.jsonl")
+        project.train_dialogue(effort=0.4)
+    return folder

@@ -27,6 +27,8 @@ class Message:
     spans: tuple[Span, ...] | None = None
     acts: tuple[str, ...] | None = None
     state: Mapping[str, str] | None = None
+    acts_source: Source | None = None
+    state_source: Source | None = None
     misfit: str = ""
     """Why the file's spans were not kept."""
 
@@ -44,6 +46,8 @@ class Message:
             self.spans,
             self.acts,
             self.state,
+            self.acts_source,
+            self.state_source,
         )
 
 

@@ -16,6 +16,7 @@ from .fields import (
     objects_of,
     set_intent,
     set_spans,
+    source_of,
     storable,
     structure_of,
     text_of,
@@ -295,7 +296,9 @@ def _label(message: Message, row: Mapping[Any, Any], columns: Mapping[str, str])
         return  # elsewhere "state" may be a ticket's status or part of an address
     if (acts := get("acts")) is not None and isinstance(acts := _if_structure(acts), list):
         message.acts = tuple(map(storable, acts))
+        message.acts_source = source_of(source) if (source := get("acts_source")) else None
     if (state := get("state")) is not None and isinstance(state := _state(state), dict):
+        message.state_source = source_of(source) if (source := get("state_source")) else None
         message.state = {
             storable(slot): storable(value) for slot, value in state.items() if value is not None
         }

@@ -15,9 +15,10 @@ _OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
 
 
 def record_of(turn: Turn) -> dict[str, Any]:
-    """Every key is always there, since loaders infer one schema from the first lines."""
+    """Every key is always there, since loaders infer one schema from the first lines. Only
+    inferred acts and states, which come on all turns or none, add their sources."""
     spans, state = turn.spans, turn.state
-    return {
+    record = {
         "dialogue_id": turn.dialogue_id,
         "turn": turn.turn,
         "speaker": turn.speaker,
@@ -40,6 +41,9 @@ def record_of(turn: Turn) -> dict[str, Any]:
         "acts": turn.acts,
         "state": None if state is None else dict(state),
     }
+    if turn.acts_source or turn.state_source:
+        record |= {"acts_source": turn.acts_source, "state_source": turn.state_source}
+    return record
 
 
 def format_turn(turn: Turn) -> bytes:

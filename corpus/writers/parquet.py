@@ -36,6 +36,8 @@ _SCHEMA = pa.schema(
         "acts": pa.list_(_TEXT),
         # Pairs, because Hugging Face datasets cannot load Arrow's map type.
         "state": pa.list_(pa.struct({"slot": _TEXT, "value": _TEXT})),
+        "acts_source": _TEXT,
+        "state_source": _TEXT,
     }
 )
 _GROUP_ROWS = 20_000

@@ -44,6 +44,10 @@ def _filter(turn: Turn, export: Export) -> Turn:
     if turn.intent is not None and not passes(turn.intent_source, turn.intent_confidence):
         omitted["intents that fail the filters"] += 1
         turn = replace(turn, intent=None, intent_confidence=None, intent_source=None)
+    if turn.acts_source and not passes(turn.acts_source, None):
+        turn = replace(turn, acts=None, acts_source=None)
+    if turn.state_source and not passes(turn.state_source, None):
+        turn = replace(turn, state=None, state_source=None)
     return turn
 
 

@@ -23,7 +23,7 @@ def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
         writer.writerow(CSV_COLUMNS)
         for turn in turns:
             record = record_of(turn)
-            writer.writerow([_cell(record[column]) for column in CSV_COLUMNS])
+            writer.writerow([_cell(record.get(column)) for column in CSV_COLUMNS])
             export.wrote(turn)
             if guard(turn.text) != turn.text:
                 export.lose(turn, "apostrophe put before a text that a spreadsheet would run")

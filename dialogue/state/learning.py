@@ -193,7 +193,7 @@ def _request_cues(
     """The few phrases that explain the checked requests. They stand in for the unchecked turns."""
     unexplained = {index for index, holds in known.items() if holds}
     refuted = Counter(p for index, holds in known.items() if not holds for p in phrases[index])
-    cues = set()
+    cues: set[str] = set()
     while unexplained:
         counts = Counter(phrase for index in unexplained for phrase in phrases[index])
         # The log-likelihood that so many requests share a phrase by chance. Words beat pairs.
@@ -205,7 +205,7 @@ def _request_cues(
             if count >= max(2, len(unexplained) / 3) and count > 3 * refuted[phrase]
         }
         best = max(sorted(evidence), key=evidence.__getitem__, default=None)
-        if best is None or evidence[best] < 8:
+        if best is None or evidence[best] < (8 if cues else 4):
             break
         cues.add(best)
         unexplained = {index for index in unexplained if best not in phrases[index]}

@@ -8,6 +8,7 @@ import typer
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.readers import ReadOptions
+from ...corpus.writers import WriteOptions
 from .options import (
     PROJECT,
     Files,
@@ -88,14 +89,15 @@ def label(
     Example: slotsmith label new-chats.csv -p support -o labelled.jsonl
     """
     if model == "dialogue":
-        if workers or scheduler or unsure or send_unsure or min_confidence:
+        if workers or scheduler or unsure or send_unsure:
             raise SlotsmithError(
                 "--model dialogue labels in one process, without --workers, --scheduler, "
-                "--min-confidence, --unsure and --send-unsure."
+                "--unsure and --send-unsure."
             )
         with shown_progress() as progress:
             tracker = _dialogue_labeller(project, model_dir)
-            lines = tracker.label_files(files, output, read, format, progress)
+            write = WriteOptions(format, min_confidence=min_confidence)
+            lines = tracker.label_files(files, output, read, write, progress)
         say(lines, output)
         return
     from ...pipeline.batch import BatchOptions, label_files

@@ -92,7 +92,7 @@ def train(
     effort: Annotated[
         float | None,
         typer.Option(
-            metavar="X", help="For nlu: scales the time spent tuning its encoder. 1 unless given."
+            metavar="X", help="For nlu and dialogue: scales the training steps. 1 unless given."
         ),
     ] = None,
     seed: Seed = 0,
@@ -106,11 +106,13 @@ def train(
             made = opened.train_nlu(prior, seed, 1.0 if effort is None else effort, progress)
         say([made.line(), "Next: slotsmith label --model nlu"])
         return
-    if prior or effort is not None:
-        raise SlotsmithError("--prior and --effort are for --model nlu.")
+    if prior or (effort is not None and model != "dialogue"):
+        raise SlotsmithError("--prior is for --model nlu, and --effort for that and dialogue.")
     with open_project(project) as opened, shown_progress() as progress:
-        trainer = opened.train_dialogue if model == "dialogue" else opened.train
-        report = trainer(seed=seed, progress=progress).report
+        if model == "dialogue":
+            report = opened.train_dialogue(seed, progress, 1.0 if effort is None else effort).report
+        else:
+            report = opened.train(seed=seed, progress=progress).report
     say([f"Trained in {report['seconds']:.0f} s, with {counted(report['decisions'], 'decision')}."])
     if model == "dialogue":
         groups = counted(report["values_in_use"][0], "group")

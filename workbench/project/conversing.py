@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from ...pipeline.dialogue_labeller import DialogueLabeller
 
 MODEL = "dialogue"
+_MOST_EFFORT = 100
 _MOST_TURNS = 40_000
 _TURNS_AT_ONCE = 5000
 _AGREEMENT_TO_INHERIT = 0.7
@@ -51,6 +52,10 @@ class Conversing(Modelling):
         self, seed: int = 0, progress: Progress = silent, effort: float = 1.0
     ) -> Run:
         """Train the state tracker and the VRNN, and the tagger first if it is behind."""
+        if not 0 < effort <= _MOST_EFFORT:
+            raise SlotsmithError(
+                f"The effort must be above 0 and at most {_MOST_EFFORT}, not {effort}."
+            )
         started, state = time.monotonic(), self._with_system_turns("The dialogue model")
         newest = state.model_run
         if newest is None or (
@@ -63,7 +68,7 @@ class Conversing(Modelling):
         from ...dialogue.vrnn.training import VrnnSettings
 
         self._suggest_for_new_turns(progress)
-        run = self._begin(MODEL)
+        run = self._begin("dialogue")
         with self._reading() as (connection, state):
             dialogues, checks = learning_sample(connection, state, _MOST_TURNS, seed)
         slots = [label for label in state.labels.values() if label.kind == "slot"]
@@ -117,7 +122,14 @@ class Conversing(Modelling):
 
     def export_dialogue_model(self, folder: str | Path) -> None:
         """Write a model folder that has the tagger and the dialogue model."""
-        labeller = self.dialogue_labeller()
+        labeller, labels = self.dialogue_labeller(), self.labels("slot")
+        kept = {slot for slots in labeller.model.tracker.glossary.values.values() for slot in slots}
+        for name in {label.name for label in labels if label.personal}:
+            if name in map(labeller.slots.get, kept):
+                raise SlotsmithError(
+                    f"The slot {name!r} was marked personal after the dialogue model learnt its "
+                    "values. Run `slotsmith train --model dialogue` again first."
+                )
         with staged(Path(folder, "model")) as stand_in:
             labeller.save(stand_in.parent)
 
@@ -268,10 +280,12 @@ def _with_acts(state: State, stored: list[StoredTurn], sources: Collection[Sourc
         return dialogue
     found = state.cache.setdefault(f"acts {'model' in sources}", {})
     for place, turn in enumerate(dialogue):
-        if turn.speaker == "system" and turn.acts is None:
+        if turn.speaker == "system" and (turn.acts is None or turn.acts_source):
             if (leaves := leaves_of(state, stored[place])) not in found:
-                found[leaves] = acts_of(state, leaves, "model" in sources)
-            dialogue[place] = replace(turn, acts=found[leaves])
+                acts = acts_of(state, leaves, "model" in sources)
+                source = "model" if acts_of(state, leaves, False) is None else "cluster"
+                found[leaves] = {"acts": acts, "acts_source": None if acts is None else source}
+            dialogue[place] = replace(turn, **found[leaves])
     return dialogue
 
 

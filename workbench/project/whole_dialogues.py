@@ -4,12 +4,12 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import orjson
 from sqlalchemy import Connection
 
-from ...corpus.records import Labelling, Turn
+from ...corpus.records import Labelling, Speaker, Turn
 from ...corpus.schema import Key
 from ...db import turns
 from ...db.turns import StoredTurn
@@ -26,12 +26,12 @@ def grouped(stored: Iterable[StoredTurn]) -> Iterator[list[StoredTurn]]:
 
 def as_turn(stored: StoredTurn, number: int, labelling: Labelling) -> Turn:
     """With the acts and the state that it was imported with."""
-    acts, slots = orjson.loads(stored.extras) if stored.extras else (None, None)
+    extras: list[Any] = orjson.loads(stored.extras) if stored.extras else [None, None]
+    acts, slots, *sources = extras
     spans, intent, confidence, source = labelling
-    return Turn(
-        *(stored.dialogue_id, number, "user" if stored.is_user else "system", stored.text),
-        *(intent, confidence, source, spans, acts if acts is None else tuple(acts), slots),
-    )
+    speaker: Speaker = "user" if stored.is_user else "system"
+    labels = intent, confidence, source, spans, acts if acts is None else tuple(acts), slots
+    return Turn(stored.dialogue_id, number, speaker, stored.text, *labels, *sources)
 
 
 def named_turn(state: State, stored: StoredTurn) -> Turn:
@@ -99,6 +99,12 @@ def learning_sample(
 
 def _with_keys(turn: Turn, keys: dict[str, Key | None]) -> Turn:
     """Imported states and requests name their slots. One that is no label is its own key."""
+    if turn.acts_source or turn.state_source:  # A model's guesses are no lessons.
+        acts, state = (
+            None if turn.acts_source else turn.acts,
+            None if turn.state_source else turn.state,
+        )
+        turn = replace(turn, acts=acts, state=state)
     if turn.speaker == "system" or (turn.state is None and turn.acts is None):
         return turn
     slots = turn.state and {keys.get(n, n) or n: value for n, value in turn.state.items()}
