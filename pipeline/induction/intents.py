@@ -30,7 +30,7 @@ LEAF_TURNS = 6
 BARE_ANSWER = "give_value"
 SOCIAL = ("goodbye", "thank", "greet", "deny", "affirm")
 """A turn that does several of these is filed under the first."""
-LEAST_SOCIAL_SHARE = 0.01
+LEAST_SOCIAL_SHARE = 0.03
 
 
 class Node(NamedTuple):

@@ -12,10 +12,10 @@ MOST_SEEDS = 120
 MENTIONS_PER_SEED = 12
 SEED_FILLER = 0.4
 OWN_CONTEXT = 10
-WEIGHTS = {"types": 0.6, "fillers": 0.15, "contexts": 0.1, "values": 0.15}
+WEIGHTS = {"types": 0.55, "fillers": 0.15, "contexts": 0.2, "values": 0.1}
 TOGETHER = 0.3
 """The cost of merging groups that share turns: a slot seldom has two values in one turn."""
-THRESHOLD = 0.57
+THRESHOLD = 0.59
 
 
 def seed_groups(mentions: Mentions, seed: int) -> np.ndarray:

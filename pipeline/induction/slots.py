@@ -15,7 +15,7 @@ MOST_SLOTS = 50
 MOST_GROUPS = 400
 LEAST_SHARE = 0.002
 """Of the turns, that a slot must occur in."""
-LEAST_SCORE = 0.55
+LEAST_SCORE = 0.52
 LEAST_BELIEF = 0.1
 RELEVANCE, BELIEF, VARIETY = 0.3, 0.5, 0.2
 
