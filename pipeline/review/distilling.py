@@ -71,4 +71,4 @@ def lessons_of(
 
 def _softened(confidence: float | None) -> float | None:
     """The tagger gives a span's doubt to 'no slot', though most of it is over which slot."""
-    return None if confidence is None else (1 + confidence) / 2
+    return None if confidence is None else max(confidence, 0.6)

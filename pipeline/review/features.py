@@ -109,7 +109,9 @@ class Featurizer:
         turns = {name: project(views[name]) for name, project in self._turns.items()}
         owners = reading.owners
         spelling = _spelling(reading.folded)
-        beside = np.hstack([part[:, :BESIDE_WIDTH] for part in (words["tuned"], words["meaning"], 1.5 * spelling)])
+        beside = np.hstack(
+            [part[:, :BESIDE_WIDTH] for part in (words["tuned"], words["meaning"], 1.5 * spelling)]
+        )
         opens = np.diff(owners, prepend=-1)[:, None] != 0
         word_vectors = np.hstack(
             [

@@ -18,6 +18,9 @@ from .priors import ClusterHead, as_matrix, meanings
 
 PENALTY = 0.2
 NEAR = 12.0
+SEEN = 0.2
+"""Of a checked turn, as evidence on its cluster: it was asked about for being untypical."""
+ANCHOR = 0.12
 FLOOR = 0.002
 STEPS = 30
 
@@ -28,7 +31,6 @@ class IntentLesson(NamedTuple):
     row: int
     intent: Key | None
     excluded: Collection[Key] = ()
-    weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,10 @@ def fit_intents(
     seen = {key: Counter(hints.get(key, {})) for key in head.keys}
     for lesson, shares in zip(lessons, head(vectors), strict=True):
         for number in np.flatnonzero(shares > 0.2) if lesson.intent else ():
-            seen[head.keys[number]][lesson.intent] += shares[number] * lesson.weight
-    chances = meanings(head.keys, seen, knowledge, False, _guesses(head, vectors, lessons, knowledge))
+            seen[head.keys[number]][lesson.intent] += SEEN * shares[number]
+    chances = meanings(
+        head.keys, seen, knowledge, False, _guesses(head, vectors, lessons, knowledge)
+    )
     found = {key for row in chances for key in row} | {lesson.intent for lesson in lessons}
     labels = sorted(key for key in found if key and key in knowledge.labels)
     intents = labels + sorted(key for key in found if key and key not in knowledge.labels)
@@ -79,17 +83,23 @@ def fit_intents(
             for one in lessons
         ]
     )
-    weights = np.array([lesson.weight for lesson in lessons], np.float32) * allowed.any(1)
-    prior = model.prior(vectors)
+    weights = allowed.any(1).astype(np.float32)
+    # Typical members of the named clusters hold the prior in place, against hard cases near them.
+    anchors = head.anchors[[bool(key and knowledge.decided(key)) for key in head.anchor_keys]]
+    prior = model.prior(vectors := np.vstack([vectors, anchors]))
+    anchored = softmax(prior[len(lessons) :], axis=1)
 
     def loss(trial: Floats) -> tuple[float, Floats]:
         scores = prior.copy()
         scores[:, : len(labels)] += vectors @ trial
         free = softmax(scores, axis=1)
-        bound = free * allowed
-        right = bound.sum(1, keepdims=True) + 1e-30
-        errors = (free - bound / right)[:, : len(labels)] * weights[:, None]
+        checked, held = free[: len(lessons)], free[len(lessons) :]
+        right = (checked * allowed).sum(1, keepdims=True) + 1e-30
+        errors = np.vstack(
+            [(checked - checked * allowed / right) * weights[:, None], ANCHOR * (held - anchored)]
+        )[:, : len(labels)]
         value = PENALTY / 2 * (trial**2).sum() - weights @ np.log(right[:, 0])
+        value -= ANCHOR * (anchored * np.log(held + 1e-30)).sum()
         return value, vectors.T @ errors + PENALTY * trial
 
     return replace(model, weights=minimise(loss, start, STEPS))
@@ -103,10 +113,14 @@ def _guesses(
     The rest of its chance is that it is a new intent, which is likely while answers keep bringing
     labels that were not seen before.
     """
-    decided = {n: node for n, key in enumerate(head.keys) if key and (node := knowledge.decided(key))}
+    decided = {
+        n: node for n, key in enumerate(head.keys) if key and (node := knowledge.decided(key))
+    }
     leaves = {n: label for n, node in decided.items() if (label := knowledge.verdicts[node])}
     checked = {n: lesson.intent for n, lesson in enumerate(lessons) if lesson.intent}
-    answers = Counter([*(knowledge.verdicts[node] for node in set(decided.values())), *checked.values()])
+    answers = Counter(
+        [*(knowledge.verdicts[node] for node in set(decided.values())), *checked.values()]
+    )
     if not leaves and not checked:
         return {}
     new = (sum(count == 1 for count in answers.values()) + 1) / (answers.total() + 1)
@@ -117,6 +131,10 @@ def _guesses(
     novel = np.minimum(1, 2 * new * (1 - cosines.max(1)))
     labels = list(dict.fromkeys(names))
     return {
-        key: {label: share for label, share in zip(labels, (row * (1 - odds)).tolist(), strict=True) if share > 0.01}
+        key: {
+            label: share
+            for label, share in zip(labels, (row * (1 - odds)).tolist(), strict=True)
+            if share > 0.01
+        }
         for key, row, odds in zip(head.keys, votes, novel, strict=True)
     }

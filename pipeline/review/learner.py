@@ -102,7 +102,8 @@ def calibrated(learner: Learner, pool: Pool, course: Course, knowledge: Knowledg
                 for row, intent in intents.items()
             ]
     slot_heat, intent_heat = map(_best_heat, outcomes)
-    return replace(learner, slot_heat=slot_heat, intent_heat=intent_heat)
+    # Turns are asked about for being hard, which sways so small a sample of intents either way.
+    return replace(learner, slot_heat=slot_heat, intent_heat=min(max(intent_heat, 1.0), 1.25))
 
 
 def _best_heat(outcomes: list[list[tuple[float, bool]]]) -> float:

@@ -78,7 +78,11 @@ def cluster_offers(outlook: Outlook) -> Iterator[Offer]:
                 words=cover,
             )
     shares = pool.intent_head(pool.sheet.turn_vectors[outlook.turns.targets])
-    checked = Counter(leaf for leaf, unchecked in zip(pool.leaves, outlook.unchecked_intents, strict=True) if not unchecked)
+    checked = Counter(
+        leaf
+        for leaf, unchecked in zip(pool.leaves, outlook.unchecked_intents, strict=True)
+        if not unchecked
+    )
     nodes: dict[Key, Floats] = {}
     known: Counter[Key] = Counter()
     for column, leaf in enumerate(pool.intent_head.keys):
@@ -115,7 +119,9 @@ def cluster_question(outlook: Outlook, cluster: Cluster) -> Question:
         }
         members = np.flatnonzero([leaf in inside for leaf in pool.leaves])
         # The more often a turn occurs, the likelier it is to be shown.
-        rows = members[np.argsort(_draws(len(members)) / pool.volumes[members])[:MAX_EXAMPLES]].tolist()
+        rows = members[
+            np.argsort(_draws(len(members)) / pool.volumes[members])[:MAX_EXAMPLES]
+        ].tolist()
         examples = [outlook.intent_example(row, cluster.key) for row in rows]
         chances, keys = outlook.intents[rows], outlook.learner.intents.intents
     likeliest = keys[chances.mean(0).argmax()] if chances.mean(0).max(initial=0) > 0.5 else None

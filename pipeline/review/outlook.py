@@ -78,9 +78,21 @@ class Outlook:
         checked = np.flatnonzero(~self.unchecked_spans[sheet.owners])[-MOST_CHECKED:].tolist()
         for turn, places in self.knowledge.mentions.items():
             if turn in pool.rows:
-                checked += [word for at in places for word in range(*sheet.words.covering(pool.rows[turn], *at))]
+                checked += [
+                    word
+                    for at in places
+                    for word in range(*sheet.words.covering(pool.rows[turn], *at))
+                ]
         unnamed = (begins + insides)[:, named:]
-        return Doubts(errors, worth, pool.word_likeness, unnamed, np.array(checked, int), REACH["slot"], self.rng)
+        return Doubts(
+            errors,
+            worth,
+            pool.word_likeness,
+            unnamed,
+            np.array(checked, int),
+            REACH["slot"],
+            self.rng,
+        )
 
     def _turn_doubts(self, course: Course) -> Doubts:
         pool, model = self.pool, self.learner.intents
@@ -90,7 +102,9 @@ class Outlook:
         errors = (1 - sure + NOVELTY * sure).clip(0, 1) * self.unchecked_intents
         worth = pool.volumes * self._interest("intent")
         checked, unnamed = np.flatnonzero(~self.unchecked_intents), self.intents[:, ~settled]
-        return Doubts(errors, worth, pool.turn_likeness, unnamed, checked, REACH["intent"], self.rng)
+        return Doubts(
+            errors, worth, pool.turn_likeness, unnamed, checked, REACH["intent"], self.rng
+        )
 
     def _interest(self, kind: Kind) -> float:
         """A reviewer who keeps saying no, and has named nothing of a kind, wants none of it."""

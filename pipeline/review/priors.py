@@ -20,6 +20,7 @@ VERDICT = 3.0
 """A verdict on a cluster weighs as much as this many checked members."""
 OPEN = 0.6
 INHERITED = 2.0
+_ANCHORS = 4
 _PENALTY = 0.15
 
 
@@ -31,6 +32,10 @@ class ClusterHead:
         numbers = {key: number for number, key in enumerate(self.keys)}
         wanted = np.array([numbers[key] for key in members], int)
         rows = np.arange(len(wanted))
+        firsts = np.concatenate(
+            [np.flatnonzero(wanted == number)[:_ANCHORS] for number in range(len(self.keys))]
+        )
+        self.anchors, self.anchor_keys = vectors[firsts], [members[row] for row in firsts]
         self.centres = unit(sums(wanted, vectors, len(self.keys)))
         self._bias = np.log(np.bincount(wanted, minlength=len(self.keys)) + 1e-3, dtype=np.float32)
 
@@ -76,7 +81,11 @@ def meanings(
         else:
             top, weight = decided, VERDICT
             meaning = {knowledge.verdicts[decided] or (None if rejected_is_none else decided): 1}
-        around = pooled[top] - pooled[key] + Counter({label: weight * share for label, share in meaning.items()})
+        around = (
+            pooled[top]
+            - pooled[key]
+            + Counter({label: weight * share for label, share in meaning.items()})
+        )
         share = min(1, (VERDICT if decided else INHERITED) / around.total())
         counts = Counter({label: count * share for label, count in around.items()}) + pooled[key]
         chances.append(Counter({label: count / counts.total() for label, count in counts.items()}))
