@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-
 from slotsmith.corpus.records import Utterance
 from slotsmith.taggers import frames
 from slotsmith.taggers.encoder import SHIPPED, Encoder

@@ -124,9 +124,7 @@ def timing(data):
         induce = seconds(
             lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True)
         )
-    print(
-        f"spaCy {spacy:.1f} s, frame parser {frames:.1f} s, induce {induce:.1f} s ({induce / spacy:.1f} passes)"
-    )
+    print(f"spaCy {spacy:.1f} s, frame parser {frames:.1f} s, induce {induce:.1f} s")
 
 
 def main():

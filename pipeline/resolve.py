@@ -118,4 +118,6 @@ def _first_come(claims: list[Claim]) -> list[Span]:
     for claim in claims:
         if all(claim[1] <= other[0] or other[1] <= claim[0] for other in taken):
             taken.append(claim)
-    return [Span(start, end, slot, *rest) for start, end, slot, *rest in taken if slot is not None]
+    return [
+        Span(start, end, slot, sure, source) for start, end, slot, sure, source in taken if slot
+    ]

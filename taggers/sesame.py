@@ -27,8 +27,9 @@ def read_sesame(path: Path, texts: Sequence[str]) -> list[list[Evoked]]:
         words = [_letters(form)[0] for form in forms]
         grouped = (r"(.*?)" if word == _UNKNOWN else f"({re.escape(word)})" for word in words)
         pattern = re.compile(f"^{''.join(grouped)}$", re.MULTILINE)
+        rows = list(blocks)
         for spelling in _spelt_like(words, pattern, by_letters, spellings):
-            match, rows = pattern.match(spelling), list(blocks)
+            match = pattern.match(spelling)
             assert match
             for index in by_letters[spelling]:
                 places = [letters[index][1][slice(*match.span(n + 1))] for n in range(len(words))]

@@ -144,7 +144,7 @@ class Engine:
         ]
 
     def distil(self, progress: Progress = silent) -> Tagger:
-        """A tagger that has learnt from the decisions, and from the learner's labels of the rest."""
+        """A tagger taught by the decisions, and by the learner's labels of the rest."""
         settings = TaggerSettings(self._seed, TRAINING_EFFORT)
         return train_tagger(self.lessons(progress), settings, progress)
 

@@ -55,7 +55,7 @@ class Chains:
 
 
 def spans_of(chances: Floats, owners: np.ndarray) -> tuple[np.ndarray, ...]:
-    """First word, stop, slot and confidence of each span. A span takes its words' likeliest slot."""
+    """First word, stop, slot and confidence of each span, whose words vote on the slot."""
     slots = chances.shape[1] // 2
     begins, insides = chances[:, 1 : slots + 1], chances[:, slots + 1 :]
     inside = chances[:, 0] < 0.5

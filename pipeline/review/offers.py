@@ -175,7 +175,7 @@ def _expected(outlook: Outlook, key: Key) -> tuple[Key | None, str]:
 
 
 def example_offers(outlook: Outlook) -> Iterator[Offer]:
-    """For the labels in most doubt, the mentions or turns that it pays most to check at a glance."""
+    """For the labels in most doubt, the mentions or turns best checked at a glance."""
     words, turns, learner = outlook.words, outlook.turns, outlook.learner
     named = learner.slots.slots[: learner.slots.named]
     firsts = {

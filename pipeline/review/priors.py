@@ -66,10 +66,10 @@ def meanings(
     something is known, and in a tree what is known of a branch is shared by its leaves.
     """
     pooled: dict[Key, Counter[Key | None]] = {}
-    for key in filter(None, keys):
-        for node in lineage(key, knowledge.clusters):
-            pooled.setdefault(node, Counter()).update(seen.get(key, {}))
-    chances = []
+    for leaf in filter(None, keys):
+        for node in lineage(leaf, knowledge.clusters):
+            pooled.setdefault(node, Counter()).update(seen.get(leaf, {}))
+    chances: list[Counter[Key | None]] = []
     for key in keys:
         if key is None:
             chances.append(Counter({None: 1.0}))
@@ -81,11 +81,8 @@ def meanings(
         else:
             top, weight = decided, VERDICT
             meaning = {knowledge.verdicts[decided] or (None if rejected_is_none else decided): 1}
-        around = (
-            pooled[top]
-            - pooled[key]
-            + Counter({label: weight * share for label, share in meaning.items()})
-        )
+        presumed = Counter({label: weight * share for label, share in meaning.items()})
+        around = pooled[top] - pooled[key] + presumed
         share = min(1, (VERDICT if decided else INHERITED) / around.total())
         counts = Counter({label: count * share for label, count in around.items()}) + pooled[key]
         chances.append(Counter({label: count / counts.total() for label, count in counts.items()}))

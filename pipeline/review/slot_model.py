@@ -1,4 +1,4 @@
-"""The slot learner: the clusters as a prior, corrected by a small CRF fitted on what was checked."""
+"""The slot learner: the clusters as a prior, corrected by a small CRF of what was checked."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -60,19 +60,14 @@ class SlotModel:
         clusters = self.head(vectors) if clusters is None else clusters
         belief = 1 - tags[:, :1]
         expected = clusters @ self.mapping
-        slots = np.log(
-            expected[:, 1:]
-            + FLOOR * (0.05 + belief) * (np.arange(len(self.slots)) < self.named)
-            + 1e-9,
-            dtype=np.float32,
-        )
-        slots -= np.log(expected[:, :1] + FLOOR * (1.05 - belief))
+        # Any label may apply where no cluster speaks for it, the more so to a likely value.
+        floor = FLOOR * (0.05 + belief) * (np.arange(len(self.slots)) < self.named) + 1e-9
+        odds = np.log(expected[:, 1:] + floor, dtype=np.float32)
+        odds -= np.log(expected[:, :1] + FLOOR * (1.05 - belief))
         goes_on = (tags[:, [INSIDE]] + 0.01) / (tags[:, [BEGIN]] + tags[:, [INSIDE]] + 0.03)
-        prior = PRIOR * np.hstack(
-            [0 * belief, slots + np.log(1 - goes_on), slots + np.log(goes_on)]
-        )
+        prior = np.hstack([0 * belief, odds + np.log(1 - goes_on), odds + np.log(goes_on)])
         inputs = np.hstack([vectors, CLUSTER_WEIGHT * clusters, tags, np.ones_like(belief)])
-        return inputs, prior
+        return inputs, (PRIOR * prior).astype(np.float32, copy=False)
 
     def scores(self, inputs: Floats, prior: Floats, weights: Floats) -> Floats:
         learnt, count = inputs @ weights, len(self.slots)

@@ -101,7 +101,7 @@ def unused_label_offers(outlook: Outlook) -> Iterator[Offer]:
             values, meanings = pool.value_meanings
             fit = meanings @ meaning
             places = [values[n] for n in np.argsort(-fit)[: MAX_EXAMPLES // 2] if fit[n] > 0.3]
-            examples = [outlook.mention_example(*place, label.key) for place in places]
+            examples = [outlook.mention_example(first, stop, label.key) for first, stop in places]
         if examples:
             # One card a label, whatever it shows: a name that finds nothing is not tried again.
             key = f"unused:{label.key}"

@@ -34,7 +34,7 @@ class Recipe:
     head_rate: float = 1e-3
     frames: bool = True
     dialogue_share: float = 0.4
-    """The dialogue tasks join for this last share of the steps; longer, they learn their domains."""
+    """The dialogue tasks join for this last share of the steps; longer, they overfit."""
     leave_out: tuple[str, ...] = ()
     """Sources or domains that training must not see."""
     workers: int = 1

@@ -127,7 +127,7 @@ def _snake(name: str) -> str:
 
 
 def add_domain(path: Path, pools: dict[str, list[str]], material: Material) -> None:
-    """A domain file has `slot NAME: a | b | @pool`, `ask: ...`, `intent NAME` and template lines."""
+    """Its lines are `slot NAME: a | b | @pool`, `ask: ...`, `intent NAME` and templates."""
     domain, slot, intent = path.stem, "", ""
     listed: dict[str, list[str]] = {}
     for line in filter(None, map(str.strip, path.read_text(encoding="utf-8").splitlines())):

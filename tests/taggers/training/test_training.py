@@ -17,7 +17,8 @@ def sentence(text):
     return f"""<sentence><text>{text}</text>
     <annotationSet frameName="Giving" luName="give.v" status="MANUAL">
     <layer rank="1" name="Target"><label name="Target" start="3" end="6"/></layer>
-    <layer rank="1" name="FE"><label name="Donor" start="0" end="1"/><label name="Theme" itype="INI"/></layer>
+    <layer rank="1" name="FE"><label name="Donor" start="0" end="1"/>
+    <label name="Theme" itype="INI"/></layer>
     </annotationSet></sentence>"""
 
 
