@@ -8,6 +8,7 @@ The two projects are induced once and kept in --keep; every run works on copies 
 import argparse
 import gzip
 import io
+import os
 import shutil
 import statistics
 import subprocess
@@ -21,7 +22,6 @@ from itertools import chain, islice
 from pathlib import Path
 
 from playwright.sync_api import Locator, Page, sync_playwright
-
 from slotsmith import Project
 from slotsmith.corpus.readers import ReadOptions
 
@@ -41,6 +41,7 @@ PAGES = (
 # Times are taken in the page: from the input event to the frame after the work is drawn.
 CLOCKS = """
 const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+const find = (selector) => document.querySelector(selector);
 window.keyTimes = [];
 addEventListener("keydown", async ({ timeStamp }) => {
   const card = document.querySelector(".ss-card");
@@ -54,13 +55,15 @@ addEventListener("keydown", async ({ timeStamp }) => {
 window.timeNextRun = (awaited) => {
   const app = document.querySelector("[data-test-script-state]");
   let start;
-  for (const type of ["click", "keydown"]) addEventListener(type, (event) => (start = event.timeStamp), { capture: true, once: true });
+  const note = (event) => (start = event.timeStamp);
+  addEventListener("click", note, { capture: true, once: true });
+  addEventListener("keydown", note, { capture: true, once: true });
   window.runTime = new Promise((done) => {
     new MutationObserver(async (_, observer) => {
       if (app.dataset.testScriptState !== "notRunning") return;
       observer.disconnect();
       do await painted();
-      while (!document.querySelector(awaited) || document.querySelector("[data-testid=stSkeleton]"));
+      while (!find(awaited) || find("[data-testid=stSkeleton]"));
       done(performance.now() - start);
     }).observe(app, { attributeFilter: ["data-test-script-state"] });
   });
@@ -88,7 +91,7 @@ def served(template: Path) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(template, Path(scratch, "project"))
         program = Path(sysconfig.get_path("scripts"), "slotsmith")
-        command = [str(program), "review", "-p", str(folder), "--port", "0", "--no-browser"]
+        command = [str(program), "review", "-p", str(folder), "--no-browser"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout
@@ -127,7 +130,9 @@ def one_round(watch: Stopwatch, word: str) -> None:
         watch.go(title)
     watch.go("Dialogues")
     watch.time("search", page.get_by_role("textbox", name="Search"), typed=word)
-    watch.time("open a dialogue", page.locator("[class*='st-key-open-'] button").first, ".ss-transcript")
+    watch.time(
+        "open a dialogue", page.locator("[class*='st-key-open-'] button").first, ".ss-transcript"
+    )
     for title in ("Slots", "Intents"):
         watch.go(title)
         for caption in ("Accept", "Reject", *(["Split"] if title == "Intents" else [])):
@@ -198,9 +203,11 @@ def main() -> None:
                 page.set_default_timeout(300_000)
                 results.append(measure(page, url, options))
 
+    print(f"Load average {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores\n")
     (small, _, _), (large, _, _) = results
     print(
-        f"| ms, median (slowest) | {SIZES[0]:,} turns | {SIZES[1]:,} turns | ratio |\n| --- | --- | --- | --- |"
+        f"| ms, median (slowest) | {SIZES[0]:,} turns | {SIZES[1]:,} turns | ratio |"
+        "\n| --- | --- | --- | --- |"
     )
     for name in small:
         medians = [statistics.median(times[name]) for times in (small, large)]

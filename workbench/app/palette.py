@@ -9,6 +9,8 @@ from ..project.state import SUGGESTED
 
 COLOURS = 10
 """The classes ss-c0 to ss-c9 of assets/theme.css."""
+_MOST_DISTINCT = 7
+"""The first seven are the easiest to tell apart, so they go first."""
 GREY = "x"
 
 
@@ -30,7 +32,8 @@ class Palette:
                 if len(taken) == COLOURS:
                     taken.clear()
                 favourite = zlib.crc32(key.encode())
-                colour = min(set(range(COLOURS)) - taken, key=lambda c: (c - favourite) % COLOURS)
+                free = set(range(_MOST_DISTINCT)) - taken or set(range(COLOURS)) - taken
+                colour = min(free, key=lambda other: (other - favourite) % _MOST_DISTINCT)
                 taken.add(colour)
                 self._colours[kind, names[key]] = str(colour)
 

@@ -1,5 +1,6 @@
 """Starting the workbench, with settings that keep it private."""
 
+import sys
 import tempfile
 import threading
 import webbrowser
@@ -107,6 +108,8 @@ def serve(
     )
     address = {"server.address": host} | ({} if port is None else {"server.port": port})
     origins = {"server.corsAllowedOrigins": [public_url] if public_url else []}
+    # A page gives up the interpreter at every query, and then waits this long for the learner.
+    sys.setswitchinterval(0.0005)
     app.run(config=_SETTINGS | _THEME | address | origins)
 
 

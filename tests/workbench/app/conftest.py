@@ -14,7 +14,6 @@ from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-
 from slotsmith import Project
 from slotsmith.db import log, questions
 from slotsmith.db.database import Database
@@ -143,7 +142,7 @@ def solo_server(launch, induced_template, tmp_path_factory):
 
 @pytest.fixture
 def solo(solo_server):
-    """The induced sample without accounts. Tests share it; their decisions are undone after them."""
+    """The induced sample without accounts. Tests share it, and their decisions are undone."""
     before = len(solo_server.decisions())
     yield solo_server
     solo_server.close_visitors()

@@ -4,7 +4,6 @@ import http.client
 
 import pytest
 from playwright.sync_api import expect
-
 from slotsmith import Project
 from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.workbench.app.server import serve

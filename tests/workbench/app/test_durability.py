@@ -4,7 +4,6 @@ import time
 
 import pytest
 from playwright.sync_api import expect
-
 from slotsmith.corpus.decisions import SpansFact
 
 DECISIONS = 300

@@ -5,7 +5,6 @@ import json
 import uuid
 
 from playwright.sync_api import expect
-
 from slotsmith.corpus.decisions import (
     ClusterFact,
     IntentFact,

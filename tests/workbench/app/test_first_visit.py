@@ -3,7 +3,6 @@
 import json
 
 from playwright.sync_api import expect
-
 from slotsmith.workbench.cli.workbench import SAMPLE
 
 
@@ -55,6 +54,14 @@ def test_upload_induce_decide_and_induce_again(launch, tmp_path):
         expect(job.locator(".ss-meter")).to_have_count(0)
         assert [run.kind for run in server.project.status().runs].count("induce") == 2
         assert set() < decided <= mentions_of("kept", server.download(page))
+
+        server.go(page, "Team")
+        page.get_by_role("textbox", name="Name").fill("first")
+        for box in page.locator("input[type=password]").all():
+            box.fill("a long password")
+        page.get_by_role("button", name="Make my account").click()
+        page.get_by_role("link", name="Sign in").click()
+        expect(page.locator(".ss-login")).to_be_visible()
 
 
 def mentions_of(slot, export):

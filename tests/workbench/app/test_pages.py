@@ -4,7 +4,6 @@ import json
 
 import pytest
 from playwright.sync_api import expect
-
 from slotsmith.corpus.questions import Example, Question, Reply
 from slotsmith.corpus.records import Span, Utterance
 
@@ -56,6 +55,10 @@ def test_a_named_cluster_is_in_the_export_and_undo_restores_the_earlier_one(solo
     press(page, "Split", "Split")
     page.get_by_role("button", name="Select all").click()
     press(page, "Accept selected", "Accepted 8 intents")
+    page.get_by_role("button", name="Select all").click()
+    press(page, "Or accept all", "Accepted")
+    expect(page.get_by_text("No proposed intent is waiting")).to_be_visible()
+    assert solo.project.status().open_intent_clusters == 0
     later = labels_in(solo.download(page))
     assert "my_slot" in later
     assert later.isdisjoint(card.name for card in (first, second, third, fourth))
@@ -92,6 +95,28 @@ def test_values_and_turns_are_moved(solo):
     choose(page, "Move to", "left_half")
     press(page, "Move", "to “left_half”")
     assert 0 < circled == len(solo.decisions()[-1].facts) < solo.project.status().user_turns
+
+
+def test_a_team_starts_from_its_own_schema(solo):
+    page = solo.visitor()
+    page.goto("/slots")
+    page.get_by_role("button", name="Load a schema").click()
+    schema = b"kind,name,description\nslot,parcel,What was sent\n"
+    page.set_input_files("input[type=file]", {"name": "s.csv", "mimeType": "", "buffer": schema})
+    expect(page.locator(".st-key-notice")).to_contain_text("Loaded")
+    page.get_by_role("button", name="New slot").click()
+    form = page.get_by_test_id("stPopoverBody")
+    form.get_by_role("textbox", name="Name").fill("weekday")
+    form.get_by_role("textbox", name="Values").fill("monday\nfriday")
+    press(page, "Add", "Added", form)
+    parcel, weekday = solo.project.labels()
+    assert parcel.description == "What was sent"
+
+    page.goto(f"/slots?card={weekday.key}")
+    page.get_by_role("button", name="Select all").click()
+    page.get_by_role("button", name="Synonyms").click()
+    press(page, "Make synonyms", "Made synonyms")
+    assert sum(value.canonical is not None for value in solo.project.values(weekday.key)) == 1
 
 
 def test_a_turn_is_found_and_fixed_in_place(solo):

@@ -19,7 +19,12 @@ export class CardEditor {
     this.head = h("div.ss-row.ss-answer");
     this.rows = h("div.ss-rows");
     const values = card.values.map(([value, mentions]) =>
-      h("span.ss-value", {}, h("bdi", {}, value), mentions > 1 && h("small", {}, `×${mentions.toLocaleString("en")}`)),
+      h(
+        "span.ss-value",
+        {},
+        h("bdi", {}, value),
+        mentions > 1 && h("small", {}, `×${mentions.toLocaleString("en")}`),
+      ),
     );
     const top = values.length > 0 && h("div.ss-values", {}, values);
     this.element = h("div", {}, this.head, top, this.rows);
@@ -84,7 +89,12 @@ export class CardEditor {
     const anchor = this.rows.children[row];
     const { kind } = this.card;
     if (this.synonyms) askText(anchor, "Stands for", current, change);
-    else pickLabel(anchor, { schema: this.schema, kind, title: `This row's ${kind}`, current }, change);
+    else
+      pickLabel(
+        anchor,
+        { schema: this.schema, kind, title: `This row's ${kind}`, current },
+        change,
+      );
   }
 
   pickLabel(then = () => {}) {
@@ -100,7 +110,13 @@ export class CardEditor {
   draw() {
     const { kind, form, turns } = this.card;
     const label = this.label && this.schema.find(kind, this.label);
-    const effect = !label ? "" : label.open ? `new ${kind}` : form === "cluster" ? `joins this ${kind}` : "";
+    const effect = !label
+      ? ""
+      : label.open
+        ? `new ${kind}`
+        : form === "cluster"
+          ? `joins this ${kind}`
+          : "";
     fill(
       this.head,
       label ? chip(label) : h("span.ss-none", {}, `no ${kind}`),
@@ -109,13 +125,20 @@ export class CardEditor {
       label && h("span.ss-hint", { dir: "auto" }, label.description),
       turns > 0 && h("span.ss-hint.ss-end", {}, `affects ${count(turns, "turn")}`),
     );
-    fill(this.rows, this.items.map((item, row) => this.drawRow(item, row)));
+    fill(
+      this.rows,
+      this.items.map((item, row) => this.drawRow(item, row)),
+    );
   }
 
   drawRow(item, row) {
     const change = this.changes.get(row);
     const styles = `${row === this.cursor ? "ss-current" : ""}.${change === null ? "ss-unticked" : ""}`;
-    const tick = { role: "checkbox", "aria-checked": change !== null, "aria-label": `Row ${row + 1}` };
+    const tick = {
+      role: "checkbox",
+      "aria-checked": change !== null,
+      "aria-label": `Row ${row + 1}`,
+    };
     const edit = (event) => {
       event.stopPropagation();
       this.editRow(row);
@@ -135,12 +158,20 @@ export class CardEditor {
     const slot = change ?? this.label ?? "?";
     return [
       context && h("div.ss-context", { dir: "auto", title: context }, context),
-      highlighted(text, spans.map((span) => ({ ...span, slot })), this.schema),
+      highlighted(
+        text,
+        spans.map((span) => ({ ...span, slot })),
+        this.schema,
+      ),
     ];
   }
 }
 
 function synonym([value, canonical], change) {
-  const parts = [h("bdi", {}, value), h("span.ss-hint", {}, " → "), h("bdi.ss-strong", {}, change ?? canonical)];
+  const parts = [
+    h("bdi", {}, value),
+    h("span.ss-hint", {}, " → "),
+    h("bdi.ss-strong", {}, change ?? canonical),
+  ];
   return h("div.ss-text", {}, parts);
 }

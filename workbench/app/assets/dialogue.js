@@ -39,7 +39,13 @@ export default function mount(root, { turns, labels, focus }) {
   function tracked(turn) {
     const before = new Map(editable[editable.indexOf(turn) - 1]?.state);
     const state = (turn.state ?? []).map(([slot, value]) =>
-      h(`span.ss-value.${before.get(slot) === value ? "" : "ss-strong"}`, {}, h("bdi", {}, slot), " = ", h("bdi", {}, value)),
+      h(
+        `span.ss-value.${before.get(slot) === value ? "" : "ss-strong"}`,
+        {},
+        h("bdi", {}, slot),
+        " = ",
+        h("bdi", {}, value),
+      ),
     );
     const acts = (turn.acts ?? []).map((act) => h("bdi.ss-badge", {}, act));
     return state.length + acts.length > 0 && h("div.ss-row.ss-tracked", {}, state, acts);
@@ -59,7 +65,12 @@ export default function mount(root, { turns, labels, focus }) {
         "div.ss-grow",
         {},
         highlighted(turn.text, turn.spans, schema),
-        h("div.ss-row", {}, turn.intent && chip(schema.find("intent", turn.intent)), h("span.ss-hint", {}, turn.source)),
+        h(
+          "div.ss-row",
+          {},
+          turn.intent && chip(schema.find("intent", turn.intent)),
+          h("span.ss-hint", {}, turn.source),
+        ),
         tracked(turn),
       ),
       !editor && button("Fix", turn === current && "E", () => edit(turn), "ss-quiet"),
@@ -68,7 +79,10 @@ export default function mount(root, { turns, labels, focus }) {
 
   function draw() {
     fill(list, turns.map(drawTurn));
-    const reading = [["↑ ↓", "move over the user's turns"], ["E", "fix the turn"]];
+    const reading = [
+      ["↑ ↓", "move over the user's turns"],
+      ["E", "fix the turn"],
+    ];
     fill(side, sidePanel(editor ? TURN_KEYS : reading, editor));
     list.querySelector(".ss-current")?.scrollIntoView({ block: "nearest" });
   }

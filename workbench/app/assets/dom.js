@@ -72,5 +72,10 @@ export function highlighted(text, spans, schema) {
 /** A turn that is only read. */
 export function bubble({ speaker, text }, note) {
   const who = h("span.ss-who", {}, speaker === "user" ? "User" : "System");
-  return h(`div.ss-bubble.ss-${speaker}`, {}, who, h("div.ss-grow", {}, h("div.ss-text", { dir: "auto" }, text), note));
+  return h(
+    `div.ss-bubble.ss-${speaker}`,
+    {},
+    who,
+    h("div.ss-grow", {}, h("div.ss-text", { dir: "auto" }, text), note),
+  );
 }

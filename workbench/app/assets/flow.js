@@ -8,9 +8,12 @@ export default function mount(root, { svg }, notify) {
   const parts = [...picture.querySelectorAll("[data-id]")];
 
   function highlight(id) {
-    const touching = parts.filter(({ dataset }) => dataset.id === id || dataset.id.split("-").includes(id));
+    const touching = parts.filter(
+      ({ dataset }) => dataset.id === id || dataset.id.split("-").includes(id),
+    );
     const near = new Set(touching.flatMap(({ dataset }) => [dataset.id, ...dataset.id.split("-")]));
-    for (const part of parts) part.classList.toggle("ss-dimmed", Boolean(id) && !near.has(part.dataset.id));
+    for (const part of parts)
+      part.classList.toggle("ss-dimmed", Boolean(id) && !near.has(part.dataset.id));
   }
 
   for (const part of parts) {

@@ -16,7 +16,9 @@ function keyOf(event) {
 function belongsToTarget(event) {
   const target = event.target;
   if (target.closest("input, textarea, select, [contenteditable]")) return true;
-  return ["Enter", " "].includes(event.key) && target.matches(":is(a, button, summary):focus-visible");
+  return (
+    ["Enter", " "].includes(event.key) && target.matches(":is(a, button, summary):focus-visible")
+  );
 }
 
 document.addEventListener(
@@ -40,5 +42,6 @@ document.addEventListener(
 
 // Streamlit answers a lost server with a modal dialog. An editor goes on working, and says so itself.
 new MutationObserver(() => {
-  if (editor?.root.isConnected) document.querySelector("[data-testid=stDialog] [aria-label=Close]")?.click();
+  if (editor?.root.isConnected)
+    document.querySelector("[data-testid=stDialog] [aria-label=Close]")?.click();
 }).observe(document.body, { childList: true });

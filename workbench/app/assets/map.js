@@ -50,8 +50,14 @@ export default function mount(root, { points, groups }, notify) {
     const width = root.clientWidth;
     Object.assign(canvas, { width: width * devicePixelRatio, height: HEIGHT * devicePixelRatio });
     canvas.style.height = `${HEIGHT}px`;
-    xs = scale(points.map((point) => point[1]), width);
-    ys = scale(points.map((point) => point[2]), HEIGHT);
+    xs = scale(
+      points.map((point) => point[1]),
+      width,
+    );
+    ys = scale(
+      points.map((point) => point[2]),
+      HEIGHT,
+    );
     fill(captions);
     const taken = [];
     const members = Map.groupBy(points.keys(), (index) => points[index][4]);
@@ -63,7 +69,11 @@ export default function mount(root, { points, groups }, notify) {
       caption.style.left = `${Math.max(0, Math.min(left, width - caption.offsetWidth))}px`;
       caption.style.top = `${Math.max(0, median(own.map((index) => ys[index])) - 30)}px`;
       const box = caption.getBoundingClientRect();
-      const hits = (other) => box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
+      const hits = (other) =>
+        box.left < other.right &&
+        other.left < box.right &&
+        box.top < other.bottom &&
+        other.top < box.bottom;
       if (taken.some(hits)) caption.remove();
       else taken.push(box);
     }
@@ -88,7 +98,11 @@ export default function mount(root, { points, groups }, notify) {
       lasso.lineTo(event.offsetX, event.offsetY);
       draw();
     } else if (index >= 0) {
-      fill(tip, h("bdi.ss-strong", {}, groups[points[index][4]].name), h("div", { dir: "auto" }, points[index][3]));
+      fill(
+        tip,
+        h("bdi.ss-strong", {}, groups[points[index][4]].name),
+        h("div", { dir: "auto" }, points[index][3]),
+      );
       tip.style.left = `${Math.min(xs[index] + 12, root.clientWidth - tip.offsetWidth)}px`;
       tip.style.top = `${ys[index] + 12}px`;
     }
@@ -96,7 +110,9 @@ export default function mount(root, { points, groups }, notify) {
   canvas.onpointerleave = () => (tip.hidden = true);
   canvas.onpointerup = (event) => {
     pen.resetTransform();
-    const inside = [...points.keys()].filter((index) => pen.isPointInPath(lasso, xs[index], ys[index]));
+    const inside = [...points.keys()].filter((index) =>
+      pen.isPointInPath(lasso, xs[index], ys[index]),
+    );
     selected = new Set(inside.length ? inside : [nearest(event)].filter((index) => index >= 0));
     lasso = null;
     draw();

@@ -74,7 +74,10 @@ export function pickLabel(anchor, { schema, kind, title, current, none }, onPick
     const typed = input.value.trim();
     options = matches(schema.labels[kind], typed).map((label) => ({
       name: label.name,
-      nodes: [chip(label), h("span.ss-hint", { dir: "auto" }, label.open ? "proposed" : label.description)],
+      nodes: [
+        chip(label),
+        h("span.ss-hint", { dir: "auto" }, label.open ? "proposed" : label.description),
+      ],
     }));
     if (none && none.toLowerCase().startsWith(typed.toLowerCase())) {
       options.splice(typed ? options.length : 0, 0, { name: null, nodes: none });
@@ -83,7 +86,12 @@ export function pickLabel(anchor, { schema, kind, title, current, none }, onPick
       const nodes = [`New ${kind}`, h("bdi.ss-strong", {}, typed), h("kbd", {}, "Shift Enter")];
       options.push({ name: typed, nodes });
     }
-    position = typed ? 0 : Math.max(0, options.findIndex(({ name }) => name === current));
+    position = typed
+      ? 0
+      : Math.max(
+          0,
+          options.findIndex(({ name }) => name === current),
+        );
     draw();
   };
   const onKey = ({ key, shiftKey }) => {

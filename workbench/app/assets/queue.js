@@ -81,7 +81,8 @@ export class Queue {
         if (!known.has(card.key)) this.cards.push(card);
         else if (place > 0 && !this.cards[place].seen) this.cards[place] = card;
       }
-      this.exhausted = !this.cards.length && !answer.busy && !outbox.waiting().some(({ key }) => key);
+      this.exhausted =
+        !this.cards.length && !answer.busy && !outbox.waiting().some(({ key }) => key);
       this.onChange(answer);
     }
     const pause = this.again && answer ? 0 : answer && this.cards.length ? RENEW_MS : RETRY_MS;

@@ -20,7 +20,10 @@ const REASONS = {
 function wording({ form, kind, value }) {
   const things = kind === "slot" ? "mentions" : "turns";
   return {
-    cluster: [`Are these ${things} one ${kind}?`, `Not ${kind === "slot" ? "a slot" : "an intent"}`],
+    cluster: [
+      `Are these ${things} one ${kind}?`,
+      `Not ${kind === "slot" ? "a slot" : "an intent"}`,
+    ],
     value: [["Does ", h("q", {}, h("bdi", {}, value)), " always have this slot?"], "Never a slot"],
     examples: [`Do these ${things} have this ${kind}?`, "None of them"],
     dontcare: ["Does the user say here that any value of this slot will do?", "None of them"],
@@ -106,7 +109,13 @@ class Review {
     this.editor = card && this.editors.get(card);
     fill(this.main, card ? this.drawCard(card) : this.drawEmpty());
     const done = this.queue.answered.length;
-    fill(this.last, done > 0 && [h("span.ss-hint", {}, count(done, "answer")), button("Undo", "U", () => this.undo(), "ss-quiet")]);
+    fill(
+      this.last,
+      done > 0 && [
+        h("span.ss-hint", {}, count(done, "answer")),
+        button("Undo", "U", () => this.undo(), "ss-quiet"),
+      ],
+    );
     this.drawSide();
     if (this.main.getBoundingClientRect().top < 0) this.root.scrollIntoView();
   }
@@ -116,16 +125,26 @@ class Review {
     const actions = [
       button("Accept", "Enter", () => this.accept(), "ss-primary"),
       rejection && button(rejection, "X", () => this.answer(this.editor.rejection())),
-      button(card.form === "turn" ? "Skip" : "It depends", "S", () => this.answer({ skipped: true })),
+      button(card.form === "turn" ? "Skip" : "It depends", "S", () =>
+        this.answer({ skipped: true }),
+      ),
     ];
     return h(
       "section.ss-card",
       { "data-form": card.form, "data-key": card.key },
       h("div.ss-eyebrow", {}, REASONS[card.reason]),
       h("div.ss-question", { role: "heading", ariaLevel: 2 }, question),
-      h("div.ss-around", {}, card.before.map((turn) => bubble(turn))),
+      h(
+        "div.ss-around",
+        {},
+        card.before.map((turn) => bubble(turn)),
+      ),
       this.editor.element,
-      h("div.ss-around", {}, card.after.map((turn) => bubble(turn))),
+      h(
+        "div.ss-around",
+        {},
+        card.after.map((turn) => bubble(turn)),
+      ),
       card.opinions.map((opinion, index) => this.drawOpinion(card, opinion, "ABD"[index])),
       h("div.ss-actions", {}, actions),
     );

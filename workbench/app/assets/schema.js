@@ -9,7 +9,9 @@ export class Schema {
   update(labels) {
     for (const kind of Object.keys(labels)) {
       const known = new Set(labels[kind].map((label) => label.name));
-      const typed = (this.labels[kind] ?? []).filter((label) => label.typed && !known.has(label.name));
+      const typed = (this.labels[kind] ?? []).filter(
+        (label) => label.typed && !known.has(label.name),
+      );
       this.labels[kind] = [...labels[kind], ...typed];
     }
   }

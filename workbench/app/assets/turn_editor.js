@@ -57,7 +57,8 @@ export class TurnEditor {
     else if (key === "arrowleft") this.move(-forward, event.shiftKey);
     else if (key === "arrowdown") this.jump(1);
     else if (key === "arrowup") this.jump(-1);
-    else if (key === "home" || key === "end") this.move(key === "end" ? Infinity : -Infinity, event.shiftKey);
+    else if (key === "home" || key === "end")
+      this.move(key === "end" ? Infinity : -Infinity, event.shiftKey);
     else if (key === "f") askText(this.text, "Find in this turn", "", (text) => this.find(text));
     else if (key === "c") this.switchUnits();
     else if (key === "l") this.pickSlot();
@@ -77,7 +78,10 @@ export class TurnEditor {
   }
 
   selectUnits(anchor, focus) {
-    const [first, last] = [this.units[Math.min(anchor, focus)], this.units[Math.max(anchor, focus)]];
+    const [first, last] = [
+      this.units[Math.min(anchor, focus)],
+      this.units[Math.max(anchor, focus)],
+    ];
     this.select(first[0], last[1], focus < anchor);
   }
 
@@ -168,7 +172,12 @@ export class TurnEditor {
   }
 
   pickIntent(then = () => {}) {
-    const choice = { kind: "intent", title: "Intent", current: this.intent, none: "No intent fits" };
+    const choice = {
+      kind: "intent",
+      title: "Intent",
+      current: this.intent,
+      none: "No intent fits",
+    };
     pickLabel(this.intentRow, { schema: this.schema, ...choice }, (intent) => {
       this.intent = intent;
       this.draw();
@@ -201,7 +210,9 @@ export class TurnEditor {
     fill(
       this.intentRow,
       h("span.ss-hint", {}, "Intent"),
-      label ? chip(label) : h("span.ss-none", {}, this.intent === null ? "none fits" : "not chosen"),
+      label
+        ? chip(label)
+        : h("span.ss-none", {}, this.intent === null ? "none fits" : "not chosen"),
       button(label ? "Change" : "Choose", "I", () => this.pickIntent(), "ss-quiet"),
       label && h("span.ss-hint", { dir: "auto" }, label.description),
       this.units !== this.turn.words && h("span.ss-badge", {}, "by character"),

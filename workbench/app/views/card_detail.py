@@ -5,7 +5,7 @@ import streamlit as st
 from ....corpus.errors import SlotsmithError
 from ....corpus.reports import counted
 from ....corpus.schema import Key, Kind
-from ...project.views import Card
+from ...project.views import Card, Value
 from ..markup import hint, row, tag
 from ..visit import Notice, Visit
 from . import cards, few_shot, moving
@@ -97,27 +97,12 @@ def _values(visit: Visit, card: Card) -> None:
     found = visit.project.values(card.key, pager.start, _VALUES_PER_PAGE + 1)
     shown, ticks = found[:_VALUES_PER_PAGE], f"value-{visit.round}-{card.key}"
     chosen = [value for value in shown if ticked(ticks, value.value)]
-    texts, amount = [value.value for value in chosen], counted(len(chosen), "value")
     with line(key="selection"):
         tick_all(ticks, [value.value for value in shown])
         if chosen:
-            st.html(hint(f"{amount} in {counted(sum(value.turns for value in chosen), 'turn')}"))
-            moving.controls(
-                visit,
-                "slot",
-                ticks,
-                lambda to: visit.decide(
-                    moving.summary(amount, "slot", to),
-                    visit.project.move_values,
-                    card.key,
-                    texts,
-                    to,
-                ),
-            )
+            _value_actions(visit, card, chosen, ticks)
         else:
             st.html(hint("Tick values to move them to another slot, or to split off a new one."))
-    if len(chosen) > 1 and card.status == "label":
-        _synonyms(visit, card, texts)
     for place, value in enumerate(shown):
         with line(key=f"row-{place}"):
             tick(ticks, value.value)
@@ -132,16 +117,22 @@ def _values(visit: Visit, card: Card) -> None:
     pager.buttons(pager.start + _VALUES_PER_PAGE if len(found) > len(shown) else None)
 
 
-def _synonyms(visit: Visit, card: Card, values: list[str]) -> None:
-    with line():
-        form = st.selectbox("Or let them all stand for", values, accept_new_options=True, width=300)
-        together = visit.decision(
-            f"Made synonyms of “{form}”",
-            visit.project.set_synonyms,
-            card.key,
-            dict.fromkeys(values, form),
-        )
-        st.button("Make synonyms", on_click=together)
+def _value_actions(visit: Visit, card: Card, chosen: list[Value], key: str) -> None:
+    project, values = visit.project, [value.value for value in chosen]
+    amount = counted(len(chosen), "value")
+
+    def move(to: str | None) -> Notice:
+        summary = moving.summary(amount, "slot", to)
+        return visit.decide(summary, project.move_values, card.key, values, to)
+
+    st.html(hint(f"{amount} in {counted(sum(value.turns for value in chosen), 'turn')}"))
+    if card.status == "label":
+        with st.popover("Synonyms"):
+            form = st.selectbox("They all stand for", values, accept_new_options=True)
+            summary, forms = f"Made synonyms of “{form}”", dict.fromkeys(values, form)
+            make = visit.decision(summary, project.set_synonyms, card.key, forms)
+            st.button("Make synonyms", type="primary", on_click=make)
+    moving.controls(visit, "slot", key, move)
 
 
 def _turns(visit: Visit, card: Card) -> None:

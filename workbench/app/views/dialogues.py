@@ -67,7 +67,9 @@ def _filters(visit: Visit) -> tuple[str, Key | None, Source | None, tuple[float,
         "Label", list(names), None, names.__getitem__, key="search-label", placeholder="Any"
     )
     source = columns[2].selectbox("Source", SOURCES, None, key="search-source", placeholder="Any")
-    low, high = columns[3].slider("Confidence", 0.0, 1.0, (0.0, 1.0), 0.05, key="search-confidence")
+    st.session_state.setdefault("search-confidence", (0.0, 1.0))
+    columns[3].slider("Confidence", 0.0, 1.0, step=0.05, key="search-confidence")
+    low, high = st.session_state["search-confidence"]
     return text.strip(), label, source, (low, high)
 
 

@@ -37,7 +37,7 @@ def show(visit: Visit) -> None:
             default=SOURCES,
             format_func=_SOURCE_NAMES.__getitem__,
         )
-        least = right.slider("Least confidence", 0.0, 1.0, 0.0, 0.05)
+        least = right.slider("Minimum confidence", 0.0, 1.0, 0.0, 0.05)
         with line():
             split = st.checkbox("Split into train, dev and test ({}/{}/{})".format(*_SPLIT))
             redact = st.checkbox("Redact personal data")

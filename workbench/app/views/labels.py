@@ -56,6 +56,8 @@ def show(visit: Visit, kind: Kind) -> None:
     if status != "rejected":
         with line(key="selection"):
             _selection(visit, shown, ticks)
+    if status == "open" and counts[status] > len(shown):
+        _accept_all(visit, shown, ticks)
     for first in range(0, len(shown), 2):
         for column, card in zip(st.columns(2), shown[first : first + 2], strict=False):
             with column.container(
@@ -164,6 +166,19 @@ def _selection(visit: Visit, shown: Sequence[Card], ticks: str) -> None:
                 f"Rejected {amount}", project.name_clusters, dict.fromkeys(keys)
             ),
         )
+
+
+def _accept_all(visit: Visit, shown: Sequence[Card], ticks: str) -> None:
+    """Offered once a whole page is ticked."""
+    with st.container(key="beyond"):
+        if all(ticked(ticks, card.key) for card in shown):
+            kind = shown[0].kind
+            every = visit.project.cards(kind, "open", limit=None)
+            amount, turns = counted(len(every), kind), sum(card.turns for card in every)
+            keys = [card.key for card in every]
+            accept = visit.decision(f"Accepted {amount}", visit.project.accept_clusters, keys)
+            caption = f"Or accept all {amount} as proposed ({counted(turns, 'turn')})"
+            st.button(caption, icon=":material/done_all:", on_click=accept)
 
 
 def _new_label(visit: Visit, kind: Kind) -> None:

@@ -21,7 +21,6 @@ def show(visit: Visit) -> None:
         )
     with panel("train"):
         _train(visit, status)
-    few_shot.training(visit)
     if status.runs or visit.project.has_nlu_model():
         with panel("try"):
             _try_a_sentence(visit, status)
@@ -29,6 +28,7 @@ def show(visit: Visit) -> None:
         quality.summary(visit, status.audited_turns)
         if status.audited_turns:
             quality.details(visit)
+    few_shot.training(visit)
     return None
 
 
