@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..corpus.decisions import Knowledge
-from ..corpus.records import Utterance
+from ..corpus.records import Item, Labelling, Utterance
 from ..corpus.schema import Key, Label
 from ..taggers.cnn import Lesson
 from .resolve import Resolver
@@ -16,6 +16,7 @@ from .resolve import Resolver
 if TYPE_CHECKING:
     from .review import Case
 
+CANDIDATES, RIVALS, LIKELY = 200, 60, 0.3
 NAME_WEIGHT = 0.5
 NAMES_HELP_UP_TO = 10
 """With more examples than this, an intent's name has nothing to add."""
@@ -52,12 +53,44 @@ def _as_words(name: str) -> str:
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()
 
 
-def chances_of(
-    intent: Key, lessons: Sequence[Lesson], candidates: Sequence[Utterance], language: str
-) -> np.ndarray:
-    """How likely each candidate has an intent, by the shipped prior adapted to a few lessons."""
+def places_to_read(count: int) -> list[int]:
+    """Among turns ranked by nearness: the candidates, then rivals, ever sparser with distance."""
+    near = min(CANDIDATES, count)
+    rivals = near + np.linspace(0, 1, RIVALS, endpoint=False) ** 2 * (count - near)
+    return sorted({*range(near), *(int(place) for place in rivals if place < count)})
+
+
+def likely_turns(
+    intent: Key,
+    examples: Sequence[Utterance],
+    ranked: Sequence[tuple[Item, Labelling]],
+    knowledge: Knowledge,
+    language: str,
+) -> list[int]:
+    """The turns that the prior, adapted to the examples and to rivals, gives the intent.
+
+    `ranked` are the turns at `places_to_read`, with their present labels.
+    """
     from ..taggers.nlu.learning import adapt
     from ..taggers.nlu.prior import shipped_prior
 
+    lessons = [Lesson(example, None, {intent: 1.0}) for example in examples]
+    lessons += name_lessons(lessons, knowledge.labels)
+    # In a small project the farther half are both candidates and rivals.
+    rivals_from = CANDIDATES if len(ranked) > CANDIDATES + RIVALS // 2 else len(ranked) // 2
+    candidates = []
+    for place, ((turn, utterance, _), said) in enumerate(ranked):
+        if said.intent == intent and said.intent_source != "model":
+            continue
+        settled = turn in knowledge.intents or said.intent_source == "imported"
+        settled = settled or intent in knowledge.excluded.get(turn, ())
+        if not settled and place < CANDIDATES:
+            candidates.append(Item(turn, utterance))
+        if said.intent != intent and (settled or place >= rivals_from):
+            lessons.append(Lesson(utterance, None, {said.intent or "": 1.0}))
+    if not candidates:
+        return []
     tagger = adapt(shipped_prior(), lessons, language, effort=0)
-    return tagger.read(candidates).intents[:, tagger.intents.index(intent)]
+    read = tagger.read([item.utterance for item in candidates])
+    chances = read.intents[:, tagger.intents.index(intent)]
+    return [candidates[row].turn for row in np.argsort(-chances) if chances[row] >= LIKELY]

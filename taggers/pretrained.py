@@ -46,5 +46,7 @@ def read_tokenizer(path: Path) -> Tokenizer:
 @cache
 def piece_embeddings(model: str = ENGLISH) -> NDArray[np.float32]:
     """The input vector of each word piece."""
-    with safe_open(fetch(model, "model.safetensors"), "numpy") as weights:
-        return weights.get_tensor("embeddings.word_embeddings.weight")
+    # Through torch the file is mapped, not copied, so that workers share the large table.
+    framework = "pt" if model == MULTILINGUAL else "numpy"
+    with safe_open(fetch(model, "model.safetensors"), framework) as weights:
+        return np.asarray(weights.get_tensor("embeddings.word_embeddings.weight"))

@@ -40,7 +40,7 @@ MEANING_SHARPNESS = 20
 """The untuned encoder's say beside a tuned one, which has grown sure of itself."""
 META_SETTINGS = MetaSettings(steps=200, rate=1e-4)
 META_ENCODER_RATE = 3e-5
-META_TASKS, META_QUERIES = 1, 3
+META_QUERIES = 3
 
 
 def adapt(
@@ -86,21 +86,17 @@ def learn_prior(
             "Meta-training needs two intents, or two slots, with three differently worded "
             "labelled turns each."
         )
-    draws = [
-        pool.draw(rng, rng.randint(1, 2), META_QUERIES) for _ in range(settings.steps * META_TASKS)
-    ]
+    draws = [pool.draw(rng, rng.randint(1, 2), META_QUERIES) for _ in range(settings.steps)]
     used = sorted({place for draw in draws for place in draw.support + draw.query})
     place_of = {place: index for index, place in enumerate(used)}
     tasks = (Draw(*([place_of[place] for place in side] for side in draw)) for draw in draws)
     with _tunable(prior.body, seed) as encoder:
         chosen = [lessons[place] for place in used]
         encoder.take(chosen, meanings_of([one.utterance for one in chosen], language, progress))
-
-        def draw() -> Task:
-            return stack([encoder.task(next(tasks)) for _ in range(META_TASKS)])
-
         also = [{"params": encoder.parameters, "lr": META_ENCODER_RATE}]
-        start = meta_train(prior.start, draw, settings, progress, also=also)
+        start = meta_train(
+            prior.start, lambda: stack([encoder.task(next(tasks))]), settings, progress, also=also
+        )
     return Prior(Body(quantise(encoder.body.arrays())), start, settings)
 
 

@@ -1,5 +1,6 @@
 """Choosing and varying the lessons that the NLU model is given."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from random import Random
@@ -30,13 +31,15 @@ def teachable(lessons: Sequence[Lesson]) -> list[Lesson]:
 
 def of_every_label(lessons: Sequence[Lesson], each: int, rng: Random) -> list[Lesson]:
     """Up to about `each` lessons for every label, the weightiest first."""
-    counts: dict[Key, int] = {}
+    counts: Counter[Key] = Counter()
     chosen = []
     for lesson in sorted(rng.sample(lessons, len(lessons)), key=lambda lesson: -lesson.weight):
-        labels = {*(lesson.intent or ()), *(span.slot for span in lesson.spans or ())}
-        if min(counts.get(label, 0) for label in labels or [""]) < each:
+        slots = {span.slot: 1.0 for span in lesson.spans or ()}
+        shares = {**(lesson.intent or {}), **slots} or {"": 1.0}
+        # A faint share of a label is a reason only where nothing else shows that label.
+        if any(counts[key] < (each if share > 0.5 else 1e-9) for key, share in shares.items()):
             chosen.append(lesson)
-            counts |= {label: counts.get(label, 0) + 1 for label in labels or [""]}
+            counts.update(shares)
     return chosen
 
 

@@ -7,12 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from ...corpus.atomic import staged
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
-from ...corpus.records import SOURCES, Utterance
+from ...corpus.records import Item, Utterance
 from ...corpus.reports import counted
 from ...corpus.schema import Key
 from ...db import models, turns
@@ -26,8 +24,7 @@ if TYPE_CHECKING:
     from ...taggers.nlu.prior import Prior
 
 MODEL = "nlu"
-_CANDIDATES, _RIVALS, _MOST_EXAMPLES = 200, 60, 30
-_LIKELY = 0.3
+_MOST_EXAMPLES = 30
 
 
 class NluReport(NamedTuple):
@@ -103,50 +100,26 @@ class Adapting(Modelling, Reviewing):
         """
         if (engine := self._engine(wait)) is None:
             return None
-        from ...pipeline.few_shot import chances_of, name_lessons
-        from ...taggers.cnn import Lesson
+        from ...pipeline.few_shot import likely_turns, places_to_read
 
+        typed = tuple(filter(None, map(str.strip, examples)))
         with self._reading() as (connection, state):
             if (label := state.labels.get(intent)) is None or label.kind != "intent":
                 raise SlotsmithError("That intent was merged or removed in the meantime.")
-            typed = tuple(filter(None, map(str.strip, examples)))
             if (asked := f"found {intent} {typed}") in state.cache:
                 return state.cache[asked]
-            given = [Utterance(text) for text in typed] + [
-                Utterance(turn.text, turn.context)
-                for source in SOURCES[:2]
-                for turn in search(
-                    connection, state, Filter("", intent, source), 0, _MOST_EXAMPLES
-                ).turns
-            ]
+            given = [Utterance(text) for text in typed]
+            for source in ("confirmed", "imported"):
+                page = search(connection, state, Filter("", intent, source), 0, _MOST_EXAMPLES)
+                given += [Utterance(turn.text, turn.context) for turn in page.turns]
             if not given:
                 raise SlotsmithError(f"Give an example of {label.name!r}, or move a turn to it.")
-            nearest = [item.turn for item in engine.nearest([text for text, _ in given])]
-            # The rivals are mostly near, where the line must be drawn, and some are far.
-            farther = nearest[min(_CANDIDATES, len(nearest) // 2) :]
-            places = np.unique((np.linspace(0, 1, _RIVALS, False) ** 2 * len(farther)).astype(int))
-            near, rivals = (
-                [(turn, state.resolve(turn)) for turn in turns.by_id(connection, ids, state.layers)]
-                for ids in (nearest[:_CANDIDATES], [farther[place] for place in places])
-            )
-        known = state.knowledge
-        open_turns = []
-        for turn, said in near:
-            settled = turn.id in known.intents or said.intent_source == "imported"
-            if settled or intent in known.excluded.get(turn.id, ()):
-                rivals.append((turn, said))
-            else:
-                open_turns.append(turn)
-        lessons = [Lesson(utterance, None, {intent: 1.0}) for utterance in given]
-        lessons += name_lessons(lessons, state.labels)
-        lessons += [
-            Lesson(turn.utterance, None, {said.intent or "": 1.0})
-            for turn, said in rivals
-            if said.intent != intent and turn.id not in known.audited
-        ]
-        chances = chances_of(intent, lessons, [t.utterance for t in open_turns], self.language)
-        order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances >= _LIKELY)]
-        state.cache[asked] = [state.view(open_turns[place]) for place in order]
+            nearest = engine.nearest([text for text, _ in given])
+            ids = [nearest[place].turn for place in places_to_read(len(nearest))]
+            read = {turn.id: turn for turn in turns.by_id(connection, ids, state.layers)}
+        ranked = [(Item(turn.id, turn.utterance), state.resolve(turn)) for turn in read.values()]
+        found = likely_turns(intent, given, ranked, state.knowledge, self.language)
+        state.cache[asked] = [state.view(read[turn]) for turn in found]
         return state.cache[asked]
 
     def _prior_and_lessons(
