@@ -26,7 +26,7 @@ EXPLAINED = 0.12
 VALUE = 0.5
 CARDS = 8
 CARD_CANDIDATES = 60
-CARD_COST = {"slot": 1.5, "intent": 1.0}
+CARD_COST = {"slot": 1.5, "intent": 0.6}
 """Of each expected error on a card. An unticked mention teaches less than a corrected turn."""
 FEWEST_ON_CARD = 3
 
