@@ -187,7 +187,8 @@ def _values(
     stated: Counter[tuple[Key, str]] = Counter()
     forms_used: Counter[tuple[Key, str]] = Counter()
     for dialogue in dialogues:
-        forms, values = {}, set()
+        forms: dict[tuple[str, Key], str] = {}
+        values: set[tuple[Key, str]] = set()
         for text in dialogue:
             state = {s: v for s, v in (text.turn.state or {}).items() if v != DONTCARE}
             values.update(state.items())

@@ -123,7 +123,8 @@ class DialogueModel:
             "codes": self.codes,
         }
         buckets, requests = np.flatnonzero(tracker.weights), tracker.request_weights
-        tables = {f"{_NETWORK}{name}": table for name, table in self.weights.items()} | {
+        tables: dict[str, NDArray] = {
+            **{f"{_NETWORK}{name}": table for name, table in self.weights.items()},
             "goals.buckets": buckets,
             "goals.weights": tracker.weights[buckets],
             "requests.weights": requests.data,

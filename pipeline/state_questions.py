@@ -208,18 +208,16 @@ def state_reply(
     budget: int,
 ) -> Reply:
     """The simulated reviewer's reply, from turns that `with_dontcare_acts` gave."""
-    opening, shown = f"{question.form}(", []
+    opening = f"{question.form}("
+    shown: list[list[str | None]] = []
     for example in question.examples:
         if (truth := gold(example)) is None:
             return Reply(skipped=True)
-        shown.append([a[len(opening) : -1] for a in truth.acts or () if a.startswith(opening)])
+        acts = [act for act in truth.acts or () if act.startswith(opening)]
+        shown.append([act[len(opening) : -1] for act in acts] or [None])
     expected = name_of(question.label) if question.label else question.name
-    votes: Counter[str | None] = Counter(name for names in shown for name in names or [None])
+    votes = Counter(name for names in shown for name in names)
     label = max(votes, key=lambda name: (votes[name], name == expected, name is not None))
-    changes = {
-        position: next(iter(names), None)
-        for position, names in enumerate(shown)
-        if label not in (names or [None])
-    }
+    changes = {position: names[0] for position, names in enumerate(shown) if label not in names}
     reply = Reply(label, changes)
     return reply if reply.cost <= budget else Reply(skipped=True)

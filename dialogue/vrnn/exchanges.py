@@ -51,7 +51,7 @@ class Steps(NamedTuple):
     slots_checked: NDArray[np.bool_]
 
     def take(self, rows: Ids) -> "Steps":
-        return Steps(*(column[rows] for column in self))
+        return Steps._make(column[rows] for column in self)
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,8 @@ class Vrnn:
 
     def codes(self, templates: Sequence[Template]) -> list[Code]:
         """The posterior's likeliest code for each system turn."""
-        distinct, found = list(dict.fromkeys(templates)), []
+        distinct = list(dict.fromkeys(templates))
+        found: list[Code] = []
         for first in range(0, len(distinct), _TURNS_AT_ONCE):
             _, logits = self._read(self.vocabulary.ids(distinct[first : first + _TURNS_AT_ONCE]))
             found += zip(*(own.argmax(-1).tolist() for own in logits), strict=True)
