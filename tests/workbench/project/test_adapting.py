@@ -1,7 +1,6 @@
 import json
 
 import pytest
-
 from slotsmith import Project, SlotsmithError, load_model
 from slotsmith.workbench.cli import main
 
@@ -47,7 +46,7 @@ def test_a_prior_is_carried_to_a_project_in_another_language(tmp_path, monkeypat
     ] == [("hire", ["Cádiz"]), ("refund", [])]
     assert load_model(tmp_path / "model").label(NEW["refund"])[0].intent == "refund"
     capsys.readouterr()
-    main("evaluate new.jsonl -p es --model nlu --json".split())
+    main(["evaluate", "new.jsonl", "-p", "es", "--model", "nlu", "--json"])
     assert json.loads(capsys.readouterr().out)["intent_accuracy"]["value"] == 1
 
 

@@ -3,16 +3,28 @@ import json
 from itertools import product
 
 import pytest
-
 from slotsmith import Project, SlotsmithError
 from slotsmith.workbench.cli import main
 
-ENGLISH = ["I would like to change the address for my order", "When will the parcel arrive, please?"]
-SPANISH = ["Quisiera cambiar la dirección de mi pedido", "¿Cuándo va a llegar el paquete, por favor?"]
-CITIES, DAYS = ["成都", "杭州", "西安", "深圳", "南京", "武汉"], ["星期一", "星期五", "明天", "后天"]
+ENGLISH = [
+    "I would like to change the address for my order",
+    "When will the parcel arrive, please?",
+]
+SPANISH = [
+    "Quisiera cambiar la dirección de mi pedido",
+    "¿Cuándo va a llegar el paquete, por favor?",
+]
+CITIES, DAYS = (
+    ["成都", "杭州", "西安", "深圳", "南京", "武汉"],
+    ["星期一", "星期五", "明天", "后天"],
+)
 CHINESE = [
     pattern.format(city=city, day=day)
-    for pattern in ("我要{day}去{city}的机票", "帮我订{day}在{city}的酒店", "{city}的门店{day}开门吗")
+    for pattern in (
+        "我要{day}去{city}的机票",
+        "帮我订{day}在{city}的酒店",
+        "{city}的门店{day}开门吗",
+    )
     for city, day in product(CITIES, DAYS)
 ]
 
