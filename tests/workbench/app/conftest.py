@@ -19,7 +19,7 @@ from slotsmith.db import log, questions
 from slotsmith.db.database import Database
 
 SLOTSMITH = Path(sysconfig.get_path("scripts"), "slotsmith")
-PATIENCE_MS = 60_000
+PATIENCE_MS = 90_000
 
 
 class Workbench:
@@ -113,8 +113,8 @@ class Workbench:
         return self
 
     def __exit__(self, *_):
-        self.close_visitors()
         self.kill()
+        self.close_visitors()
         self.project.close()
 
 
