@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from ..encoder import WIDTH
 
@@ -39,7 +39,8 @@ def dequantise(stored: Stored) -> dict[str, NDArray[np.float32]]:
 
 def graph_of(stored: Stored) -> bytes:
     """From `vectors` (each piece's, its position's and its segment's, summed) and `mask`."""
-    nodes, constants = [], []
+    nodes: list[NodeProto] = []
+    constants: list[TensorProto] = []
 
     def node(operator: str, *inputs: str | NDArray, **attributes: float | str) -> str:
         names = []

@@ -5,7 +5,7 @@ spans several. Those words share their piece's state, told apart by their depth 
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,6 @@ CONTEXT_PIECES = 18
 CONTEXT_MATTERS_UP_TO = 16
 DEPTHS = 8
 _CONTEXT_CHARACTERS = 200
-
-Array = TypeVar("Array")
 
 
 def rows_of(utterances: Sequence[Utterance], tokenizer: Tokenizer) -> tuple[Words, list[Row]]:
@@ -68,7 +66,7 @@ def depths_of(rows: Sequence[Row]) -> NDArray[np.int64]:
     return np.minimum(np.arange(len(pieces)) - np.searchsorted(pieces, pieces), DEPTHS - 1)
 
 
-def told_apart(states: Array, depths: Array, weights: Mapping[str, Array]) -> Array:
+def told_apart(states: Any, depths: Any, weights: Mapping[str, Any]) -> Any:
     """The states of words from those of their pieces, in numpy or torch."""
-    within = states @ weights["within"] + weights["depths"][depths]  # type: ignore[operator, index]
-    return states + (depths > 0)[:, None] * within  # type: ignore[operator]
+    within = states @ weights["within"] + weights["depths"][depths]
+    return states + (depths > 0)[:, None] * within

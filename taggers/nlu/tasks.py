@@ -77,7 +77,7 @@ class Shelf(NamedTuple):
         slots, intents = labels or (np.arange(len(own)) for own in self.targets[:2])
         places, lengths = self._words_of(chosen)
         renumbered = np.zeros(2 * len(self.targets.slots) + 1, np.int64)
-        renumbered[(2 * slots[:, None] + [1, 2]).ravel()] = np.arange(1, 2 * len(slots) + 1)
+        renumbered[np.add.outer(2 * slots, [1, 2]).ravel()] = np.arange(1, 2 * len(slots) + 1)
         tags = np.zeros((len(places), 2 * len(slots) + 1), np.float32)
         own, outside = self.targets.tag_weights[places].T
         tags[np.arange(len(places)), renumbered[self.targets.tags[places]]] = own

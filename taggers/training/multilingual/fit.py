@@ -61,7 +61,7 @@ def fit(folder: Path, output: Path, recipe: Recipe, progress: Progress = silent)
         name: one.requires_grad_() for name, one in start.weights.items() if name not in DIALS
     }
     heads = [network.heads, network.type_of_name, network.intent_of_name]
-    groups = [
+    groups: list[dict] = [
         {"params": body.layers.parameters(), "lr": recipe.rate, "weight_decay": 0},
         {"params": [body.within, body.depths, body.segments.weight], "lr": 3 * recipe.rate},
         {"params": [one for head in heads for one in head.parameters()]},

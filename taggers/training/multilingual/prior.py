@@ -39,7 +39,7 @@ def _tasks(folder: Path, prior: Prior, rng: Random, progress: Progress) -> list[
     seen = [name for name in bundle.material.questions.keys() - languages if not is_held_out(name)]
     mixer = Mixer(without(bundle, tuple(seen)).material, dictionary, rng)
     episodes = [mixer.episode(SWITCHED_SHARE) for _ in range(EPISODES)]
-    tasks = []
+    tasks: list[Task] = []
     for language in ("en", "und"):
         lessons, draws = laid_out([one for one in episodes if one.in_english == (language == "en")])
         tasks += map(prior.shelve(lessons, language, progress).task, draws)

@@ -45,7 +45,7 @@ def dictionary_of(words: Sequence[str], tokenizer: Tokenizer, embeddings: NDArra
         for (word, _), likeness in zip(chunk, likenesses, strict=True):
             near = np.flatnonzero(likeness > _NEAR_ENOUGH)
             for neighbour in near[np.argsort(-likeness[near])][:_NEIGHBOURS].tolist():
-                piece = tokenizer.id_to_token(neighbour)
+                piece = tokenizer.id_to_token(neighbour) or ""
                 other = piece.removeprefix("▁").lower()
                 script = unicodedata.name(other[:1] or " ", "").partition(" ")[0]
                 if (
