@@ -1,0 +1,18 @@
+from playwright.sync_api import expect
+
+
+def test_a_new_intent_with_two_examples_finds_and_takes_its_turns(solo):
+    page = solo.visitor()
+    page.goto("/intents")
+    page.get_by_role("button", name="New intent").click()
+    page.get_by_role("textbox", name="Name", exact=True).last.fill("login_trouble")
+    page.get_by_role("textbox", name="Two or more things").fill(
+        "I can't remember my password\nit won't let me log in to my account"
+    )
+    page.get_by_role("button", name="Add", exact=True).click()
+    found = page.locator("[class*='st-key-row-found-']")
+    expect(found.filter(has_text="password").first).to_be_visible()
+    solo.settled(page)
+    found.first.get_by_test_id("stCheckbox").locator("label").click()
+    page.get_by_role("button", name="Add to this intent").click()
+    expect(page.locator(".st-key-notice")).to_contain_text("Moved 1 turn to “login_trouble”")
