@@ -92,12 +92,12 @@ def fit_intents(
     def loss(trial: Floats) -> tuple[float, Floats]:
         scores = prior.copy()
         scores[:, : len(labels)] += vectors @ trial
-        free: Floats = np.asarray(softmax(scores, axis=1))
+        free = softmax(scores, axis=1)
         checked, held = free[: len(lessons)], free[len(lessons) :]
-        right: Floats = (checked * allowed).sum(1, keepdims=True) + 1e-30
-        misses = (checked - checked * allowed / right) * weights[:, None]
+        right = (checked * allowed).sum(1, keepdims=True) + 1e-30
+        misses: np.ndarray = (checked - checked * allowed / right) * weights[:, None]
         errors = np.vstack([misses, ANCHOR * (held - anchored)])[:, : len(labels)]
-        value = PENALTY / 2 * (trial**2).sum() - weights @ np.log(right[:, 0])
+        value = PENALTY / 2 * (trial**2).sum() - weights @ np.log(right.ravel())
         value -= ANCHOR * (anchored * np.log(held + 1e-30)).sum()
         return value, vectors.T @ errors + PENALTY * trial
 
