@@ -83,7 +83,7 @@ def fit_intents(
             for one in lessons
         ]
     )
-    weights = allowed.any(1).astype(np.float32)
+    weights = (allowed.sum(1) > 0).astype(np.float32)
     # Typical members of the named clusters hold the prior in place, against hard cases near them.
     anchors = head.anchors[[bool(key and knowledge.decided(key)) for key in head.anchor_keys]]
     prior = model.prior(vectors := np.vstack([vectors, anchors]))
@@ -95,7 +95,7 @@ def fit_intents(
         free = softmax(scores, axis=1)
         checked, held = free[: len(lessons)], free[len(lessons) :]
         right = (checked * allowed).sum(1, keepdims=True) + 1e-30
-        misses: np.ndarray = (checked - checked * allowed / right) * weights[:, None]
+        misses = (checked - checked * allowed / right) * weights[:, None]
         errors = np.vstack([misses, ANCHOR * (held - anchored)])[:, : len(labels)]
         value = PENALTY / 2 * (trial**2).sum() - weights @ np.log(right.ravel())
         value -= ANCHOR * (anchored * np.log(held + 1e-30)).sum()
