@@ -91,7 +91,8 @@ class Simulating(Reviewing):
                     break
                 replier = state_reply if asked.question.form in STATE_ACTS else reply_from_gold
                 reply = replier(asked.question, truth_of, name_of, budget)
-                if rng.random() < error_rate:
+                # Counted and not drawn, so that a short run has its full share of mistakes.
+                if report.mistakes + 0.5 <= error_rate * (report.cards + report.turns + 1):
                     wrong = with_mistake(asked.question, reply, names, rng)
                     if wrong != reply and wrong.cost <= budget:
                         reply = wrong
