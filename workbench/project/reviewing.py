@@ -241,9 +241,11 @@ def _is_open(state: State, question: Question, holder: str | None) -> bool:
         return holder is not None and _wants_second(state, answers, holder)
     if question.label in state.ledger.merged and question.form == "synonyms":
         return False
+    if question.reason == "second_look":
+        return True
     if question.form == "cluster":
         return question.cluster not in known.split and question.cluster not in known.verdicts
-    if question.form == "turn" and question.reason != "second_look":
+    if question.form == "turn":
         turn = question.examples[0].turn
         return not (turn in known.spans and turn in known.intents)
     return question.value not in known.rules

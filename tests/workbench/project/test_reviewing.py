@@ -146,3 +146,11 @@ def test_the_map_and_similar_turns(shop):
     assert {point.intent for point in points} == {"wish", "bye"}
     order = next(point.turn for point in points if "deliver" in point.text)
     assert "deliver" in shop.similar([order], 1, wait=True)[0].text
+
+
+def test_a_cluster_whose_name_its_turns_contradict_is_asked_again(induced):
+    card = induced.cards("intent")[0]
+    induced.name_clusters({card.key: "slip"})
+    induced.move_turns([turn.id for turn in induced.members(card.key).turns], "right")
+    again = [one.question for one in induced.questions(count=20, wait=True)]
+    assert card.key in [question.cluster for question in again if question.reason == "second_look"]
