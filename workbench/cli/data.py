@@ -217,7 +217,7 @@ def copy(
 ) -> None:
     """Copy a whole project, as a backup or to move it to or from PostgreSQL.
 
-    Example: slotsmith copy postgresql://anna@localhost/support -p support
+    Example: slotsmith copy postgresql://team@localhost/support -p support
     """
     with open_project(project) as opened, shown_progress() as progress:
         opened.copy_to(target, progress)

@@ -21,7 +21,7 @@ Name = Annotated[str, typer.Argument(help="The account's name.")]
 
 users = typer.Typer(
     help="Manage accounts, which a workbench needs beyond loopback.\n\n"
-    "Example: slotsmith user add anna --role admin -p support"
+    "Example: slotsmith user add admin1 --role admin -p support"
 )
 
 
@@ -85,7 +85,7 @@ def add(
 ) -> None:
     """Add an account. The password is asked for, or read from standard input.
 
-    Example: slotsmith user add anna --role admin -p support
+    Example: slotsmith user add admin1 --role admin -p support
     """
     with open_project(project, create=True) as opened:
         opened.add_account(name, _password(), role)
@@ -96,7 +96,7 @@ def add(
 def password(name: Name, project: Location) -> None:
     """Set a new password.
 
-    Example: slotsmith user password anna -p support
+    Example: slotsmith user password admin1 -p support
     """
     with open_project(project) as opened:
         opened.change_account(name, password=_password())
