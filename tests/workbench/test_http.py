@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -9,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.pipeline.labeller import Labeller
 from slotsmith.workbench.http import create_app, serve
@@ -128,15 +127,14 @@ def test_it_does_not_start_unsafely_or_on_a_taken_port(labeller):
         serve(labeller, port=taken.getsockname()[1])
 
 
-def test_the_docs_work_and_ask_no_other_host(client):
+def test_the_docs_work_and_ask_no_other_host(browser, client):
     origin, asked = str(client.base_url), []
 
     def only_ours(route):
         asked.append(route.request.url)
         route.continue_() if route.request.url.startswith(origin) else route.abort()
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with browser.new_page() as page:
         page.route("**/*", only_ours)
         page.goto(origin)
         page.get_by_text("Label one turn", exact=True).click()

@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from slotsmith import Project
 from slotsmith.db import log, questions
 from slotsmith.db.database import Database
@@ -119,18 +119,8 @@ class Workbench:
 
 
 @pytest.fixture(scope="package")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("Chromium is not on PATH")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=chromium, args=flags)
-
-
-@pytest.fixture(scope="package")
 def launch(browser):
+    expect.set_options(timeout=PATIENCE_MS)
     return lambda folder, *flags: Workbench(browser, folder, *flags)
 
 
