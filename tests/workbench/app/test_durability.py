@@ -53,9 +53,13 @@ def type_through_trouble(server, pages, each):
     for page in pages:
         page.reload(wait_until="commit")
     type_until(2 * each // 3)
+    # Only a page with a card in hand, and answers left to give, can have one to keep.
+    unfinished = [page for page in pages if page.evaluate("seen.length") < each]
+    for page in unfinished:
+        expect(page.locator(".ss-card")).to_be_visible()
     server.kill()
     type_five()
-    for page in pages:
+    for page in unfinished:
         expect(page.locator(".ss-status")).to_contain_text("kept in this browser")
     server.start()
     type_until(each)
