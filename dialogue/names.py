@@ -34,11 +34,9 @@ def learn_names(
         for name in {value_of(name) for name in (*values, *capitalised_in(text))}
         if name[:1].isalpha() and not any(map(str.isdigit, name))
     )
-    matcher, words = ValueMatcher(named), split_words(distinct)
-    within = {
-        text: {name for _, _, name in matcher.find_in(text, words, index)}
-        for index, text in enumerate(distinct)
-    }
+    within: dict[str, set[str]] = {text: set() for text in distinct}
+    for index, _, _, name in ValueMatcher(named).find_all(distinct):
+        within[distinct[index]].add(name)
     sampled = Counter(name for text in sample for name in within[text])
     spread = Counter(name for own in replies for name in set().union(*map(within.__getitem__, own)))
     said = Counter(

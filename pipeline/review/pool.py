@@ -114,11 +114,10 @@ class Pool:
 
     def occurrences(self, values: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
         """The ranges of words at which each value stands."""
-        matcher, words = ValueMatcher(values), self.sheet.words
+        texts = [item.utterance.text for item in self.sheet.items]
         found: dict[str, list[tuple[int, int]]] = {}
-        for row, item in enumerate(self.sheet.items if values else ()):
-            for start, end, value in matcher.find_in(item.utterance.text, words, row):
-                found.setdefault(value, []).append(words.covering(row, start, end))
+        for row, start, end, value in ValueMatcher(values).find_all(texts) if values else ():
+            found.setdefault(value, []).append(self.sheet.words.covering(row, start, end))
         return found
 
     def hints(self, kind: Kind, knowledge: Knowledge) -> dict[Key | None, Counter[Key | None]]:
