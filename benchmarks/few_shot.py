@@ -42,8 +42,9 @@ from slotsmith.corpus.readers import ReadOptions
 from slotsmith.corpus.records import Turn
 from slotsmith.corpus.writers import format_turn
 from slotsmith.taggers.cnn.decoding import decode_tags
-from slotsmith.taggers.encoder import WIDTH, unit
-from slotsmith.taggers.multilingual.encoder import untuned_body
+from slotsmith.taggers.encoder import unit
+from slotsmith.taggers.heads import WIDTH
+from slotsmith.taggers.multilingual.encoder import encode_meaning
 from slotsmith.taggers.nlu.learning import META_SETTINGS, learn_prior
 from slotsmith.taggers.nlu.meta import fresh_start, groups_of, inner_loop
 from slotsmith.taggers.nlu.network import loss, with_prototypes
@@ -107,7 +108,7 @@ def tasks(options):
     for name, language, tested, seen in settings_of(options):
         lessons, draws = draw_tasks(tested, options.tasks)
         shelf = shipped.shelve(lessons, language)
-        plain = untuned_body().encode_meaning([lesson.utterance.text for lesson in lessons])
+        plain = encode_meaning([lesson.utterance.text for lesson in lessons])
         untuned = shelf._replace(states=torch.from_numpy(plain.states))
         unstepped = shipped._replace(settings=replace(shipped.settings, inner_steps=0))
         methods = {

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from ..corpus.records import value_of
-from .encoder import BATCH_PIECES, Encoder, Encoding, Floats
+from . import devices
+from .encoder import Encoder, Encoding, Floats
 from .heads import distances_to
 from .pieces import batches_by_length
 
@@ -90,7 +91,7 @@ def find_roles(
     lefts = np.maximum(words.bounds[texts], firsts - REACH)
     lengths = np.minimum(words.bounds[texts + 1], stops + REACH) - lefts + 1
     found: list[tuple[Role, ...]] = [()] * len(targets)
-    for batch in batches_by_length(lengths.tolist(), BATCH_PIECES):
+    for batch in batches_by_length(lengths.tolist(), devices.batch_pieces()):
         width, before = lengths[batch].max(), lefts[batch] - 1
         names = [roles_of[targets[index].frame] for index in batch]
         roles = np.zeros((len(batch), max(map(len, names))), np.int64)
@@ -105,7 +106,7 @@ def find_roles(
             "frames": np.array([frame_ids[targets[index].frame] for index in batch]),
             "roles": roles,
         }
-        edges = softmax(encoder.role_finder.run(None, inputs)[0], axis=-1)[..., 1:]
+        edges = softmax(encoder.role_finder(inputs), axis=-1)[..., 1:]
         present = edges.sum(-1).min(1) > ROLE_THRESHOLD
         for row, index in enumerate(batch):
             asked = np.flatnonzero(present[row, : len(names[row])])

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+WIDTH = 384
+"""Of every encoder's states."""
 ACTS = ("task", "inform", "ask", "alternative", "greet", "thank", "goodbye", "affirm", "deny")
 """What a turn does, in any domain."""
 OUTSIDE, BEGIN, INSIDE = range(3)

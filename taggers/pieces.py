@@ -1,6 +1,6 @@
 """Turning words into the padded word-piece rows that an encoder reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ MAX_ROW_PIECES = 250
 CONTEXT_WORDS = 14
 CONTEXT_MATTERS_UP_TO = 12
 """A turn of more words than this explains itself, and is read without the question before it."""
-_CONTEXT_CHARACTERS = 200
+CONTEXT_CHARACTERS = 200
 
 
 class Row(NamedTuple):
@@ -43,9 +43,9 @@ class Padded(NamedTuple):
 def rows_of(utterances: Sequence[Utterance], tokenizer: Tokenizer) -> tuple[Words, list[Row]]:
     """Every utterance gets at least one row, in order."""
     words = split_words([utterance.text for utterance in utterances])
-    contexts = split_words([utterance.context[-_CONTEXT_CHARACTERS:] for utterance in utterances])
+    contexts = split_words([utterance.context[-CONTEXT_CHARACTERS:] for utterance in utterances])
     distinct = list({*words.strings, *contexts.strings})
-    encodings = tokenizer.encode_batch_fast(distinct, add_special_tokens=False)
+    encodings = tokenizer.encode_batch_fast(tokenizable(distinct), add_special_tokens=False)
     known = {
         word: (encoding.ids[:MAX_WORD_PIECES] or [UNKNOWN], _case(word))
         for word, encoding in zip(distinct, encodings, strict=True)
@@ -65,6 +65,11 @@ def rows_of(utterances: Sequence[Utterance], tokenizer: Tokenizer) -> tuple[Word
             rows.append(row)
             first_word += len(heads)
     return words, rows
+
+
+def tokenizable(texts: Iterable[str]) -> list[str]:
+    """The tokenizers refuse half a surrogate pair. A question mark keeps its place."""
+    return [text.encode(errors="replace").decode() for text in texts]
 
 
 def _case(word: str) -> int:

@@ -1,5 +1,7 @@
 """Pretrained files from Hugging Face, downloaded once into the user's cache."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -9,25 +11,66 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from ..corpus.errors import SlotsmithError
+from ..corpus.progress import Progress
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 ENGLISH_ONNX = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_WHOLE = "tokenizer.json model.safetensors"
+_PINNED = {
+    ENGLISH: ("1110a243fdf4706b3f48f1d95db1a4f5529b4d41", _WHOLE),
+    ENGLISH_ONNX: ("751bff37182d3f1213fa05d7196b954e230abad9", "onnx/model_quantized.onnx"),
+    MULTILINGUAL: ("e8f8c211226b894fcb81acc59f3b34ba3efd5f42", _WHOLE),
+}
+"""Each model's commit and files. Our own weights fit only the word pieces they were tuned on."""
+_PIECES = "embeddings.word_embeddings.weight"
+
+
+def download(model: str, progress: Progress) -> None:
+    """Fetch what is missing of a model, so that the wait has a name."""
+    for file in _PINNED[model][1].split():
+        if not _cached(model, file):
+            progress(f"Downloading {model.rpartition('/')[2]}, once", 0, None)
+            fetch(model, file)
 
 
 def fetch(model: str, file: str) -> Path:
     """The cached file. The hub is asked only when there is none."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    import huggingface_hub as hub
+    from huggingface_hub.errors import HfHubHTTPError
 
-    if isinstance(cached := try_to_load_from_cache(model, file), str):
-        return Path(cached)
+    if cached := _cached(model, file):
+        return cached
+    revision, _ = _PINNED[model]
     try:
-        return Path(hf_hub_download(model, file))
+        # Without a network this fails at once, where the download would try again for minutes.
+        with suppress(HfHubHTTPError):
+            hub.get_hf_file_metadata(hub.hf_hub_url(model, file, revision=revision))
+        return Path(hub.hf_hub_download(model, file, revision=revision))
     except Exception as error:  # the hub's HTTP client raises its own errors too
         raise SlotsmithError(
             f"{file} of {model} is not cached and could not be downloaded "
-            f"({type(error).__name__}). With a connection, run: hf download {model} {file}"
+            f"({type(error).__name__}). With a connection, run: {' && '.join(_commands(model))}"
         ) from error
+
+
+def _cached(model: str, file: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(model, file, revision=_PINNED[model][0])
+    return Path(found) if isinstance(found, str) else None
+
+
+def _commands(wanted: str) -> Iterator[str]:
+    """For a model and all that English lacks, so that one trip to a network is enough."""
+    from . import syntax
+
+    for model, (revision, files) in _PINNED.items():
+        lacking = [file for file in files.split() if not _cached(model, file)]
+        if lacking and (model == wanted or model != MULTILINGUAL):
+            yield f"hf download {model} {' '.join(lacking)} --revision {revision}"
+    if syntax.pipeline_at_hand() is None:
+        yield syntax.DOWNLOAD
 
 
 @cache
@@ -49,4 +92,10 @@ def piece_embeddings(model: str = ENGLISH) -> NDArray[np.float32]:
     # Through torch the file is mapped, not copied, so that workers share the large table.
     framework = "pt" if model == MULTILINGUAL else "numpy"
     with safe_open(fetch(model, "model.safetensors"), framework) as weights:
-        return np.asarray(weights.get_tensor("embeddings.word_embeddings.weight"))
+        return np.asarray(weights.get_tensor(_PIECES))
+
+
+def layer_weights(model: str) -> dict[str, NDArray]:
+    """All of a model's weights but its word pieces' vectors."""
+    with safe_open(fetch(model, "model.safetensors"), "numpy") as weights:
+        return {name: weights.get_tensor(name) for name in {*weights.keys()} - {_PIECES}}

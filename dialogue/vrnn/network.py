@@ -43,7 +43,7 @@ class Reader(nn.Module):
         windows = functional.pad(ids, (1, 1)).unfold(1, 3, 1)[present]
         features = self.window(words(windows).flatten(1)).relu()
         lengths = present.sum(1)
-        rows = torch.arange(len(features))
+        rows = torch.arange(len(features), device=ids.device)
         pooled = functional.embedding_bag(rows, features, lengths.cumsum(0) - lengths, mode="max")
         return self.norm(pooled)
 

@@ -17,6 +17,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...corpus.progress import Progress, silent
+from ...taggers import devices
 from .exchanges import PAD, Exchange, Ids, Steps, Vocabulary
 from .network import Network
 
@@ -51,7 +52,7 @@ def train_network(
     settings: VrnnSettings,
     progress: Progress = silent,
 ) -> dict[str, NDArray[np.float32]]:
-    """The weights. The same dialogues and settings give the same ones on one machine."""
+    """The weights. Without a GPU, the same dialogues and settings give the same ones again."""
     steps = vocabulary.steps([exchange for dialogue in dialogues for exchange in dialogue])
     rng, threads = np.random.default_rng(settings.seed), torch.get_num_threads()
     # The matrices are too small to gain from a second thread, and one thread repeats exactly.
@@ -59,7 +60,7 @@ def train_network(
     try:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            network = Network(vocabulary, settings.codes)
+            network = Network(vocabulary, settings.codes).to(devices.gpu() or "cpu")
             if settings.codes:
                 _form_codes(
                     network, steps.system[steps.system[:, 0] != PAD], settings, rng, progress
@@ -67,7 +68,11 @@ def train_network(
             _fit(network, steps, [len(dialogue) for dialogue in dialogues], settings, rng, progress)
     finally:
         torch.set_num_threads(threads)
-    return {name: table.numpy() for name, table in network.state_dict().items()}
+    return {name: table.cpu().numpy() for name, table in network.state_dict().items()}
+
+
+def _beside(network: Network, array: NDArray) -> Tensor:
+    return torch.from_numpy(array).to(network.word_odds.device)
 
 
 def _descend(
@@ -95,7 +100,7 @@ def _form_codes(
     progress: Progress,
 ) -> None:
     counts = np.bincount(turns.ravel(), minlength=len(network.word_odds))
-    network.word_odds.data[1:] = torch.tensor(np.log((counts[1:] + 1) / counts[1:].sum()))
+    network.word_odds.data[1:] = _beside(network, np.log((counts[1:] + 1) / counts[1:].sum()))
     network.word_odds.data[PAD] = -30
     # Drawn by the root of their frequency, so that a stock reply does not crowd out the rest.
     distinct, repeats = np.unique(turns, axis=0, return_counts=True)
@@ -104,7 +109,7 @@ def _form_codes(
 
     def losses() -> Iterator[Tensor]:
         while True:
-            ids = torch.from_numpy(distinct[rng.choice(len(odds), size, p=odds)])
+            ids = _beside(network, distinct[rng.choice(len(odds), size, p=odds)])
             logits = network.posterior(network.dropout(network.system_reader(network.words, ids)))
             yield _code_loss(network, ids, logits, _sample(logits))
 
@@ -160,7 +165,7 @@ def _fit(
 
 def _loss(network: Network, batch: Steps, lengths: list[int]) -> Tensor:
     """The negative evidence lower bound of both sides, the guards, and the loss on labels."""
-    user, system, reply, facts, intents, slots, checked = map(torch.from_numpy, batch)
+    user, system, reply, facts, intents, slots, checked = (_beside(network, one) for one in batch)
     replied = system[:, 0] != PAD
     read = network.system_reader(network.words, system)
     logits = network.posterior(network.dropout(read))

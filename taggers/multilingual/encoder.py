@@ -4,16 +4,25 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 
 import numpy as np
-import onnxruntime
-from safetensors import safe_open
 from safetensors.numpy import load_file
 
 from ...corpus.progress import Progress, silent
 from ...corpus.records import Utterance
-from ..encoder import SHIPPED, Encoder, Encoding, Floats, encode_rows, open_session, unit
+from .. import devices
+from ..encoder import (
+    SHIPPED,
+    Encoder,
+    Encoding,
+    Floats,
+    Read,
+    read_meanings,
+    read_on_gpu,
+    read_turns,
+)
+from ..graphs import run_graph
 from ..pieces import Padded
-from ..pretrained import MULTILINGUAL, fetch, piece_embeddings, tokenizer
-from .graph import Stored, graph_of, quantise
+from ..pretrained import MULTILINGUAL, download, layer_weights, piece_embeddings, tokenizer
+from .graph import Stored, dequantise, graph_of, quantise
 from .rows import depths_of, rows_of, told_apart
 
 FOLDER = SHIPPED / "multilingual"
@@ -33,33 +42,24 @@ class Body:
         return Body, (self.stored,)
 
     @cached_property
-    def _session(self) -> onnxruntime.InferenceSession:
-        return open_session(graph_of(self.stored))
+    def read(self) -> Read:
+        if device := devices.gpu():
+            return read_on_gpu(dequantise(self.stored), MULTILINGUAL, device)
+        run, tables = run_graph(graph_of(self.stored)), self._tables
+
+        def read(padded: Padded) -> Floats:
+            vectors = piece_embeddings(MULTILINGUAL)[padded.pieces]
+            vectors += tables["positions.weight"][: vectors.shape[1]]
+            vectors += tables["segments.weight"][padded.segments]
+            return run({"vectors": vectors, "mask": padded.mask.astype(np.int32)})
+
+        return read
 
     def encode(self, utterances: Sequence[Utterance], progress: Progress = silent) -> Encoding:
-        def run(padded: Padded) -> tuple[Floats, Floats]:
-            states = self._run(padded)
-            return states, states[:, 0]
-
+        download(MULTILINGUAL, progress)
         words, rows = rows_of(utterances, tokenizer(MULTILINGUAL))
-        encoding = encode_rows(words, rows, run, "Reading turns", progress)
+        encoding = read_turns(words, rows, self.read, progress)
         return encoding._replace(states=told_apart(encoding.states, depths_of(rows), self._tables))
-
-    def encode_meaning(self, texts: Sequence[str], progress: Progress = silent) -> Encoding:
-        def run(padded: Padded) -> tuple[Floats, Floats]:
-            states = self._run(padded)
-            return states, unit((states * padded.mask[..., None].astype(np.float32)).sum(1))
-
-        words, rows = rows_of([Utterance(text) for text in texts], tokenizer(MULTILINGUAL))
-        return encode_rows(words, rows, run, "Comparing meanings", progress)
-
-    def _run(self, padded: Padded) -> Floats:
-        vectors = piece_embeddings(MULTILINGUAL)[padded.pieces]
-        vectors += self._tables["positions.weight"][: vectors.shape[1]]
-        vectors += self._tables["segments.weight"][padded.segments]
-        return self._session.run(None, {"vectors": vectors, "mask": padded.mask.astype(np.int32)})[
-            0
-        ]
 
 
 class MultilingualEncoder(Encoder):
@@ -67,6 +67,12 @@ class MultilingualEncoder(Encoder):
 
     def encode(self, utterances: Sequence[Utterance], progress: Progress = silent) -> Encoding:
         return tuned_body().encode(utterances, progress)
+
+
+def encode_meaning(texts: Sequence[str], progress: Progress = silent) -> Encoding:
+    download(MULTILINGUAL, progress)
+    words, rows = rows_of([Utterance(text) for text in texts], tokenizer(MULTILINGUAL))
+    return read_meanings(words, rows, untuned_body().read, progress)
 
 
 @cache
@@ -78,7 +84,4 @@ def tuned_body() -> Body:
 def untuned_body() -> Body:
     from .tuning import TunableBody  # needs torch
 
-    with safe_open(fetch(MULTILINGUAL, "model.safetensors"), "numpy") as saved:
-        names = [name for name in saved.keys() if "word_embeddings" not in name]  # noqa: SIM118
-        weights = {name: saved.get_tensor(name) for name in names}
-    return Body(quantise(TunableBody(weights).arrays()))
+    return Body(quantise(TunableBody(layer_weights(MULTILINGUAL)).arrays()))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from ..encoder import WIDTH
+from ..heads import WIDTH
 
 Stored = dict[str, NDArray]
 """A layer's matrix is int8, with its rows' scales under `NAME.scale`; the rest is float16."""

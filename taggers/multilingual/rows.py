@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 
 from ...corpus.records import Utterance
 from ...corpus.words import Words, split_words
-from ..pieces import Row
+from ..pieces import CONTEXT_CHARACTERS, Row, tokenizable
 
 OPEN, CLOSE, UNKNOWN, BARE_SPACE = 0, 2, 3, 6
 WINDOW_PIECES = 126
@@ -21,16 +21,15 @@ WINDOW_PIECES = 126
 CONTEXT_PIECES = 18
 CONTEXT_MATTERS_UP_TO = 16
 DEPTHS = 8
-_CONTEXT_CHARACTERS = 200
 
 
 def rows_of(utterances: Sequence[Utterance], tokenizer: Tokenizer) -> tuple[Words, list[Row]]:
     """Every utterance gets at least one row, and the rows' heads are the words, in order."""
     texts = [utterance.text for utterance in utterances]
     words = split_words(texts)
-    encodings = tokenizer.encode_batch(texts, add_special_tokens=False)
+    encodings = tokenizer.encode_batch(tokenizable(texts), add_special_tokens=False)
     contexts = tokenizer.encode_batch_fast(
-        [utterance.context[-_CONTEXT_CHARACTERS:] for utterance in utterances],
+        tokenizable(utterance.context[-CONTEXT_CHARACTERS:] for utterance in utterances),
         add_special_tokens=False,
     )
     rows = []

@@ -7,10 +7,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ..encoder import BATCH_PIECES, WIDTH
+from .. import devices
+from ..heads import WIDTH
+from ..network import Body
 from ..pieces import Row, batches_by_length, pad
 from ..pretrained import MULTILINGUAL, piece_embeddings
-from ..training.network import Body
 from .rows import DEPTHS, depths_of, told_apart
 
 
@@ -31,10 +32,8 @@ class TunableBody(Body):
         """One state for each word of the rows."""
         device = self.within.device
         first_words = np.cumsum([0, *(len(row.heads) for row in rows)])
-        # A processor pays for padding, and a GPU for every pass.
-        budget = BATCH_PIECES if device.type == "cpu" else 2**16
         states, words = [], []
-        for batch in batches_by_length([len(row.pieces) for row in rows], budget):
+        for batch in batches_by_length([len(row.pieces) for row in rows], devices.batch_pieces()):
             pieces, *others = pad([rows[index] for index in batch])
             inputs = [piece_embeddings(MULTILINGUAL)[pieces], *others]
             found = self(*(torch.from_numpy(array).to(device) for array in inputs))

@@ -13,9 +13,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
+from .. import devices
 from ..cnn.lessons import Lesson
 from ..cnn.targets import targets_of
-from ..encoder import WIDTH
+from ..heads import WIDTH
 from ..multilingual.encoder import Body
 from ..multilingual.graph import dequantise, quantise
 from ..multilingual.rows import rows_of
@@ -104,9 +105,11 @@ class _Encoder:
     """Reads lessons with gradients, on a GPU if there is one. The joint model stays on the CPU."""
 
     def __init__(self, body: Body) -> None:
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        self._halved = self._device == "cuda" or bool(
-            torch.cpu.get_capabilities().get("avx512_bf16")
+        self._device = devices.gpu() or "cpu"
+        self._halved = (
+            torch.cuda.is_bf16_supported(including_emulation=False)
+            if devices.gpu()
+            else bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         )
         self.body = TunableBody(dequantise(body.stored)).to(self._device).requires_grad_(False)
         self.parameters = [
@@ -140,7 +143,7 @@ class _Encoder:
 @contextmanager
 def _tunable(body: Body, seed: int) -> Iterator[_Encoder]:
     # On rows this short the fused kernels are the slower ones.
-    with torch.random.fork_rng(), torch.enable_grad(), sdpa_kernel(SDPBackend.MATH):
+    with torch.random.fork_rng([]), torch.enable_grad(), sdpa_kernel(SDPBackend.MATH):
         torch.manual_seed(seed)
         yield _Encoder(body)
 

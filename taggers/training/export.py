@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...corpus.records import value_of
+from ..heads import WIDTH
 from .batches import Inventory
 from .bundle import Bundle
-from .network import WIDTH, Network
+from .network import Network
 
 
 @torch.no_grad()

@@ -13,6 +13,7 @@ from torch.nn import functional
 from torch.utils.data import DataLoader
 
 from ...corpus.records import Utterance
+from .. import devices
 from ..pieces import pad, rows_of
 from ..pretrained import read_tokenizer
 from . import bundle as bundles
@@ -45,7 +46,7 @@ def fit(folder: Path, output: Path, recipe: Recipe) -> None:
     """Train on a prepared bundle and write the weights as they ship."""
     torch.manual_seed(recipe.seed)
     torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every shape of batch
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = devices.gpu() or "cpu"
     bundle = without(bundles.read(folder), recipe.leave_out)
     labels = Inventory(bundle)
     cut = partial(rows_of, tokenizer=read_tokenizer(folder / "tokenizer.json"))

@@ -11,6 +11,7 @@ from slotsmith.dialogue.model import DialogueModel
 from slotsmith.dialogue.scoring import score_dialogues
 from slotsmith.dialogue.training import Material, Reader, train_dialogue_model
 from slotsmith.dialogue.vrnn.training import VrnnSettings
+from slotsmith.taggers import devices
 
 NAMES = {"food": "food", "area": "area"}
 
@@ -113,7 +114,8 @@ def test_renamed_merged_and_removed_slots_need_no_training(trained, chat):
 
 
 @pytest.mark.parametrize("lines", [["> Hello"], ["hi", "", "> 你好", "> 在吗？"], ["a", "> "]])
-def test_the_smallest_corpora_train_and_repeat_exactly(chat, lines):
+def test_the_smallest_corpora_train_and_repeat_exactly(chat, lines, monkeypatch):
+    monkeypatch.setattr(devices, "gpu", lambda: None)  # a GPU adds up in no fixed order
     first, second = (
         train_dialogue_model(Material([chat(*lines)]), VrnnSettings(effort=0.01)).model
         for _ in range(2)

@@ -11,7 +11,8 @@ from torch.nn.functional import embedding
 from torch.utils.data import DataLoader
 
 from ....corpus.progress import Progress, silent
-from ...encoder import WIDTH
+from ... import devices
+from ...heads import WIDTH
 from ...multilingual.graph import quantise
 from ...multilingual.rows import rows_of
 from ...multilingual.tuning import TunableBody
@@ -43,7 +44,7 @@ def fit(folder: Path, output: Path, recipe: Recipe, progress: Progress = silent)
     """Write the encoder and its heads as they ship, and the joint model's layers so far."""
     torch.manual_seed(recipe.seed)
     torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every shape of batch
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = devices.gpu() or "cpu"
     bundle, dictionary, pretrained = bundles.read(folder)
     bundle = without(bundle, (*recipe.leave_out, *filter(is_held_out, bundle.material.values)))
     labels = Inventory(bundle)

@@ -7,7 +7,7 @@ from safetensors.numpy import load_file
 from safetensors.torch import load_file as load_tensors
 
 from ....corpus.progress import Progress, silent
-from ...encoder import WIDTH
+from ...heads import WIDTH
 from ...multilingual.encoder import Body
 from ...nlu.meta import MetaSettings, fresh_start, meta_train
 from ...nlu.prior import Prior
