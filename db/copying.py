@@ -4,16 +4,14 @@ from sqlalchemy import delete
 
 from ..corpus.errors import SlotsmithError
 from ..corpus.progress import Progress
-from . import accounts
-from .database import Database, header, insert_rows
+from .database import Database, insert_rows, is_unused
 from .tables import metadata, project
 
 
 def copy_all(source: Database, target: Database, progress: Progress) -> None:
     """The copy shows one moment, even while people work, and appears whole or not at all."""
     with source.read() as reading, target.write() as writing:
-        before = header(writing)
-        if before.revision or before.last_decision or accounts.read(writing):
+        if not is_unused(writing):
             raise SlotsmithError(f"{target.name} already holds a project. Copy to an empty place.")
         writing.execute(delete(project))
         for done, table in enumerate(metadata.sorted_tables):

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -20,7 +20,7 @@ from sqlalchemy import (
     update,
 )
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from ..corpus.errors import SlotsmithError
 from . import tables
@@ -29,6 +29,10 @@ FILE_NAME = "slotsmith.db"
 SCHEMA_VERSION = "0001"
 _VERSION_TABLE = "slotsmith_version"
 _WAIT_SECONDS = 60
+_CONNECT_SECONDS = 10
+_OLDEST_SQLITE = (3, 32)
+"""The first to take more than 999 parameters in a statement."""
+_NO_PRIVILEGE = "42501"
 
 T = TypeVar("T")
 
@@ -57,12 +61,23 @@ class Database:
     """A SQLite file in a folder, or a PostgreSQL database at a URL."""
 
     def __init__(self, location: str | Path, create: bool = False) -> None:
+        if not str(location).strip():  # As from a shell variable that is not set.
+            raise SlotsmithError("The project's name is empty. Give a folder or a URL.")
+        self.created = False
+        self._new_folders: list[Path] = []
         self.file = None if is_url(location) else Path(location).expanduser() / FILE_NAME
         if self.file is None:
             url = _server_url(str(location))
             self.name = url.set(drivername="postgresql", query={}).render_as_string()
             try:
-                self._engine = create_engine(url, pool_pre_ping=True, hide_parameters=True)
+                self._engine = create_engine(
+                    url,
+                    # Whatever the server's default, a writer must see what the one before it wrote.
+                    isolation_level="READ COMMITTED",
+                    max_overflow=-1,  # Writers that wait their turn must not starve the readers.
+                    pool_pre_ping=True,
+                    hide_parameters=True,
+                )
             except ImportError:
                 raise SlotsmithError(
                     'PostgreSQL needs an extra: pip install ".[postgres]" in slotsmith\'s folder.'
@@ -70,7 +85,12 @@ class Database:
         else:
             self.name = str(location)
             if create:
-                self.file.parent.mkdir(parents=True, exist_ok=True)
+                try:
+                    self._new_folders = [one for one in self.file.parents if not one.exists()]
+                    self.file.parent.mkdir(parents=True, exist_ok=True)
+                except OSError as error:
+                    cause = error.strerror if self._new_folders else "it is a file, not a folder"
+                    raise SlotsmithError(f"Cannot make a project at {location}: {cause}.") from None
             elif not self.file.is_file():
                 raise self._missing()
             self._engine = create_engine(
@@ -88,6 +108,20 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def discard_if_unused(self) -> None:
+        """Remove a folder's project that was created for work which then failed."""
+        if not (self.file and self.created):
+            return
+        with suppress(OSError, SlotsmithError):
+            with self.read() as connection:
+                unused = is_unused(connection)
+            self.close()
+            # SQLite keeps its log for as long as any other process has the database open.
+            if unused and not Path(f"{self.file}-wal").exists():
+                self.file.unlink()
+                for folder in self._new_folders:
+                    folder.rmdir()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -133,15 +167,21 @@ class Database:
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
+        dbapi: Any = self._engine.dialect.loaded_dbapi
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except (IntegrityError, ProgrammingError):
-            raise
-        except (DatabaseError, self._engine.dialect.loaded_dbapi.OperationalError) as error:
-            cause = " ".join(str(getattr(error, "orig", error)).split())
-            if "locked" in cause:
+        except (DatabaseError, dbapi.DatabaseError) as error:  # COPY raises the driver's own
+            original = getattr(error, "orig", error)
+            is_bug = isinstance(original, dbapi.IntegrityError | dbapi.ProgrammingError)
+            if is_bug and getattr(original, "sqlstate", None) != _NO_PRIVILEGE:
+                raise
+            # Further lines quote the statement, or the row.
+            cause = str(original).partition("\n")[0].rstrip(".")
+            if self.file and "locked" in cause:
                 cause = "another command is writing to it; try again when that has finished"
+            elif self.file and ("readonly" in cause or "unable to open" in cause):
+                cause = "its folder and files must be writable, even to read it"
             raise SlotsmithError(f"Cannot use the project {self.name}: {cause}.") from error
 
     def _missing(self) -> SlotsmithError:
@@ -170,7 +210,14 @@ class Database:
         from .migrations import upgrade  # Alembic takes longer to import than most commands run.
 
         with self.write() as connection:
+            encoding = None if self.file else connection.scalar(text("SHOW server_encoding"))
+            if encoding not in (None, "UTF8"):
+                raise SlotsmithError(
+                    f"{self.name} has the encoding {encoding}, which cannot hold every text. "
+                    "Use a database made with `createdb --encoding UTF8 --template template0`."
+                )
             upgrade(connection, _VERSION_TABLE)
+        self.created = version is None
 
 
 def _server_url(location: str) -> URL:
@@ -180,13 +227,19 @@ def _server_url(location: str) -> URL:
         url = None
     if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
         raise SlotsmithError("A project is a folder, or a URL like postgresql://USER@HOST/NAME.")
-    return url.set(drivername="postgresql+psycopg")
+    query = {"connect_timeout": str(_CONNECT_SECONDS), **url.query, "client_encoding": "utf8"}
+    return url.set(drivername="postgresql+psycopg", query=query)
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise SlotsmithError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and slotsmith needs 3.32 or newer."
+        )
     for setting in (
         "journal_mode = WAL",
         "synchronous = FULL",  # An acknowledged decision survives a power cut.
+        "fullfsync = ON",  # On macOS too.
         "foreign_keys = ON",
         "secure_delete = ON",
         "cache_size = -131072",
@@ -197,6 +250,11 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 def header(connection: Connection) -> Header:
     return Header(*connection.execute(select(tables.project)).one())
+
+
+def is_unused(connection: Connection) -> bool:
+    now, account = header(connection), connection.execute(select(tables.accounts)).first()
+    return not (now.revision or now.last_decision or account)
 
 
 def update_header(connection: Connection, **fields: object) -> None:

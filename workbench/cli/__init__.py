@@ -2,13 +2,16 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated, NoReturn
+from io import TextIOWrapper
+from typing import Annotated, NoReturn, cast
 
 import typer
 
 from ...corpus.errors import SlotsmithError
 from . import data, flow, labelling, learning, workbench
 from .terminal import printable
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     help="From raw dialogue logs to intents, slots and the models that label them.",
@@ -58,6 +61,8 @@ def _top(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # A pipe on Windows, or an old locale, cannot hold every character of a report.
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         code = app(arguments, prog_name="slotsmith", standalone_mode=False)
     except SlotsmithError as error:
@@ -69,7 +74,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except MemoryError:
         _fail("There is not enough memory for this.")
     except typer.Abort:
-        _fail("Stopped.", 130)
+        code = _INTERRUPTED
+    if code == _INTERRUPTED:
+        _fail("Stopped before it was done.", code)
     if code:
         sys.exit(code)
 

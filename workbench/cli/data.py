@@ -25,11 +25,13 @@ from .options import (
     open_project,
     reads_files,
 )
-from .terminal import say, say_json, say_table, shown_progress
+from .terminal import created_lines, say, say_json, say_next, say_table, shown_progress
 
 if TYPE_CHECKING:
-    from ..project.views import Status
+    from ..project.views import Card, Status
 
+_EXAMPLE_CHARACTERS = 80
+_NEXT_COMMANDS = {"import": "import FILE", "export": "export -o labelled.jsonl"}
 Redact = Annotated[
     bool,
     typer.Option(
@@ -61,7 +63,9 @@ def import_files(
         report = opened.import_files(
             files, replace(read, labels=not no_labels), redact, progress, language
         )
-    say(report.lines(places))
+    say([*created_lines(opened), *report.lines(places)])
+    if opened.created:
+        say_next("induce", opened)
 
 
 def export(
@@ -81,8 +85,9 @@ def export(
     seed: Seed = 0,
     redact: Redact = False,
     language: Annotated[
-        str, typer.Option(metavar="CODE", help="Whose spaCy tokenizer cuts a DocBin.")
-    ] = "xx",
+        str | None,
+        typer.Option(metavar="CODE", help="A DocBin's tokenizer, in place of the project's."),
+    ] = None,
     places: Places = 3,
 ) -> None:
     """Write the project's turns with their labels.
@@ -128,7 +133,7 @@ def status(project: Location, as_json: AsJson = False) -> None:
     say(_status_lines(now))
     if audit:
         say([f"Audit of {counted(now.audited_turns, 'turn')}:", *score_lines(audit)])
-    say([f"Next: slotsmith {now.next_step}"])
+    say_next(_NEXT_COMMANDS.get(now.next_step, now.next_step), opened)
 
 
 def _status_lines(now: "Status") -> list[str]:
@@ -166,34 +171,41 @@ def schema(
     with open_project(project, create=load is not None) as opened:
         if load:
             opened.load_schema(load)
-        slots = {label.name: label.key for label in opened.labels("slot")}
+        slots = {label.name: label for label in opened.labels("slot")}
         if unknown := [name for name in personal or () if name not in slots]:
-            raise SlotsmithError(f"There is no slot called {unknown[0]!r}.")
+            raise SlotsmithError(
+                f"There is no slot called {unknown[0]!r}. A suggested one must be accepted first."
+            )
         for name in personal or ():
-            opened.edit_label(slots[name], personal=True)
+            if not slots[name].personal:
+                opened.edit_label(slots[name].key, personal=True)
         cards = [
             card
             for kind in ("slot", "intent")
             for state in ("label", "open")
             for card in opened.cards(kind, state, limit=None)
         ]
-    rows = [
-        (
-            card.kind,
-            card.name,
-            "suggested" if card.status == "open" else "personal" if card.personal else "",
-            f"{'' if card.exact else '~'}{card.turns:,}",
-            ", ".join([v.value for v in card.values[:4]] or [e.text for e in card.examples[:1]])[
-                :80
-            ],
-        )
-        for card in cards
-    ]
-    say_table(("kind", "name", "", "turns", "for example"), rows)
+    say(created_lines(opened))
+    if cards:
+        say_table(("kind", "name", "note", "turns", "for example"), map(_schema_row, cards))
+    else:
+        say(["There are no slots or intents yet. `induce` proposes some."])
+
+
+def _schema_row(card: "Card") -> tuple[str, ...]:
+    note = "suggested" if card.status == "open" else "personal" if card.personal else ""
+    shown = [one.value for one in card.values[:4]] or [one.text for one in card.examples[:1]]
+    examples = " ".join(", ".join(shown).split())
+    if len(examples) > _EXAMPLE_CHARACTERS:
+        examples = examples[:_EXAMPLE_CHARACTERS] + "…"
+    return card.kind, card.name, note, f"{'' if card.exact else '~'}{card.turns:,}", examples
 
 
 def forget(
-    dialogue_ids: Annotated[list[str], typer.Argument(metavar="DIALOGUE_ID")], project: Location
+    dialogue_ids: Annotated[
+        list[str], typer.Argument(metavar="DIALOGUE_ID", help="Their ids, as in an export.")
+    ],
+    project: Location,
 ) -> None:
     """Erase dialogues from the store, its history and its caches, for good.
 

@@ -8,22 +8,29 @@ import typer
 from ...corpus.errors import SlotsmithError
 from ...corpus.readers import ReadOptions
 from ...corpus.reports import counted
-from .options import AsJson, Gold, Language, Location, Model, Seed, open_project, reads_files
-from .terminal import say, say_json, say_table, shown_progress
+from .options import (
+    AsJson,
+    Gold,
+    Language,
+    Location,
+    Model,
+    Seed,
+    existing_file,
+    open_project,
+    reads_files,
+)
+from .terminal import say, say_json, say_next, say_table, shown_progress
 
 if TYPE_CHECKING:
     from ...db.runs import Run
     from ...pipeline.scoring import Scores
 
-PriorFile = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE",
-        exists=True,
-        dir_okay=False,
-        help="Start from this prior, not the shipped one.",
-    ),
-]
+_AFTER_TRAINING = {
+    "cnn": "export -o labelled.jsonl",
+    "nlu": "label FILE --model nlu -o labelled.jsonl",
+    "dialogue": "flow",
+}
+PriorFile = Annotated[Path | None, existing_file("Start from this prior, not the shipped one.")]
 
 
 def induce(
@@ -31,15 +38,7 @@ def induce(
     intents: Annotated[
         int | None, typer.Option(min=1, metavar="K", help="Fix the number of intents.")
     ] = None,
-    frames: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            exists=True,
-            dir_okay=False,
-            help="open-sesame's output for these turns.",
-        ),
-    ] = None,
+    frames: Annotated[Path | None, existing_file("open-sesame's output for these turns.")] = None,
     language: Language = None,
     seed: Seed = 0,
 ) -> None:
@@ -51,7 +50,8 @@ def induce(
         if language:
             opened.set_language(language)
         run = opened.induce(intents, frames, seed, progress)
-    say([induction_line(run), "Next: slotsmith review"])
+    say([induction_line(run)])
+    say_next("review", opened)
 
 
 def induction_line(run: "Run") -> str:
@@ -101,23 +101,26 @@ def train(
 
     Example: slotsmith train -p support
     """
-    if model == "nlu":
-        with open_project(project) as opened, shown_progress() as progress:
-            made = opened.train_nlu(prior, seed, 1.0 if effort is None else effort, progress)
-        say([made.line(), "Next: slotsmith label --model nlu"])
-        return
-    if prior or (effort is not None and model != "dialogue"):
+    if (prior and model != "nlu") or (effort is not None and model == "cnn"):
         raise SlotsmithError("--prior is for --model nlu, and --effort for that and dialogue.")
+    effort = 1.0 if effort is None else effort
     with open_project(project) as opened, shown_progress() as progress:
-        if model == "dialogue":
-            report = opened.train_dialogue(seed, progress, 1.0 if effort is None else effort).report
+        if model == "nlu":
+            lines = [opened.train_nlu(prior, seed, effort, progress).line()]
+        elif model == "dialogue":
+            run = opened.train_dialogue(seed, progress, effort)
+            groups = counted(run.report["values_in_use"][0], "group")
+            codes = counted(run.report["codes_in_use"], "code")
+            lines = [_training_line(run), f"The system's turns use {codes}, in {groups} to name."]
         else:
-            report = opened.train(seed=seed, progress=progress).report
-    say([f"Trained in {report['seconds']:.0f} s, with {counted(report['decisions'], 'decision')}."])
-    if model == "dialogue":
-        groups = counted(report["values_in_use"][0], "group")
-        codes = counted(report["codes_in_use"], "code")
-        say([f"The system's turns use {codes}, in {groups} to name.", "Next: slotsmith flow"])
+            lines = [_training_line(opened.train(seed=seed, progress=progress))]
+    say(lines)
+    say_next(_AFTER_TRAINING[model], opened)
+
+
+def _training_line(run: "Run") -> str:
+    decisions = counted(run.report["decisions"], "decision")
+    return f"Trained in {run.report['seconds']:.0f} s, with {decisions}."
 
 
 def meta_train(
@@ -138,7 +141,7 @@ def meta_train(
     """
     with open_project(project) as opened, shown_progress() as progress:
         opened.meta_train(output, prior, steps, eta, seed, progress)
-    say([f"Wrote the prior to {output}.", f"Next: slotsmith train --model nlu --prior {output}"])
+    say([f"Wrote the prior to {output}. `train --model nlu --prior` starts from it."])
 
 
 @reads_files
@@ -152,7 +155,10 @@ def evaluate(
     if model == "dialogue":
         with open_project(project) as opened, shown_progress() as progress:
             tracked = opened.evaluate_dialogues(gold, read, progress)
-        say_json(tracked) if as_json else say(tracked.lines())
+        if as_json:
+            say_json(tracked)
+        else:
+            say(tracked.lines())
         return
     with open_project(project) as opened, shown_progress() as progress:
         scores = opened.evaluate(gold, read, progress, model)

@@ -14,10 +14,11 @@ from ...corpus.writers import WRITE_FORMATS
 if TYPE_CHECKING:
     from ..project import Project
 
+PROJECT_VARIABLE = "SLOTSMITH_PROJECT"
 PROJECT = typer.Option(
     "--project",
     "-p",
-    envvar="SLOTSMITH_PROJECT",
+    envvar=PROJECT_VARIABLE,
     metavar="DIR",
     help="The project's folder, or its postgresql:// URL.",
 )
@@ -51,6 +52,10 @@ Language = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
+def existing_file(help: str) -> Any:
+    return typer.Option(metavar="FILE", exists=True, dir_okay=False, help=help)
+
+
 def open_project(location: str, create: bool = False) -> "Project":
     from ..project import Project
 
@@ -63,7 +68,7 @@ def _read_options(
         typer.Option(metavar="NAME", help=f"{', '.join(READ_FORMATS)}. By default, recognised."),
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Such as cp1252. By default, recognised.")
+        str | None, typer.Option(metavar="NAME", help="Such as cp1252. By default, UTF-8.")
     ] = None,
     sheet: Annotated[
         str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")

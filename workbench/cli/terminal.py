@@ -1,15 +1,24 @@
 """Reports and progress on a terminal. Reports quote users' files, so nothing is read as markup."""
 
+import os
 import re
+import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import orjson
 
 from ...corpus.progress import Progress
+from .options import PROJECT_VARIABLE
 
+if TYPE_CHECKING:
+    from ..project import Project
+
+_FIGURE = re.compile(r"~?[\d,.]+")
+_WIDEST = 10_000
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _QUIET_SECONDS = 1.0
 _SECONDS_BETWEEN_LINES = 10.0
@@ -26,22 +35,38 @@ def say(lines: Iterable[str], output: str = "") -> None:
         print(printable(line), file=sys.stderr if output == "-" else sys.stdout)
 
 
+def say_next(command: str, project: "Project") -> None:
+    """A command that can be pasted as it stands. A password never shows in it."""
+    named = os.environ.get(PROJECT_VARIABLE) == project.location
+    say([f"Next: slotsmith {command}" + ("" if named else f" -p {shlex.quote(project.name)}")])
+
+
+def created_lines(project: "Project") -> list[str]:
+    """So that a mistyped name does not pass unnoticed."""
+    return [f"Created the project {project.name}."] if project.created else []
+
+
 def say_json(record: object) -> None:
-    options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY
-    print(orjson.dumps(record, default=lambda one: one._asdict(), option=options).decode())
+    options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
+    sys.stdout.buffer.write(orjson.dumps(record, lambda one: one._asdict(), options))
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich import box
+    """One line a row. On a terminal, a line that is too long ends early."""
     from rich.console import Console
     from rich.table import Table
 
-    table = Table(box=box.SIMPLE_HEAD)
-    for title in header:
-        table.add_column(title, overflow="fold")
+    table = Table(*header, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(printable(str(cell)) for cell in row))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    for column in table.columns:
+        if all(_FIGURE.fullmatch(str(cell)) for cell in column.cells):
+            column.justify = "right"
+    width = None if sys.stdout.isatty() else _WIDEST
+    console = Console(width=width, markup=False, emoji=False, highlight=False)
+    for line in console.render_lines(table, console.options.update_width(_WIDEST), pad=False):
+        text = "".join(segment.text for segment in line).rstrip()
+        console.print(text, no_wrap=True, overflow="ellipsis")
 
 
 @contextmanager

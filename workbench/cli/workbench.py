@@ -8,7 +8,7 @@ import typer
 
 from .learning import induction_line
 from .options import Location, open_project
-from .terminal import say, say_table, shown_progress
+from .terminal import created_lines, say, say_next, say_table, shown_progress
 
 SAMPLE = Path(__file__).parent.parent / "sample" / "support.jsonl"
 
@@ -18,6 +18,8 @@ Port = Annotated[
 ]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
 Name = Annotated[str, typer.Argument(help="The account's name.")]
+Role = Literal["admin", "annotator"]
+_ROLES_HELP = "Only admins import, export and delete."
 
 users = typer.Typer(
     help="Manage accounts, which a workbench needs beyond loopback.\n\n"
@@ -47,7 +49,9 @@ def demo(
             if not now.runs:
                 lines.append(induction_line(opened.induce(progress=progress)))
         say([*lines, f"The project is in {opened.name}."])
-    if not no_serve:
+    if no_serve:
+        say_next("review", opened)
+    else:
         review(project, port=port, no_browser=no_browser)
 
 
@@ -66,7 +70,9 @@ def review(
     """
     from ..app.server import serve
 
-    serve(project, host, port, not no_browser, public_url)
+    with open_project(project, create=True) as opened:
+        say(created_lines(opened))
+        serve(project, host, port, not no_browser, public_url)
 
 
 def _password() -> str:
@@ -79,9 +85,7 @@ def _password() -> str:
 def add(
     name: Name,
     project: Location,
-    role: Annotated[
-        Literal["admin", "annotator"], typer.Option(help="Only admins import, export and delete.")
-    ] = "annotator",
+    role: Annotated[Role, typer.Option(help=_ROLES_HELP)] = "annotator",
 ) -> None:
     """Add an account. The password is asked for, or read from standard input.
 
@@ -89,7 +93,7 @@ def add(
     """
     with open_project(project, create=True) as opened:
         opened.add_account(name, _password(), role)
-    say([f"Added the {role} {name}."])
+    say([*created_lines(opened), f"Added the {role} {name}."])
 
 
 @users.command()
@@ -104,10 +108,12 @@ def password(name: Name, project: Location) -> None:
 
 
 @users.command()
-def role(name: Name, role: Literal["admin", "annotator"], project: Location) -> None:
+def role(
+    name: Name, role: Annotated[Role, typer.Argument(help=_ROLES_HELP)], project: Location
+) -> None:
     """Change an account's role.
 
-    Example: slotsmith user role ben admin -p support
+    Example: slotsmith user role annotator1 admin -p support
     """
     with open_project(project) as opened:
         opened.change_account(name, role=role)
@@ -118,7 +124,7 @@ def role(name: Name, role: Literal["admin", "annotator"], project: Location) -> 
 def remove(name: Name, project: Location) -> None:
     """Remove an account. Its decisions stay.
 
-    Example: slotsmith user remove ben -p support
+    Example: slotsmith user remove annotator1 -p support
     """
     with open_project(project) as opened:
         opened.remove_account(name)
@@ -132,4 +138,8 @@ def list_accounts(project: Location) -> None:
     Example: slotsmith user list -p support
     """
     with open_project(project) as opened:
-        say_table(("name", "role"), [account[:2] for account in opened.accounts()])
+        accounts = opened.accounts()
+    if accounts:
+        say_table(("name", "role"), [(account.name, account.role) for account in accounts])
+    else:
+        say(["There are no accounts."])

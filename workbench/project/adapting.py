@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...corpus.atomic import staged
@@ -14,6 +13,7 @@ from ...corpus.records import Item, Utterance
 from ...corpus.reports import counted
 from ...corpus.schema import Key
 from ...db import models, turns
+from .base import listed
 from .modelling import Modelling
 from .reviewing import Reviewing
 from .search import Filter, search
@@ -60,10 +60,8 @@ class Adapting(Modelling, Reviewing):
 
         named = name_lessons(lessons, self._state().labels)
         tagger = adapt(start, lessons + named, self.language, seed, effort, progress)
-        with TemporaryDirectory() as folder:
-            tagger.save(Path(folder))
-            with self._database.write() as connection:
-                models.store(connection, MODEL, Path(folder))
+        with self._database.write() as connection:
+            self._store_model(connection, MODEL, tagger.save)
         seconds = round(time.monotonic() - started, 1)
         return NluReport(len(lessons), len(tagger.slots), len(tagger.intents), seconds)
 
@@ -102,7 +100,7 @@ class Adapting(Modelling, Reviewing):
             return None
         from ...pipeline.few_shot import likely_turns, places_to_read
 
-        typed = tuple(filter(None, map(str.strip, examples)))
+        typed = tuple(filter(None, map(str.strip, listed(examples))))
         with self._reading() as (connection, state):
             if (label := state.labels.get(intent)) is None or label.kind != "intent":
                 raise SlotsmithError("That intent was merged or removed in the meantime.")

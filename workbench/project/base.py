@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, get_args
 
 import platformdirs
 from sqlalchemy import Connection
 
-from ...corpus.errors import SlotsmithError
+from ...corpus.errors import SlotsmithError, check_choice
 from ...corpus.limits import MAX_NAME_CHARACTERS
 from ...corpus.records import Labelling
 from ...corpus.schema import Key, Kind, Label
@@ -24,7 +24,7 @@ from ...db.database import Database, header
 from ...db.log import Action, Decision, LabelFact, MergeFact, Retraction, Statement
 from ...db.turns import StoredTurn
 from .language import settle_language
-from .state import SUGGESTED, State
+from .state import State
 from .views import Outcome
 
 LOCAL_AUTHOR = "local"
@@ -41,6 +41,15 @@ def clean_name(name: str, what: str = "label") -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in cleaned):
         raise SlotsmithError(f"The name {cleaned!r} has a control character.")
     return cleaned
+
+
+def listed(given: str | Iterable[str]) -> list[str]:
+    """One text stands for itself, and not for its characters."""
+    return [given] if isinstance(given, str) else list(given)
+
+
+def check_kind(kind: Kind) -> None:
+    check_choice("kind", kind, get_args(Kind))
 
 
 @dataclass
@@ -63,10 +72,6 @@ class Draft:
         if (kind, name) in state.keys:
             return state.keys[kind, name]
         name = clean_name(name)
-        if name.endswith(SUGGESTED) and (kind, name) not in state.keys:
-            # To accept a suggestion is to give its name, not the mark that kept it apart.
-            clusters = state.knowledge.clusters.values()
-            name = next((c.name for c in clusters if state.names[c.key] == name), name)
         if key := state.keys.get((kind, name)) or self._created.get((kind, name)):
             return key
         key = (
@@ -113,8 +118,15 @@ class ProjectBase:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self.close()
+        if failure:
+            self._database.discard_if_unused()
+
+    @property
+    def created(self) -> bool:
+        """Whether there was no project here until this instance opened it."""
+        return self._database.created
 
     @property
     def id(self) -> str:
@@ -153,8 +165,16 @@ class ProjectBase:
             settle_language(connection, language)
 
     def labels(self, kind: Kind | None = None) -> list[Label]:
+        if kind is not None:
+            check_kind(kind)
         labels = self._state().labels.values()
         return sorted((one for one in labels if kind in (None, one.kind)), key=lambda one: one.name)
+
+    @staticmethod
+    def _store_model(connection: Connection, model: str, save: Callable[[Path], None]) -> None:
+        with TemporaryDirectory() as folder:
+            save(Path(folder))
+            models.store(connection, model, Path(folder))
 
     def _load_model(self, connection: Connection, model: str, load: Callable[[Path], T]) -> T:
         """A stored model, loaded once for each version. Its folder is gone when `load` returns."""
@@ -208,7 +228,10 @@ class ProjectBase:
         return state
 
     def _decide(
-        self, author: str, decision_id: str | None, compose: Callable[[Draft], None]
+        self,
+        compose: Callable[[Draft], None],
+        author: str = LOCAL_AUTHOR,
+        decision_id: str | None = None,
     ) -> Outcome:
         """Record what `compose` puts in a draft, unless a decision has this id already."""
         decision_id = decision_id or uuid.uuid4().hex

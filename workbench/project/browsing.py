@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
+from typing import get_args
 
+from ...corpus.errors import SlotsmithError, check_choice
 from ...corpus.identity import is_material
-from ...corpus.records import Source
+from ...corpus.records import SOURCES, Source
 from ...corpus.schema import Key, Kind
 from ...db import turns
-from .base import ProjectBase
+from .base import ProjectBase, check_kind
 from .cards import card_keys, card_of, members_of, status_of, values_of
 from .census import census_of
 from .search import Filter, search
@@ -34,6 +36,9 @@ class Browsing(ProjectBase):
         self, kind: Kind, status: CardStatus | None = None, offset: int = 0, limit: int | None = 20
     ) -> list[Card]:
         """Largest first: the newest induction's clusters or, with status "label", the labels."""
+        check_kind(kind)
+        if status is not None:
+            check_choice("status", status, get_args(CardStatus))
         with self._reading() as (connection, state):
             keys = card_keys(connection, state, kind, status)[offset:][:limit]
             return [card_of(connection, state, key) for key in keys]
@@ -43,6 +48,7 @@ class Browsing(ProjectBase):
             return card_of(connection, state, key)
 
     def card_counts(self, kind: Kind) -> Counter[CardStatus]:
+        check_kind(kind)
         state = self._state()
         counts = Counter(status_of(state, cluster.key) for cluster in state.visible_clusters(kind))
         counts["label"] = sum(label.kind == kind for label in state.labels.values())
@@ -68,7 +74,11 @@ class Browsing(ProjectBase):
         limit: int = 25,
     ) -> Page:
         """Turns that contain the text in any case, and have a label that meets all the rest."""
+        if source is not None:
+            check_choice("source", source, SOURCES)
         with self._reading() as (connection, state):
+            if label is not None and label not in state.names:
+                raise SlotsmithError(f"No label or cluster has the key {label!r}.")
             wanted = Filter(text, label, source, (confidence[0], confidence[1]))
             return search(connection, state, wanted, after, limit)
 
@@ -77,7 +87,10 @@ class Browsing(ProjectBase):
         state = self._state()
         keys = [label.key for label in self.labels(kind)]
         keys += [c.key for c in state.visible_clusters(kind) if status_of(state, c.key) == "open"]
-        return {key: state.names[key] for key in keys if key in state.names}
+        firsts: dict[str, Key] = {}
+        for key in filter(state.names.__contains__, keys):
+            firsts.setdefault(state.names[key], key)  # To choose a label's name is to choose it.
+        return {key: name for name, key in firsts.items()}
 
     def turns(self, ids: Iterable[int]) -> list[TurnView]:
         with self._reading() as (connection, state):

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -18,12 +18,12 @@ from ...corpus.readers import Origin, ReadOptions, read_dialogues
 from ...corpus.records import SOURCES, Labelling, Source, Turn
 from ...corpus.schema import Cluster, Key, lineage
 from ...db import models, runs, turns
-from ...db.database import revise
+from ...db.postings import Labelled
 from ...db.runs import Run
 from ...db.turns import StoredTurn
 from ...dialogue.flow import Flow, Walk, map_flow, walk_of
 from ...dialogue.records import Belief, in_batches, no_system_turns, with_beliefs
-from .modelling import Modelling, check_live
+from .modelling import TURNS_AT_ONCE, Modelling, check_live
 from .state import State
 from .whole_dialogues import (
     acts_of,
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 MODEL = "dialogue"
 _MOST_EFFORT = 100
 _MOST_TURNS = 40_000
-_TURNS_AT_ONCE = 5000
+_GROUPING = "Grouping system turns"
 _AGREEMENT_TO_INHERIT = 0.7
 
 
@@ -73,6 +73,7 @@ class Conversing(Modelling):
             dialogues, checks = learning_sample(connection, state, _MOST_TURNS, seed)
         slots = [label for label in state.labels.values() if label.kind == "slot"]
         names = {c.key: state.names[c.key] for c in state.visible_clusters("slot")}
+        names = {key: name for key, name in names.items() if ("slot", name) not in state.keys}
         material = Material(
             dialogues,
             names | {label.key: label.name for label in slots},
@@ -82,12 +83,12 @@ class Conversing(Modelling):
         )
         trained = train_dialogue_model(material, VrnnSettings(seed, effort), f"run{run}", progress)
         model, codes = trained.model, [turn.code for turn in trained.coded]
-        self._suggest_actions(run, model, progress)
+        total = state.header.system_turns
+        self._suggest(run, partial(_grouped_by, model), _GROUPING, progress, total)
         leaves = {t.turn: model.groups.key(model.groups.leaf(t.code)) for t in trained.coded}
-        with TemporaryDirectory() as folder, self._writing() as (connection, state):
+        with self._writing() as (connection, state):
             check_live(connection, run)
-            model.save(Path(folder))
-            models.store(connection, MODEL, Path(folder))
+            self._store_model(connection, MODEL, model.save)
             report = {
                 "seed": seed,
                 "decisions": state.ledger.cost,
@@ -195,7 +196,7 @@ class Conversing(Modelling):
         total, done = state.header.user_turns + state.header.system_turns, 0
         with closing(turns.in_order(connection, (*state.action_layers, *state.layers))) as stored:
             for dialogue, _ in self._whole(connection, state, grouped(stored), sources):
-                if done // 5000 != (done + len(dialogue)) // 5000 or not done:
+                if not done or done % TURNS_AT_ONCE + len(dialogue) >= TURNS_AT_ONCE:
                     progress("Exporting turns", done, total)
                 yield from dialogue
                 done += len(dialogue)
@@ -238,30 +239,17 @@ class Conversing(Modelling):
             if sum(state.revision.counts.get(run, {}).values()) >= state.header.system_turns:
                 return
             model = self._dialogue_model(connection)
-        self._suggest_actions(run, model, progress, current=True)
+        self._suggest(run, partial(_grouped_by, model), _GROUPING, progress)
 
-    def _suggest_actions(
-        self, run: int, model: "DialogueModel", progress: Progress, current: bool = False
-    ) -> None:
-        after, done, total = 0, 0, None if current else self._state().header.system_turns
-        while True:
-            progress("Grouping system turns", done, total)
-            with self._database.read() as connection:
-                found = turns.ungrouped(connection, run, after, _TURNS_AT_ONCE)
-            if not found:
-                return
-            keys = model.actions([text for _, text in found])
-            said = [
-                (*turn, Labelling(None, key, None, "model"))
-                for turn, key in zip(found, keys, strict=True)
-            ]
-            with self._database.write() as connection:
-                if current:
-                    revise(connection)
-                else:
-                    check_live(connection, run)
-                runs.add_suggestions(connection, run, said)
-            after, done = found[-1][0], done + len(found)
+
+def _grouped_by(
+    model: "DialogueModel", connection: Connection, run: int, after: int
+) -> list[Labelled]:
+    found = turns.ungrouped(connection, run, after, TURNS_AT_ONCE)
+    keys = model.actions([text for _, text in found]) if found else []
+    return [
+        (*turn, Labelling(None, key, None, "model")) for turn, key in zip(found, keys, strict=True)
+    ]
 
 
 def _tagger_is_behind(state: State, run: Run) -> bool:

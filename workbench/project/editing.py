@@ -22,7 +22,7 @@ from ...corpus.records import Span, value_of
 from ...corpus.schema import Cluster, Key, Kind
 from ...db import log, postings
 from ...db.log import LabelFact, MergeFact, Retraction
-from .base import LOCAL_AUTHOR, Draft, ProjectBase, clean_name
+from .base import Draft, ProjectBase, check_kind, clean_name, listed
 from .census import label_volume, value_volume
 from .schema_files import read_schema
 from .views import Outcome
@@ -50,7 +50,7 @@ class Editing(ProjectBase):
     def accept_clusters(self, keys: Iterable[Key], **by: Unpack[Signature]) -> Outcome:
         """Give each cluster its suggested name."""
         state = self._state()
-        return self.name_clusters({key: state.names.get(key, key) for key in keys}, **by)
+        return self.name_clusters({key: state.names.get(key, key) for key in listed(keys)}, **by)
 
     def split_cluster(self, key: Key, **by: Unpack[Signature]) -> Outcome:
         """Show an intent cluster's parts in its place. Slots are split by moving values."""
@@ -165,6 +165,7 @@ class Editing(ProjectBase):
         **by: Unpack[Signature],
     ) -> Outcome:
         """Add a label that induction missed. A slot's `values` become rules."""
+        check_kind(kind)
 
         def compose(draft: Draft) -> None:
             if (kind, clean_name(name)) in draft.state.keys:
@@ -198,7 +199,7 @@ class Editing(ProjectBase):
         """Let labels give way to another. With None they are removed and their clusters reopen."""
 
         def compose(draft: Draft) -> None:
-            for key in set(keys) - {into}:
+            for key in sorted({*listed(keys)} - {into}):
                 if draft.label(key).kind != draft.label(into or key).kind:
                     raise SlotsmithError("A slot and an intent cannot be merged.")
                 draft.facts.append(MergeFact(key, into))
@@ -239,9 +240,7 @@ class Editing(ProjectBase):
             if not draft.facts:
                 raise SlotsmithError("Nothing was chosen.")
 
-        return self._decide(
-            by.get("author", LOCAL_AUTHOR), by.get("decision_id"), compose_something
-        )
+        return self._decide(compose_something, **by)
 
 
 def check_spans(spans: Iterable[Span], text: str) -> list[Span]:
@@ -266,4 +265,4 @@ def _cluster(draft: Draft, key: Key) -> Cluster:
 
 
 def _values(values: Iterable[str]) -> list[str]:
-    return sorted({value_of(value) for value in values} - {""})
+    return sorted({value_of(value) for value in listed(values)} - {""})

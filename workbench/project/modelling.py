@@ -1,21 +1,22 @@
 """Inducing and training, and using the current model."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from sqlalchemy import Connection
 
 from ...corpus.atomic import staged
-from ...corpus.errors import SlotsmithError
+from ...corpus.errors import SlotsmithError, check_choice
 from ...corpus.progress import Progress, silent
 from ...corpus.readers import Origin, ReadOptions, read_turns
 from ...corpus.records import Labelling, Utterance, with_context
 from ...corpus.schema import Cluster
-from ...db import models, runs, turns
+from ...db import runs, turns
 from ...db.database import batches, revise
+from ...db.postings import IMPORTED, Labelled
 from ...db.runs import Run, RunKind
 from . import cases
 from .base import ProjectBase
@@ -28,8 +29,10 @@ if TYPE_CHECKING:
     from ...taggers.cnn import Tagger
 
 TurnModel = Literal["cnn", "nlu"]
+Suggester = Callable[[Connection, int, int], list[Labelled]]
+"""Labels the next turns that a run lacks, after the turn with a given id."""
 _MOST_IMPORTED_LESSONS = 100_000
-_TURNS_AT_ONCE = 5000
+TURNS_AT_ONCE = 5000
 
 
 class Modelling(ProjectBase):
@@ -83,6 +86,7 @@ class Modelling(ProjectBase):
         """The current model with today's names and rules. It needs the project no more."""
         from ...pipeline.labeller import Labeller
 
+        check_choice("model", model, get_args(TurnModel))
         if model == "nlu":
             return self._nlu_labeller()
         tagger, state = self._tagger()
@@ -116,7 +120,7 @@ class Modelling(ProjectBase):
             if utterance and (turn.spans is not None or turn.intent is not None)
         )
         pairs: list[tuple[Labelling, Labelling]] = []
-        for batch in batches(truths, _TURNS_AT_ONCE):
+        for batch in batches(truths, TURNS_AT_ONCE):
             predicted = labeller.label([utterance for _, utterance in batch])
             pairs += zip((truth for truth, _ in batch), predicted, strict=True)
             progress("Labelling turns", len(pairs), None)
@@ -149,7 +153,8 @@ class Modelling(ProjectBase):
     def _has_lessons(state: State) -> bool:
         known = state.knowledge
         named = any(known.verdicts.values()) or any(known.rules.values())
-        return bool(named or state.revision.counts.get(0) or {*state.decided_turns} - known.audited)
+        imported = state.revision.counts.get(IMPORTED)
+        return bool(named or imported or {*state.decided_turns} - known.audited)
 
     def _fitted_engine(self, seed: int, progress: Progress) -> tuple["Engine", State]:
         from ...pipeline.review import Engine
@@ -199,38 +204,37 @@ class Modelling(ProjectBase):
         started: float,
         progress: Progress,
     ) -> Run:
-        self._suggest(run, tagger, progress)
+        total = self._state().header.user_turns
+        self._suggest(run, partial(_labelled, tagger), "Labelling turns", progress, total)
         report["seconds"] = round(time.monotonic() - started, 1)
-        with TemporaryDirectory() as folder:
-            tagger.save(Path(folder))
-            with self._database.write() as connection:
-                check_live(connection, run)
-                models.store(connection, "cnn", Path(folder))
-                runs.finish(connection, run, clusters, report)
-                finished = runs.read_runs(connection)[0]
+        with self._database.write() as connection:
+            check_live(connection, run)
+            self._store_model(connection, "cnn", tagger.save)
+            runs.finish(connection, run, clusters, report)
+            finished = runs.read_runs(connection)[0]
         self._database.analyse()
         return finished
 
     def _suggest(
-        self, run: int, tagger: "Tagger", progress: Progress, current: bool = False
+        self, run: int, batch_of: Suggester, step: str, progress: Progress, total: int | None = None
     ) -> None:
-        """In short transactions, so that reviewers are not held up."""
-        total, after, done = None if current else self._state().header.user_turns, 0, 0
+        """Fill a run in short transactions, so that reviewers are not held up."""
+        finished, after, done = self._state().revision.is_finished(run), 0, 0
         while True:
-            progress("Labelling turns", done, total)
+            progress(step, done, total)
             with self._database.read() as connection:
-                items = turns.unsuggested(connection, run, after, _TURNS_AT_ONCE)
-            if not items:
+                labelled = batch_of(connection, run, after)
+            if not labelled:
                 return
-            distinct = list(dict.fromkeys(item.utterance for item in items))
-            said = dict(zip(distinct, tagger.label(distinct), strict=True))
-            with self._database.write() as connection:
-                check_live(connection, run)
-                labelled = [(turn, utterance.text, said[utterance]) for turn, utterance, _ in items]
-                runs.add_suggestions(connection, run, labelled)
-                if current:
+            with self._writing() as (connection, state):
+                if not finished:
+                    check_live(connection, run)
+                elif run in (*state.layers, *state.action_layers):
                     revise(connection)
-            after, done = items[-1].turn, done + len(items)
+                else:
+                    return  # A newer run has taken its place.
+                runs.add_suggestions(connection, run, labelled)
+            after, done = labelled[-1][0], done + len(labelled)
 
     def _suggest_for_new_turns(self, progress: Progress) -> None:
         with self._reading() as (connection, state):
@@ -240,7 +244,14 @@ class Modelling(ProjectBase):
                 return
         tagger, state = self._tagger()
         assert state.model_run is not None
-        self._suggest(state.model_run.id, tagger, progress, current=True)
+        self._suggest(state.model_run.id, partial(_labelled, tagger), "Labelling turns", progress)
+
+
+def _labelled(tagger: "Tagger", connection: Connection, run: int, after: int) -> list[Labelled]:
+    items = turns.unsuggested(connection, run, after, TURNS_AT_ONCE)
+    distinct = list(dict.fromkeys(item.utterance for item in items))
+    said = dict(zip(distinct, tagger.label(distinct), strict=True))
+    return [(turn, utterance.text, said[utterance]) for turn, utterance, _ in items]
 
 
 def check_live(connection: Connection, run: int) -> None:

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from sqlalchemy import Connection
 
 from ...corpus.decisions import STATE_ACTS
-from ...corpus.errors import SlotsmithError
+from ...corpus.errors import SlotsmithError, check_choice
 from ...corpus.questions import Question, Reply
 from ...corpus.records import Labelling
 from ...corpus.schema import Key
@@ -64,6 +64,7 @@ class Reviewing(ProjectBase):
         Nobody else gets them meanwhile. Without `wait` the engine is taken as it is, so there are
         no new questions while `queue_status` says that it is starting.
         """
+        check_choice("queue", queue, (*get_args(Queue), "conflict"))
         if queue == "conflict":
             return self._conflicts(author, count)
         if queue == "state":
@@ -99,18 +100,17 @@ class Reviewing(ProjectBase):
         """One of them leads when it is due. They all come when there is nothing else."""
         from ...pipeline.state_questions import is_due
 
-        own = self._learner.state_questions
-        own = [q for q in own if q.key not in skip and q.form in self._state_forms]
+        prepared = self._learner.state_questions
+        own = [q for q in prepared if q.key not in skip and q.form in self._state_forms]
         if not offers or any(question.form in STATE_ACTS for question in held):
             return offers or own
-        answers = (
-            a
-            for key, own in state.ledger.answers.items()
+        spent = sum(
+            answer.cost
+            for key, answers in state.ledger.answers.items()
             if key.startswith(STATE_ACTS)
-            for a in own
+            for answer in answers
         )
-        due = is_due(state.ledger.cost, sum(answer.cost for answer in answers))
-        return own[:1] + offers if due else offers
+        return own[:1] + offers if is_due(state.ledger.cost, spent) else offers
 
     def release(self, author: str = LOCAL_AUTHOR) -> None:
         """Give back the questions that an author holds. They may still answer them."""
@@ -146,7 +146,7 @@ class Reviewing(ProjectBase):
             draft.facts += [fact for fact in facts if turn_of(fact) in (None, *texts)]
             draft.turns = _volume(connection, state, question)
 
-        return self._decide(author, decision_id, compose)
+        return self._decide(compose, author, decision_id)
 
     def intent_map(self, wait: bool = False) -> list[MapPoint]:
         """Turns laid out by meaning. Empty while the engine is starting."""

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import orjson
@@ -11,6 +12,7 @@ from ...corpus.readers.sources import File, open_files
 from ...corpus.schema import Kind
 
 _LARGEST_BYTES = 20_000_000
+_KINDS: dict[str, Kind] = {"intent": "intent", "slot": "slot", "entity": "slot"}
 _YES = ("true", "yes", "y", "x", "1")
 
 
@@ -27,6 +29,8 @@ def read_schema(source: Origin) -> list[Entry]:
     for file in open_files([source], ReadOptions(), ReadReport()):
         if file.size > _LARGEST_BYTES:
             raise file.refusal(f"a schema has at most {_LARGEST_BYTES:,} bytes.")
+        if file.suffix in (".xlsx", ".xls", ".ods"):
+            raise file.refusal("a schema is not read from a workbook. Save its sheet as CSV.")
         found = list(_table(file) if file.suffix in (".csv", ".tsv") else _document(file))
         if not found:
             raise file.refusal(
@@ -38,17 +42,27 @@ def read_schema(source: Origin) -> list[Entry]:
 
 
 def _table(file: File) -> Iterator[Entry]:
-    delimiter = max(",;\t", key=file.head.partition("\n")[0].count)
-    rows = csv.DictReader(file.lines(), delimiter=delimiter, restval="")
-    rows.fieldnames = [name.strip().casefold() for name in rows.fieldnames or ()]
-    for row in rows if {"kind", "name"} <= {*rows.fieldnames} else ():
-        kind = row["kind"].strip().casefold()
-        if kind in ("intent", "slot", "entity"):
-            details = row | {"values": row.get("values", "").split("|")}
-            yield _entry("intent" if kind == "intent" else "slot", row["name"], details)
-        elif kind or row["name"].strip():
-            problem = f"the kind is {row['kind']!r}, not intent or slot."
-            raise file.refusal(problem, f"line {rows.line_num}")
+    """The header is the first row with both columns, whatever separates them."""
+    for delimiter in ",;\t":
+        rows, header = csv.reader(file.lines(), delimiter=delimiter), None
+        try:
+            for cells in rows:
+                if header is None:
+                    names = [cell.strip().casefold() for cell in cells]
+                    header = names if {"kind", "name"} <= {*names} else None
+                elif any(map(str.strip, cells)):
+                    row = dict(zip_longest(header, cells, fillvalue=""))
+                    yield _row_entry(file, row, rows.line_num)
+        except csv.Error as error:
+            raise file.refusal(f"invalid CSV ({error}).", f"line {rows.line_num}") from error
+
+
+def _row_entry(file: File, row: dict[str, str], line: int) -> Entry:
+    if (kind := _KINDS.get(row["kind"].strip().casefold())) is None:
+        raise file.refusal(f"the kind is {row['kind']!r}, not intent or slot.", f"line {line}")
+    if not row["name"].strip():
+        raise file.refusal("the name is missing.", f"line {line}")
+    return _entry(kind, row["name"], row | {"values": row.get("values", "").split("|")})
 
 
 def _document(file: File) -> Iterator[Entry]:

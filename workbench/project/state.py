@@ -20,9 +20,6 @@ from ...pipeline.resolve import Resolver
 from .ledger import Ledger
 from .views import TurnView
 
-SUGGESTED = "_suggested"
-"""Ends the name of an open cluster where a label has that name."""
-
 
 @dataclass(frozen=True)
 class Revision:
@@ -52,6 +49,9 @@ class Revision:
             for ancestor in lineage(key, self.all_clusters):
                 found.setdefault(ancestor, []).append(key)
         return found
+
+    def is_finished(self, run: int) -> bool:
+        return any(one.id == run for one in (*self.runs, *self.action_runs))
 
     def members(self, cluster: Key) -> int:
         counts = self.counts.get(self.run_of[cluster], {})
@@ -158,19 +158,15 @@ class State:
 
     @cached_property
     def names(self) -> dict[Key, str]:
-        """The name under which each key goes out. No cluster shares a label's."""
-        taken = {(label.kind, label.name.casefold()) for label in self.labels.values()}
-        names = {key: label.name for key, label in self.every_label.items()}
-        for clusters in self.revision.clusters.values():
-            own = {(cluster.kind, cluster.name.casefold()) for cluster in clusters.values()}
-            for key, cluster in clusters.items():
-                name = cluster.name
-                while (cluster.kind, name.casefold()) in taken or (
-                    name != cluster.name and (cluster.kind, name.casefold()) in own
-                ):
-                    name += SUGGESTED
-                names[key] = name
-        return names
+        """The name under which each key goes out.
+
+        A cluster with a label's name is a suggestion of that label, and is spelt as it is.
+        """
+        spelt = {(label.kind, label.name.casefold()): label.name for label in self.labels.values()}
+        return {key: label.name for key, label in self.every_label.items()} | {
+            key: spelt.get((cluster.kind, cluster.name.casefold()), cluster.name)
+            for key, cluster in self.revision.all_clusters.items()
+        }
 
     def portable_knowledge(self) -> Knowledge:
         """For a labeller, which sees no stored turn and learnt its keys before later merges."""

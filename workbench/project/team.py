@@ -2,9 +2,10 @@
 
 from collections import Counter
 from itertools import combinations
+from typing import get_args
 
 from ...corpus.decisions import Fact, IntentFact, SpansFact
-from ...corpus.errors import SlotsmithError
+from ...corpus.errors import SlotsmithError, check_choice
 from ...corpus.schema import Key
 from ...db import accounts
 from ...db.accounts import Account, Role
@@ -22,6 +23,7 @@ class Team(ProjectBase):
             return accounts.read(connection)
 
     def add_account(self, name: str, password: str, role: Role = "annotator") -> None:
+        check_choice("role", role, get_args(Role))
         account = Account(clean_name(name, "user"), role, _hashed(password))
         with self._database.write() as connection:
             if any(account.name.casefold() == a.name.casefold() for a in accounts.read(connection)):
@@ -31,6 +33,8 @@ class Team(ProjectBase):
     def change_account(
         self, name: str, password: str | None = None, role: Role | None = None
     ) -> None:
+        if role is not None:
+            check_choice("role", role, get_args(Role))
         new_hash = None if password is None else _hashed(password)
         with self._database.write() as connection:
             old = _changeable(accounts.read(connection), name, demoted=role == "annotator")

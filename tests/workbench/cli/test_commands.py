@@ -68,7 +68,12 @@ def test_each_command_has_an_example_and_is_documented(slotsmith, name, command)
         ("import empty.csv -p new", "no turns to import"),
         (f"import {INPUTS}/no_text_column.csv -p new", "--column"),
         ("import three.csv -p new --column text", "ROLE=NAME"),
-        ("import three.csv -p three.csv", "three.csv"),
+        ("import three.csv -p three.csv", "three.csv: it is a file"),
+        ("import three.csv -p ''", "name is empty"),
+        ("import missing.csv -p new/deeper", "missing.csv"),
+        ("schema --load three.csv -p new", "no labels found"),
+        ("user add ' ' -p new", "needs a name"),
+        ("train -p three --effort 2", "--effort"),
         ("induce -p three", "turns"),
         ("induce -p three --intents 0", "--intents"),
         ("train -p three", "nothing to learn from"),
@@ -81,11 +86,41 @@ def test_each_command_has_an_example_and_is_documented(slotsmith, name, command)
         ("schema -p three --personal name", "no slot called"),
     ],
 )
-def test_a_failure_is_one_clear_line(slotsmith, line, message):
+def test_a_failure_is_one_clear_line_and_leaves_nothing(slotsmith, monkeypatch, line, message):
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
     Path("empty.csv").touch()
     Path("three.csv").write_text("text\nhello\nwhere is it\nbye\n")
-    slotsmith("import three.csv -p three")
+    slotsmith("import three.csv -p three --language en")
+    before = set(Path().rglob("*"))
     assert message in slotsmith(line, fails=True)
+    assert set(Path().rglob("*")) == before
+
+
+def test_an_interrupted_command_says_so_and_leaves_nothing(slotsmith, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("slotsmith.workbench.project.transfer.settle_language", interrupt)
+    assert "Stopped" in slotsmith(f"import {INPUTS}/sgd_offsets.json -p new", fails=True)
+    assert not Path("new").exists()
+
+
+def test_the_next_step_can_be_pasted(slotsmith, monkeypatch):
+    first, *_, last = slotsmith(f"import {INPUTS}/sgd_offsets.json -p 'my logs'").splitlines()
+    assert (first, last) == ("Created the project my logs.", "Next: slotsmith induce -p 'my logs'")
+    monkeypatch.setenv("SLOTSMITH_PROJECT", "my logs")
+    assert slotsmith("status").endswith("Next: slotsmith induce\n")
+
+
+def test_a_table_in_a_pipe_has_one_line_a_row_in_any_encoding(slotsmith, monkeypatch):
+    name = "城市_" + "x" * 100
+    Path("schema.csv").write_text(f"kind,name\nslot,{name}\n", "utf-8")
+    slotsmith("schema --load schema.csv -p a")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    main(["schema", "-p", "a"])
+    sys.stdout.seek(0)
+    _, row = sys.stdout
+    assert row.split() == ["slot", name.encode("ascii", "backslashreplace").decode(), "0"]
 
 
 def test_dialogues_in_and_out(slotsmith):

@@ -6,7 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from slotsmith import Project
+from slotsmith import Project, SlotsmithError
+from slotsmith.corpus.progress import silent
 
 KILLED_MIDWAY = """
 import os, signal, sys
@@ -75,6 +76,28 @@ def test_kill_while_a_run_is_being_stored(induced, propose, exported, method):
         assert (exported(reopened), reopened.status().runs) == (before, runs)
         propose(reopened)
         assert reopened.try_sentence("book thai for monday").intent == "wish"
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_an_import_succeeds_when_another_run_overtakes_it(shop, log_file, tagger, said):
+    def train_meanwhile(step, done, total):
+        if step == "Labelling turns" and not done:
+            with Project(shop.location) as other:
+                other._store(other._begin("train"), tagger, [], {}, 0, silent)
+
+    shop.import_files(log_file({"late": ["book greek for sunday"]}), progress=train_meanwhile)
+    assert said(shop, "late") == ("wish", {"greek": "food", "sunday": "day"})
+    assert shop.card("day").turns == 13
+
+
+def test_a_failure_does_not_remove_a_new_project_that_another_process_has_open(tmp_path):
+    with pytest.raises(SlotsmithError), Project(tmp_path / "new", create=True) as first:
+        second = Project(tmp_path / "new")
+        first.import_files(tmp_path / "missing.csv")
+    with second:
+        second.create_label("slot", "city")
+    with Project(tmp_path / "new") as reopened:
+        assert reopened.labels()
 
 
 @pytest.mark.parametrize("location", ["sqlite"], indirect=True)

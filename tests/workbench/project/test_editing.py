@@ -98,13 +98,17 @@ def test_undo_restores_the_export_exactly_and_redo_the_change(shop, exported):
         assert exported(reopened) == before
 
 
-def test_a_suggested_name_is_never_taken_for_a_label(shop, said):
+def test_a_cluster_with_a_labels_name_is_a_suggestion_of_that_label(shop, said, exported):
     shop.name_clusters({"day": "Food"})
-    assert said(shop, "thai-monday")[1] == {"thai": "food_suggested", "monday": "Food"}
-    spans = shop.try_sentence("book thai for monday").spans
-    assert [span.slot for span in spans] == ["food_suggested", "Food"]
-    shop.accept_clusters(["food"])
-    assert said(shop, "thai-monday")[1] == {"thai": "food", "monday": "Food"}
+    for spans in (
+        shop.dialogue("thai-monday")[0].labelling.spans,
+        shop.try_sentence("book thai for monday").spans,
+    ):
+        assert [(s.slot, s.source) for s in spans] == [("Food", "model"), ("Food", "cluster")]
+    assert b'"slot":"food' not in exported(shop)
+    assert list(shop.names("slot").values()) == ["Food"]
+    shop.name_clusters({"food": "dish"})
+    assert said(shop, "thai-monday")[1] == {"thai": "dish", "monday": "Food"}
 
 
 def test_merging_labels_carries_imports_decisions_and_privacy(project, log_file, said):
@@ -145,6 +149,35 @@ def test_a_bad_decision_stores_nothing(orders, spans, message):
     assert (orders.history(), orders.labels()) == ([], [])
 
 
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_one_text_is_not_taken_for_a_list_of_characters(shop, log_file, said):
+    shop.import_files(log_file({name: [f"deliver {name}"] for name in ("1", "2", "12")}))
+    shop.forget("12")
+    assert [bool(shop.dialogue(name)) for name in ("1", "2", "12")] == [True, True, False]
+    shop.label_values("deliver", "service")
+    shop.accept_clusters("food")
+    assert said(shop, "thai-monday", 2)[1] == {"deliver": "service", "thai": "food"}
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_a_misspelt_argument_is_refused(shop):
+    for call in (
+        lambda: shop.cards("slots"),
+        lambda: shop.cards("slot", "accepted"),
+        lambda: shop.create_label("entity", "city"),
+        lambda: shop.search(source="human"),
+        lambda: shop.search(label="no key"),
+        lambda: shop.labeller("NLU"),
+        lambda: shop.questions(queue="audits"),
+        lambda: shop.add_account("ann", "long enough", "owner"),
+    ):
+        with pytest.raises(SlotsmithError, match=r"Choose from|has the key"):
+            call()
+    with pytest.raises(TypeError, match="persnal"):
+        shop.create_label("slot", "name", persnal=True)
+    assert (shop.history(), shop.accounts()) == ([], [])
+
+
 def test_decisions_from_many_writers_land_once_each(orders):
     turns = [turn.id for turn in orders.search(limit=100).turns]
 
@@ -178,6 +211,7 @@ SCHEMAS = {
     "domain.yml": "intents:\n- greet\n- 404: {use_entities: []}\nentities: [city]\nslots: [kept]",
     "plain.yaml": "intents: {greet: Says hello, 404: ''}\nslots: {city: [Leeds]}",
     "sgd.json": '[{"intents": [{"name": "greet"}, {"name": "404"}], "slots": [{"name": "city"}]}]',
+    "titled.tsv": "Our labels, v2\n\n kind\tNAME\nintent\tgreet\nintent\t404\nEntity\tcity\t\n",
     "sheet.csv": "\ufeffKind;Name\r\nIntent;greet\r\nintent;404\r\nslot;city\r\n;\r\n",
 }
 
