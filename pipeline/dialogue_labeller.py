@@ -2,20 +2,22 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+from ..corpus.decisions import Knowledge
 from ..corpus.errors import SlotsmithError
 from ..corpus.progress import Progress, silent
-from ..corpus.readers import Origin, ReadOptions, ReadReport, read_dialogues
+from ..corpus.readers import Origin, ReadOptions
 from ..corpus.records import Turn, with_context
 from ..corpus.schema import Key
-from ..corpus.writers import WriteOptions, write_turns
 from ..dialogue.actions import Acts, Code
 from ..dialogue.model import DialogueModel
 from ..dialogue.records import Belief, Dialogue, in_batches, with_beliefs
+from .batch import BatchOptions, BatchReport, label_files
 from .labeller import Labeller
 
 _NAMES = "dialogue-names.json"
@@ -41,6 +43,10 @@ class DialogueLabeller:
     slots: Mapping[Key, str]
     acts: Mapping[Key, Acts]
     """For each of the finest groups of system turns. A rejected group has none."""
+
+    @property
+    def knowledge(self) -> Knowledge:
+        return self.labeller.knowledge
 
     def label(self, dialogues: Sequence[Dialogue]) -> list[list[Turn]]:
         tagged = self._tagged(dialogues)
@@ -97,22 +103,23 @@ class DialogueLabeller:
 
     def label_files(
         self,
-        sources: Origin | Sequence[Origin],
-        output: str | Path,
+        sources: Origin | Iterable[Origin],
+        output: str | PathLike[str],
         read: ReadOptions | None = None,
-        write: WriteOptions | None = None,
+        options: BatchOptions | None = None,
         progress: Progress = silent,
-    ) -> list[str]:
-        """Write the labelled turns, whole or not at all. Returns the lines of a report."""
-        report = ReadReport()
-        options = replace(read or ReadOptions(), keep_blank=True, labels=False)
-        pairs = self.label_stream(read_dialogues(sources, options, report), progress)
-        labels = list(self.labeller.knowledge.labels.values())
-        turns = (labelled for _, labelled in pairs)
-        written = write_turns(
-            turns, output, replace(write or WriteOptions(), manifest=False), labels
-        )
-        return [*report.lines(), *written.lines()]
+    ) -> BatchReport:
+        """What `label --model dialogue` does."""
+        return label_files(self, sources, output, read, options, progress)
+
+    def fingerprint(self) -> str:
+        """Differs between any two labellers that may label differently."""
+        model, tracker = self.model, self.model.tracker
+        names = self.labeller.fingerprint(), self.slots, self.acts, asdict(tracker.glossary)
+        digest = sha256(json.dumps(names, default=sorted).encode())
+        for table in (tracker.weights, tracker.request_weights.data, *model.weights.values()):
+            digest.update(table.tobytes())
+        return digest.hexdigest()
 
     def save(self, folder: str | PathLike[str]) -> None:
         self.labeller.save(folder)

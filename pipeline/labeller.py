@@ -1,35 +1,24 @@
 """A tagger together with what people decided: the model that users take away."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
-from functools import lru_cache
 from hashlib import sha256
-from itertools import pairwise, repeat
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
 from ..corpus.decisions import Knowledge
 from ..corpus.errors import SlotsmithError
-from ..corpus.records import Labelling, Source, Span, Utterance
+from ..corpus.records import Labelling, Span, Utterance
 from ..corpus.schema import Cluster, Key, Label, lineage
-from ..corpus.words import split_words
-from ..taggers.cnn.tagger import Predictions, Predictor, portions
+from ..corpus.words import number_words
+from ..taggers.cnn.predictor import Predictor, portions
 from ..taggers.loading import load_tagger
-from .resolve import Resolver
-from .rule_sieve import RuleSieve
+from .resolve_batch import BatchResolver, Columns
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "labeller.json"
-
-PlainSpan = tuple[int, int, str, float | None, Source | None, str | None]
-PlainLabelling = tuple[Sequence[PlainSpan], str | None, float | None, Source | None]
-"""The fields of `Span` and of `Labelling`, in their order."""
-
-_Outcome = tuple[str, float | None, Source | None, str | None]
-"""A mention's name, its confidence where a rule sets that, its source and canonical value."""
 
 
 class Labeller:
@@ -37,17 +26,8 @@ class Labeller:
 
     def __init__(self, tagger: Predictor, knowledge: Knowledge) -> None:
         self.tagger = tagger
-        self.knowledge = knowledge = _needed(knowledge, [*tagger.slots, *tagger.intents])
-        self._names = {key: cluster.name for key, cluster in knowledge.clusters.items()}
-        self._names |= {key: label.name for key, label in knowledge.labels.items()}
-        self._resolver = Resolver(knowledge)
-        ruled = [value for value, slot in knowledge.rules.items() if slot]
-        self._sieve = RuleSieve(ruled) if ruled else None
-        # Most answers of the resolver hang on a key or a mention alone, so it is asked once each.
-        self._intents = [self._resolve("", Labelling((), key)) for key in tagger.intents]
-        self._intents.append(Labelling())
-        self._outcome = lru_cache(100_000)(self._outcome_alone)
-        self._reads_values = bool(knowledge.rules or knowledge.exceptions or knowledge.synonyms)
+        self.knowledge = _needed(knowledge, [*tagger.slots, *tagger.intents])
+        self._resolver = BatchResolver(self.knowledge, tagger.slots, tagger.intents)
 
     def __reduce__(self) -> tuple:
         """How a labeller reaches worker processes."""
@@ -55,72 +35,29 @@ class Labeller:
 
     def intents(self) -> list[str]:
         """The names that it can give."""
-        return sorted({each.intent for each in self._intents if each.intent})
+        keys = map(self.knowledge.meaning, self.tagger.intents)
+        return sorted({self._resolver.name(key) for key in keys if key})
 
     def slots(self) -> list[str]:
         knowledge = self.knowledge
         keys = [*map(knowledge.meaning, self.tagger.slots), *knowledge.rules.values()]
         keys += knowledge.exceptions.values()
-        return sorted({self._names.get(key, key) for key in keys if key})
+        return sorted({self._resolver.name(key) for key in keys if key})
 
     def label(self, utterances: Sequence[Utterance]) -> list[Labelling]:
-        return [
-            Labelling(tuple(map(Span._make, spans)), intent, confidence, source)
-            for portion in portions(utterances)
-            for spans, intent, confidence, source in self.label_plainly(portion)
-        ]
+        labellings: list[Labelling] = []
+        for portion in portions(utterances):
+            found = self.label_by_column(portion)
+            spans = tuple(map(Span, *found.spans))
+            owned = [spans[first:end] for first, end in pairwise(found.bounds)]
+            labellings += map(Labelling, owned, *found.intents)
+        return labellings
 
-    def label_plainly(self, utterances: Sequence[tuple[str, str]]) -> list[PlainLabelling]:
-        """As `label`, for some thousands of utterances, without the cost of building records."""
+    def label_by_column(self, utterances: Sequence[tuple[str, str]]) -> Columns:
+        """As `label`, for some thousands of utterances."""
         texts = [text for text, _ in utterances]
-        words = split_words(texts)
-        found = self.tagger.predict(utterances, words)
-        spans = self._spans(texts, found)
-        if self._sieve:
-            mentions, keys = found.mentions(), self.tagger.slots
-            for turn in self._sieve.turns(words, found):
-                own = mentions[found.bounds[turn] : found.bounds[turn + 1]]
-                suggested = tuple(Span(a, b, keys[slot], sure) for a, b, slot, sure in own)
-                spans[turn] = self._resolve(texts[turn], Labelling(suggested)).spans or ()
-        intents = map(self._intents.__getitem__, found.intents.tolist())
-        return [
-            (own, intent, source and confidence, source)
-            for own, (_, intent, _, source), confidence in zip(
-                spans, intents, found.intent_confidences.tolist(), strict=True
-            )
-        ]
-
-    def _spans(self, texts: list[str], found: Predictions) -> list[Sequence[PlainSpan]]:
-        """Each turn's mentions, resolved one by one."""
-        starts, ends = found.starts.tolist(), found.ends.tolist()
-        wordings: Iterable[str] = repeat("any")
-        if self._reads_values:
-            turns = np.repeat(np.arange(len(texts)), np.diff(found.bounds)).tolist()
-            wordings = [
-                texts[t][start:end] for t, start, end in zip(turns, starts, ends, strict=True)
-            ]
-        outcomes = list(map(self._outcome, found.slots.tolist(), wordings))
-        spans = [
-            (start, end, outcome[0], outcome[1] or confidence, outcome[2], outcome[3])
-            for start, end, confidence, outcome in zip(
-                starts, ends, found.confidences.tolist(), outcomes, strict=True
-            )
-            if outcome
-        ]
-        kept_before = np.append(0, np.fromiter(map(bool, outcomes), int).cumsum())
-        return [spans[first:end] for first, end in pairwise(kept_before[found.bounds].tolist())]
-
-    def _outcome_alone(self, slot: int, mention: str) -> _Outcome | None:
-        suggested = Labelling((Span(0, len(mention), self.tagger.slots[slot]),))
-        spans = self._resolve(mention, suggested).spans
-        return spans[0][2:] if spans else None
-
-    def _resolve(self, text: str, suggested: Labelling) -> Labelling:
-        resolved, names = self._resolver.resolve(text, suggested), self._names
-        return resolved._replace(
-            spans=tuple(s._replace(slot=names.get(s.slot, s.slot)) for s in resolved.spans or ()),
-            intent=resolved.intent and names.get(resolved.intent, resolved.intent),
-        )
+        words = number_words(texts)
+        return self._resolver.resolve(texts, words, self.tagger.predict(utterances, words))
 
     def fingerprint(self) -> str:
         """Differs between any two labellers that may label differently."""

@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 from ..corpus.errors import SlotsmithError
-from .cnn.tagger import Predictor, Tagger
+from .cnn.predictor import Predictor
+from .cnn.tagger import Tagger
 
 
 def load_tagger(folder: Path) -> Predictor:

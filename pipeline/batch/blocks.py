@@ -4,14 +4,15 @@ A large file in the native format is cut as bytes and parsed by the workers, sin
 could not keep up with them. Any other file goes through its format's reader first.
 """
 
+import codecs
 import io
 import re
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
-from operator import itemgetter
+from itertools import pairwise
+from operator import attrgetter, itemgetter
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -24,11 +25,12 @@ from ...corpus.limits import (
     MAX_TURN_CHARACTERS,
 )
 from ...corpus.readers import Origin, ReadOptions, ReadReport
+from ...corpus.readers.fields import id_of
 from ...corpus.readers.json_records import read_lines
 from ...corpus.readers.messages import turns_of
 from ...corpus.readers.reading import read_file
 from ...corpus.readers.rows import read_rows
-from ...corpus.readers.sources import File, open_files
+from ...corpus.readers.sources import BadRecordError, File, open_files
 from ...corpus.records import Speaker, Turn
 from ...corpus.reports import Note, Notes
 from ...corpus.writers.native import record_of
@@ -36,6 +38,7 @@ from ...corpus.writers.native import record_of
 BLOCK_BYTES = 1 << 19
 BLOCK_TURNS = 4000
 _FIELDS = ("dialogue_id", "turn", "speaker", "text")
+_row_of = attrgetter(*_FIELDS)
 _NATIVE_KEYS = record_of(Turn("", 0, "user", "")).keys()
 _NATIVE = ReadOptions(encoding="utf-8", labels=False, skip_bad=True, keep_blank=True)
 _ID = re.compile(rb'"dialogue_id": ?("[^"\n]*|[^,}\n]*)')
@@ -49,8 +52,12 @@ class Block(NamedTuple):
     content: bytes
     """Lines of a native file, or a JSON array of rows where `file` is empty."""
     file: str = ""
+    keys: tuple[str, ...] = ()
+    """Those of the file's first line."""
     lines_before: int = 0
     lines_after: int | None = None
+    first: bool = False
+    """Whether the output begins with it."""
 
 
 class Parsed(NamedTuple):
@@ -60,38 +67,47 @@ class Parsed(NamedTuple):
 
 
 def read_blocks(
-    sources: Iterable[Origin], options: ReadOptions, report: ReadReport
+    sources: Iterable[Origin],
+    options: ReadOptions,
+    report: ReadReport,
+    expect: Callable[[int], None],
 ) -> Iterator[Block]:
+    """At least one. `expect` hears early about how many a file will give."""
     options = replace(options, labels=False, skip_bad=True, keep_blank=True)
+    blocks = _blocks(open_files(sources, options, report), expect)
+    yield next(blocks, Block(b"[]"))._replace(first=True)
+    yield from blocks
+
+
+def _blocks(files: Iterable[File], expect: Callable[[int], None]) -> Iterator[Block]:
     rows: list[Row] = []
     characters = 0
-    for file in open_files(sources, options, report):
-        if lines := _lines_if_native(file):
+    for file in files:
+        expect(file.size // BLOCK_BYTES)
+        if native := _if_native(file):
             if rows:
                 yield Block(orjson.dumps(rows))
                 rows, characters = [], 0
-            before = 0
-            for content in _cut(file.binary()):
-                through = before + content.count(b"\n")
-                yield Block(content, file.name, before, lines - through)
-                before = through
+            yield from native
             continue
         for dialogue in read_file(file):
-            rows += map(_row_of, dialogue)
-            characters += sum(len(turn.text) for turn in dialogue)
-            if len(rows) >= BLOCK_TURNS or characters >= BLOCK_BYTES:
+            # Two files may each end and begin with a dialogue of one id.
+            if rows and (
+                len(rows) >= BLOCK_TURNS
+                or characters >= BLOCK_BYTES
+                or (rows[-1][0] == dialogue[0].dialogue_id and rows[-1][1] >= dialogue[0].turn)
+            ):
                 yield Block(orjson.dumps(rows))
                 rows, characters = [], 0
+            for turn in dialogue:
+                rows.append(_row_of(turn))
+                characters += len(turn.text)
     if rows:
         yield Block(orjson.dumps(rows))
 
 
-def _row_of(turn: Turn) -> Row:
-    return turn.dialogue_id, turn.turn, turn.speaker, turn.text
-
-
-def _lines_if_native(file: File) -> int | None:
-    """How many lines it has, if it is large, native, and keeps each dialogue's lines together."""
+def _if_native(file: File) -> Iterator[Block] | None:
+    """Its blocks, if it is large, native, and keeps each dialogue's lines together."""
     options = file.options
     overridden = options.columns or options.user_speakers or options.system_speakers
     if file.size < 2 * BLOCK_BYTES or overridden or options.format not in (None, "json"):
@@ -104,15 +120,24 @@ def _lines_if_native(file: File) -> int | None:
             return None
     except (orjson.JSONDecodeError, AttributeError):
         return None
-    if file.encoding not in ("utf_8", "utf-8", "ascii"):
+    if codecs.lookup(file.encoding).name != "utf-8":
         return None
-    lines, dialogues = 0, array("q")
+    sizes, lines, dialogues = [], [0], array("q")
     for content in _cut(file.binary()):
         if len(content) >= MAX_RECORD_CHARACTERS or _OTHER_SPEAKER.search(content):
             return None
-        lines += content.count(b"\n")
-        dialogues.extend(map(hash, map(itemgetter(0), groupby(_ID.findall(content)))))
-    return lines if np.diff(np.sort(dialogues)).all() else None
+        sizes.append(len(content))
+        lines.append(lines[-1] + int(np.count_nonzero(np.frombuffer(content, np.uint8) == 10)))
+        ids = _ID.findall(content)
+        marks = np.fromiter(map(hash, ids), np.int64, len(ids))
+        dialogues.frombytes(marks[marks != np.append(-1, marks[:-1])].tobytes())  # no hash is -1
+    if not np.diff(np.sort(dialogues)).all():
+        return None
+    stream = file.binary()
+    return (
+        Block(stream.read(size), file.name, tuple(head[0]), before, lines[-1] - through)
+        for size, (before, through) in zip(sizes, pairwise(lines), strict=True)
+    )
 
 
 def _cut(stream: IO[bytes]) -> Iterator[bytes]:
@@ -141,7 +166,7 @@ def parse(block: Block) -> Parsed:
         return Parsed(rows, [], [])
     report = ReadReport(left_out=Notes(limit=None), warnings=Notes(limit=None))
     file = File(block.file, io.BytesIO(block.content), _NATIVE, report)
-    dialogues = read_rows(file, _FIELDS, lambda: read_lines(file, block.lines_before + 1))
+    dialogues = read_rows(file, block.keys, lambda: read_lines(file, block.lines_before + 1))
     rows = [_row_of(turn) for turns in turns_of(file, dialogues) for turn in turns]
     return Parsed(rows, report.left_out.notes, report.warnings.notes)
 
@@ -158,11 +183,11 @@ def _flawless_rows(content: bytes) -> list[Row] | None:
             and max(map(len, texts)) <= MAX_TURN_CHARACTERS
             and "\0" not in "".join(texts)
             and max(map(len, ids)) <= MAX_NAME_CHARACTERS
-            and "".join(ids).isprintable()
+            and (joined := "".join(ids)).isprintable()
             and all(ids)
-            and tuple(map(str.strip, ids)) == ids
+            and tuple(map(id_of if "." in joined or "+" in joined else str.strip, ids)) == ids
         )
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, BadRecordError):
         return None
     following = zip(ids, ids[1:], numbers, numbers[1:], strict=False)
     return rows if sound and all(a != b or m < n for a, b, m, n in following) else None

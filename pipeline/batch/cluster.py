@@ -1,14 +1,14 @@
 """Workers on a Dask cluster."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from importlib.metadata import version
-from uuid import uuid4
 
 from ...corpus.errors import SlotsmithError
 from .blocks import Block
 from .work import Labelled, Task
-from .workers import Pool
 
 try:
     import distributed
@@ -19,17 +19,24 @@ except ImportError as error:
 
 CONNECT_SECONDS = 10
 WAIT_FOR_WORKERS_SECONDS = 300
+_PREFIX = "slotsmith-"
 
 
 class _Delivery(distributed.WorkerPlugin):
-    """Brings the task, model included, to every worker, also to those that join later."""
+    """Brings the task, model included, to every worker, also to those that join later.
+
+    It is opened on first use: a plugin that fails would keep any worker from starting.
+    """
 
     def __init__(self, task: Task) -> None:
-        self.task, self.version = task, version("slotsmith")
+        self._pickled, self._version = pickle.dumps(task), version("slotsmith")
 
-    def setup(self, worker: distributed.Worker) -> None:
-        if (own := version("slotsmith")) != self.version:
-            raise SlotsmithError(f"{worker.address} has slotsmith {own}, not {self.version}")
+    @cached_property
+    def task(self) -> Task:
+        if (own := version("slotsmith")) != self._version:
+            address = distributed.get_worker().address
+            raise SlotsmithError(f"The worker {address} has slotsmith {own}, not {self._version}.")
+        return pickle.loads(self._pickled)
 
 
 def _label(delivery: str, block: Block) -> Labelled:
@@ -38,37 +45,70 @@ def _label(delivery: str, block: Block) -> Labelled:
     return plugin.task.label(block)
 
 
-@contextmanager
-def cluster_pool(task: Task, address: str) -> Iterator[Pool]:
+def _abandoned(dask_scheduler: distributed.Scheduler) -> list[str]:
+    """The deliveries of runs that were killed."""
+    ours = [name for name in dask_scheduler.worker_plugins if name.startswith(_PREFIX)]
+    return [name for name in ours if name.removeprefix(_PREFIX) not in dask_scheduler.clients]
+
+
+class ClusterPool:
     """The scheduler gives a lost worker's blocks to another, and each result is taken once."""
-    try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise SlotsmithError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    name = f"slotsmith-{uuid4().hex}"
-    with client:
+
+    def __init__(self, task: Task, address: str) -> None:
         try:
-            client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
-            client.register_plugin(_Delivery(task), name)
+            self._client = distributed.Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise SlotsmithError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+        self._address, self._name = address, f"{_PREFIX}{self._client.id}"
+        try:
+            for name in self._client.run_on_scheduler(_abandoned):
+                with suppress(ValueError):  # another run came first
+                    self._client.unregister_worker_plugin(name)
+            self._client.register_plugin(_Delivery(task), self._name)
         except Exception as error:  # whatever a worker or the scheduler raised
+            self.close()
             raise SlotsmithError(
                 f"The cluster at {address} did not take the model: {error}. Its scheduler and "
                 "workers all need this version of slotsmith."
             ) from error
+
+    def expect(self, blocks: int) -> None:
+        """A cluster has the workers that it has."""
+
+    def size(self) -> int:
+        with self._reporting():
+            return max(sum(self._client.nthreads().values()), 1)
+
+    def submit(self, block: Block) -> Callable[[], Labelled]:
+        with self._reporting():
+            return partial(self._result, self._client.submit(_label, self._name, block, pure=False))
+
+    def _result(self, future: distributed.Future) -> Labelled:
+        with self._reporting():
+            while True:
+                with suppress(TimeoutError):
+                    return future.result(WAIT_FOR_WORKERS_SECONDS)
+                if not self._client.nthreads():
+                    raise SlotsmithError(
+                        f"The cluster at {self._address} has no worker, and did nothing for "
+                        f"{WAIT_FOR_WORKERS_SECONDS} seconds. Start one, and run this again."
+                    )
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
         try:
-            yield Pool(
-                lambda block: client.submit(_label, name, block, pure=False),
-                lambda: max(sum(client.nthreads().values()), 1),
-            )
-        except (
-            distributed.KilledWorker,
-            distributed.CancelledError,
-            distributed.comm.CommClosedError,
-        ) as error:
+            yield
+        except SlotsmithError:
+            raise
+        except Exception as error:  # a lost connection shows as any of several
             raise SlotsmithError(
-                f"The cluster at {address} failed ({type(error).__name__}). Run the same "
-                "command again to resume."
+                f"The cluster at {self._address} failed ({error!r:.200}). Run the same command "
+                "again to resume."
             ) from error
-        finally:
-            if client.status == "running":
-                client.unregister_worker_plugin(name)
+
+    def close(self) -> None:
+        with self._client, suppress(OSError, ValueError):
+            if self._client.status == "running":
+                self._client.unregister_worker_plugin(self._name)

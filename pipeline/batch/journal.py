@@ -5,9 +5,8 @@ keeps a result only if the block, the task and the bytes on disk are all as that
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from shutil import rmtree
 from zlib import crc32
 
 import orjson
@@ -68,6 +67,10 @@ class Journal:
             file.write(content)
             file.flush()
 
+    def discard(self) -> None:
+        """Leave nothing to resume."""
+        self._files[-1].truncate(0)
+
     def close(self) -> None:
         self.stop_replaying()
         for file in self._files:
@@ -91,7 +94,11 @@ def open_journal(output: Path) -> Iterator[Journal]:
             yield Journal(folder, stack)
         finished = True
     finally:
-        resumable = not finished and (folder / "journal").stat().st_size
+        # Under the lock, and the lock last, since another run may be starting.
+        with suppress(OSError):
+            if finished or not (folder / "journal").stat().st_size:
+                for file in sorted(folder.iterdir(), key=lambda file: file.name == "lock"):
+                    file.unlink()
         lock.release()
-        if not resumable:
-            rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            folder.rmdir()

@@ -3,11 +3,12 @@
 import shutil
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from glob import escape, iglob
 from hashlib import sha256
-from itertools import chain, islice
 from os import PathLike
+from os.path import isfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -18,19 +19,18 @@ from ...corpus.atomic import staged
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from ...corpus.readers import Origin, ReadOptions, ReadReport, parse_turn
-from ...corpus.reports import Notes
+from ...corpus.reports import Note, Notes
 from ...corpus.writers import WriteOptions, format_of, write_turns
-from ..labeller import Labeller
 from .blocks import Block, read_blocks
 from .journal import Journal, open_journal
 from .options import BatchOptions, BatchReport
-from .work import Tally, Task
-from .workers import Pending, Pool, cores, local_pool
+from .work import AnyLabeller, Labelled, Tally, Task
+from .workers import LocalPool, Pool, cores
 
 STEP = "Labelling"
 _BAD_RECORD = "bad record"
-_FEW_BLOCKS = 6
-"""Up to this many are done sooner than worker processes would start."""
+_BLOCKS_AHEAD = 4
+"""For each worker."""
 
 
 class _SetAside(Notes):
@@ -47,7 +47,7 @@ class _SetAside(Notes):
 
 
 def label_files(
-    labeller: Labeller,
+    labeller: AnyLabeller,
     sources: Origin | Iterable[Origin],
     output: str | PathLike[str],
     read: ReadOptions | None = None,
@@ -67,10 +67,16 @@ def label_files(
         _check_target(Path(output), origins)
     if options.unsure:
         _check_target(options.unsure, [*origins, output])
-    native = format_of(Path(output), write) == "jsonl"
-    compress = native and Path(output).suffix.lower() == ".gz"
+    format = format_of(Path(output), write)
+    packed = Path(output).suffix.lower() == ".gz"
+    if packed and format != "jsonl":
+        raise SlotsmithError(f"Only JSON Lines can be compressed. Drop .gz from {output}.")
     task = Task(
-        labeller, options.unsure_below, options.min_confidence, options.unsure is not None, compress
+        labeller,
+        options.unsure_below,
+        options.min_confidence,
+        options.unsure is not None,
+        "csv" if format == "csv" else "jsonl.gz" if packed else "jsonl",
     )
     try:
         with ExitStack() as stack:
@@ -79,15 +85,19 @@ def label_files(
             else:
                 target = Path(output).resolve()
             journal = stack.enter_context(open_journal(target))
-            with (journal.folder / "bad").open("wb") as bad:
+            with (journal.folder / "bad").open("wb") as bad, closing(_pool(task, options)) as pool:
                 report = BatchReport(options, left_out=_SetAside(bad))
                 reading = ReadReport(left_out=report.left_out, warnings=report.warnings)
-                blocks = read_blocks(origins, read or ReadOptions(), reading)
-                _label_blocks(task, blocks, journal, report, progress)
-            if not report.user_turns:
-                raise _nothing_found(report)
+                logs = [origin for origin in origins if not _is_empty_folder(origin)]
+                blocks = read_blocks(logs, read or ReadOptions(), reading, pool.expect)
+                _label_blocks(task, blocks, pool, journal, report, progress)
+            if not report.user_turns and (report.system_turns or _causes(report)):
+                journal.discard()
+                cause = "".join(f" {one.reason.capitalize()}: {one}" for one in _causes(report)[:1])
+                raise SlotsmithError(f"There is no user turn to label.{cause}")
             journal.close()
-            _deliver(journal, Path(output), None if native else write, labeller, report)
+            conversion = None if format in ("jsonl", "csv") else write
+            _deliver(journal, Path(output), conversion, labeller, report)
     except OSError as error:
         raise SlotsmithError(f"Cannot write {output}: {error.strerror or error}.") from error
     return report
@@ -105,13 +115,25 @@ def _check_target(target: Path, origins: list[Origin]) -> None:
             )
 
 
-def _nothing_found(report: BatchReport) -> SlotsmithError:
-    cause = next((f" {note.reason.capitalize()}: {note}" for note in report.left_out.notes), "")
-    return SlotsmithError(f"There is no user turn to label.{cause}")
+def _is_empty_folder(origin: Origin) -> bool:
+    """As an inbox is on a quiet night. Hidden files, such as unfinished uploads, do not count."""
+    if not isinstance(origin, str | PathLike) or not Path(origin).is_dir():
+        return False
+    return not any(map(isfile, iglob(f"{escape(str(origin))}/**", recursive=True)))
+
+
+def _causes(report: BatchReport) -> list[Note]:
+    """Why an input that is not simply empty gave no turn."""
+    return [note for note in report.left_out.notes if note.reason != "file without turns"]
 
 
 def _label_blocks(
-    task: Task, blocks: Iterator[Block], journal: Journal, report: BatchReport, progress: Progress
+    task: Task,
+    blocks: Iterator[Block],
+    pool: Pool,
+    journal: Journal,
+    report: BatchReport,
+    progress: Progress,
 ) -> None:
     settings = orjson.dumps([task.labeller.fingerprint(), *task[1:]])
 
@@ -128,7 +150,7 @@ def _label_blocks(
 
     def unfinished() -> Iterator[tuple[str, Block]]:
         for block in blocks:
-            place = f"{block.file!r} {block.lines_before} ".encode()
+            place = f"{block.file!r} {block.keys} {block.lines_before} ".encode()
             digest = sha256(settings + place + block.content).hexdigest()
             if tally := journal.replay(digest):
                 report.resumed_turns += tally.user_turns + tally.system_turns
@@ -136,39 +158,36 @@ def _label_blocks(
             else:
                 yield digest, block
 
-    def finish(digest: str, block: Block, pending: Pending) -> None:
-        labelled = pending.result()
+    def finish(digest: str, block: Block, result: Callable[[], Labelled]) -> None:
+        labelled = result()
         journal.append(digest, labelled)
         count(labelled.tally, block)
 
     progress(STEP, 0, None)
-    jobs = unfinished()
-    first = list(islice(jobs, _FEW_BLOCKS + 1))
-    waiting: deque[tuple[str, Block, Pending]] = deque()
-    with _pool(task, report.options, few=len(first) <= _FEW_BLOCKS) as pool:
-        for number, (digest, block) in enumerate(chain(first, jobs)):
-            if number % 32 == 0:  # a cluster may grow or shrink
-                ahead = 3 * pool.size()
-            waiting.append((digest, block, pool.submit(block)))
-            while len(waiting) > ahead:
-                finish(*waiting.popleft())
-        while waiting:
+    waiting: deque[tuple[str, Block, Callable[[], Labelled]]] = deque()
+    for number, (digest, block) in enumerate(unfinished()):
+        if number % 32 == 0:  # a cluster may grow or shrink
+            ahead = _BLOCKS_AHEAD * pool.size()
+        waiting.append((digest, block, pool.submit(block)))
+        while len(waiting) > ahead:
             finish(*waiting.popleft())
+    while waiting:
+        finish(*waiting.popleft())
 
 
-def _pool(task: Task, options: BatchOptions, few: bool) -> AbstractContextManager[Pool]:
+def _pool(task: Task, options: BatchOptions) -> Pool:
     if options.scheduler:
-        from .cluster import cluster_pool
+        from .cluster import ClusterPool
 
-        return cluster_pool(task, options.scheduler)
-    return local_pool(task, options.workers or (1 if few else cores()))
+        return ClusterPool(task, options.scheduler)
+    return LocalPool(task, options.workers or (2 if task.takes_gpu() else cores()))
 
 
 def _deliver(
     journal: Journal,
     output: Path,
     conversion: WriteOptions | None,
-    labeller: Labeller,
+    labeller: AnyLabeller,
     report: BatchReport,
 ) -> None:
     piped = str(output) == "-"

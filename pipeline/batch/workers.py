@@ -4,54 +4,131 @@ They are plain child processes on pipes. Unlike those of `multiprocessing` they 
 program that has threads nor run its main module again, and they end when it is killed.
 """
 
-import gc
 import os
 import pickle
 import subprocess
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cached_property, partial
+from queue import Empty, SimpleQueue
+from threading import Lock, Thread
+from typing import Protocol
 
 from ...corpus.errors import SlotsmithError
 from .blocks import Block
 from .work import Labelled, Task
 
 _PIPE_BYTES = 1 << 20
+_Job = tuple[Block, Future[Labelled]]
 
 
-class Pending(Protocol):
-    def result(self) -> Labelled: ...
+class Pool(Protocol):
+    def expect(self, blocks: int) -> None:
+        """Get ready for at least so many."""
 
+    def submit(self, block: Block) -> Callable[[], Labelled]:
+        """Returns a function that waits for the result."""
 
-class Pool(NamedTuple):
-    submit: Callable[[Block], Pending]
-    size: Callable[[], int]
-    """How many blocks it can work on at once."""
+    def size(self) -> int:
+        """How many blocks it can work on at once."""
+
+    def close(self) -> None: ...
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextmanager
-def local_pool(task: Task, workers: int) -> Iterator[Pool]:
-    """Each thread starts a process when it gets its first block. One worker needs none."""
-    own = threading.local()
-    processes: list[subprocess.Popen] = []
-    pickled = pickle.dumps(task) if workers > 1 else b""
+class LocalPool:
+    """Starts processes as the work calls for them. The caller labels whenever it would wait."""
 
-    def label_in_process(block: Block) -> Labelled:
+    def __init__(self, task: Task, workers: int) -> None:
+        self._task, self._workers = task, workers
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._children: list[_Child] = []
+        self._submitted = 0
+
+    def size(self) -> int:
+        return self._workers
+
+    def expect(self, blocks: int) -> None:
+        wanted = min(blocks, self._workers)
+        if wanted == 1 or self._task.takes_one_core():
+            wanted -= 1
+        while len(self._children) < wanted:
+            self._children.append(_Child(self._pickled, self._jobs))
+
+    def submit(self, block: Block) -> Callable[[], Labelled]:
+        self._submitted += 1
+        self.expect(self._submitted)
+        future: Future[Labelled] = Future()
+        self._jobs.put((block, future))
+        return partial(self._result, future)
+
+    def _result(self, wanted: Future[Labelled]) -> Labelled:
+        helps = not self._children or self._task.takes_one_core()
+        with suppress(Empty):
+            while helps and not wanted.done() and (job := self._jobs.get_nowait()):
+                job[1].set_result(self._task.label(job[0]))
+        return wanted.result()
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        return pickle.dumps(self._task)
+
+    def close(self) -> None:
+        for child in self._children:
+            child.kill()
+        for child in self._children:
+            child.wait()
+
+
+class _Child:
+    """A process, and two threads that take jobs to it, so that it has the next when it ends one."""
+
+    def __init__(self, task: bytes, jobs: SimpleQueue[_Job | None]) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ
+            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OMP_NUM_THREADS": "1"},
+            pipesize=_PIPE_BYTES,
+            process_group=0,  # Ctrl-C is for the parent
+        )
+        assert self._process.stdin and self._process.stdout
+        self._requests, self._answers = self._process.stdin, self._process.stdout
+        self._jobs, self._unsent_task = jobs, task
+        self._sending, self._receiving = Lock(), Lock()
+        self._threads = [Thread(target=self._feed, daemon=True) for _ in range(2)]
+        for thread in self._threads:
+            thread.start()
+
+    def _feed(self) -> None:
+        # No job waits for a process that is still starting. If that fails, so does the first job.
+        with self._sending, suppress(OSError):
+            if task := self._unsent_task:
+                self._unsent_task = b""
+                self._requests.write(task)
+                self._requests.flush()
+        while job := self._jobs.get():
+            try:
+                job[1].set_result(self._label(job[0]))
+            except Exception as error:
+                job[1].set_exception(error)
+
+    def _label(self, block: Block) -> Labelled:
         try:
-            if not hasattr(own, "process"):
-                own.process = _start()
-                processes.append(own.process)
-                own.process.stdin.write(pickled)
-            pickle.dump(block, own.process.stdin)
-            own.process.stdin.flush()
-            answer = pickle.load(own.process.stdout)
+            with self._sending:
+                pickle.dump(block, self._requests)
+                self._requests.flush()
+                self._receiving.acquire()  # before the other thread sends, to keep the order
+            try:
+                answer = pickle.load(self._answers)
+            finally:
+                self._receiving.release()
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             raise SlotsmithError(
                 "A worker process was lost, perhaps for want of memory. Run the same command "
@@ -61,36 +138,22 @@ def local_pool(task: Task, workers: int) -> Iterator[Pool]:
             raise answer
         return answer
 
-    threads = ThreadPoolExecutor(workers)
-    label = label_in_process if workers > 1 else task.label
-    try:
-        yield Pool(lambda block: threads.submit(label, block), lambda: workers)
-    finally:
-        threads.shutdown(cancel_futures=True)
-        for process in processes:
-            process.kill()
-        for process in processes:
-            with suppress(BrokenPipeError), process:
-                pass
+    def kill(self) -> None:
+        self._process.kill()
+        for _ in self._threads:
+            self._jobs.put(None)
 
-
-def _start() -> subprocess.Popen:
-    paths = os.pathsep.join(filter(None, sys.path))
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1"},
-        pipesize=_PIPE_BYTES,
-        process_group=0,  # Ctrl-C is for the parent
-    )
+    def wait(self) -> None:
+        for thread in self._threads:
+            thread.join()
+        with suppress(BrokenPipeError), self._process:
+            pass
 
 
 def serve() -> None:
     """A worker's life: read the task, then answer blocks until the parent goes."""
     requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library that prints must not corrupt the answers
-    gc.disable()  # once a block is enough, when its many objects are gone
     with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError), answers:
         task: Task = pickle.load(requests)
         while True:
@@ -99,4 +162,3 @@ def serve() -> None:
             except SlotsmithError as error:
                 pickle.dump(error, answers)
             answers.flush()
-            gc.collect(0)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...corpus.words import split_words
-from .layout import Indices, glued, ranges, split_contexts
+from .layout import Indices, context_ends, glued, ranges
 from .lessons import Lesson
 from .targets import targets_of
 
@@ -46,7 +46,7 @@ class Batch(NamedTuple):
 class Course:
     def __init__(self, lessons: Sequence[Lesson]) -> None:
         words = split_words([lesson.utterance.text for lesson in lessons])
-        contexts = split_contexts([lesson.utterance.context for lesson in lessons])
+        contexts = split_words(context_ends(lesson.utterance.context for lesson in lessons))
         ids: dict[str, int] = {}
         self.words, self._context_words = (
             np.array([ids.setdefault(word, len(ids)) for word in split.strings], np.int64)

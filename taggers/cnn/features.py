@@ -4,7 +4,9 @@ Saved models depend on every detail here. A change needs a new model format vers
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from operator import itemgetter
 from zlib import crc32
 
 import numpy as np
@@ -43,17 +45,30 @@ _SHAPES = _Shapes()
 
 def hashed_features(words: Sequence[str]) -> NDArray[np.int64]:
     """The buckets of each word's shape, spelling and character n-grams. 0 pads a row."""
-    rows = []
+    features: list[str] = []
+    counts = []
     for word in map(_clean, words):
-        shape = word.translate(_SHAPES)
         marked = f"<{word.lower()}>"
-        features = [f"s {shape[:12]}", "r " + _REPEAT.sub(_first, shape), f"w {marked}"]
-        if len(word) > 2:
-            features += marked[:3], marked[:5], marked[-3:], marked[-4:], marked[-5:]
-            features += [marked[at : at + 3] for at in range(1, min(len(word) - 1, _TRIGRAMS + 1))]
-        row = [crc32(feature.encode()) % (BUCKETS - 1) + 1 for feature in features]
-        rows.append(row + [0] * (FEATURES - len(row)))
-    return np.array(rows, np.int64).reshape(-1, FEATURES)
+        grams = _grams(len(word))(marked) if len(word) > 2 else ()
+        features += *_shape_features(word.translate(_SHAPES)), f"w {marked}", *grams
+        counts.append(SHAPE_FEATURES + 1 + len(grams))
+    hashes = np.fromiter(map(crc32, map(str.encode, features)), np.int64, len(features))
+    rows = np.zeros((len(words), FEATURES), np.int64)
+    rows[np.arange(FEATURES) < np.array(counts)[:, None]] = hashes % (BUCKETS - 1) + 1
+    return rows
+
+
+@lru_cache(4096)
+def _shape_features(shape: str) -> tuple[str, str]:
+    return f"s {shape[:12]}", "r " + _REPEAT.sub(r"\1", shape)
+
+
+@cache
+def _grams(length: int) -> Callable[[str], tuple[str, ...]]:
+    """Cuts the affixes and trigrams from a marked word of this length."""
+    affixes = slice(3), slice(5), slice(-3, None), slice(-4, None), slice(-5, None)
+    trigrams = (slice(at, at + 3) for at in range(1, min(length - 1, _TRIGRAMS + 1)))
+    return itemgetter(*affixes, *trigrams)
 
 
 def word_pieces(words: Sequence[str], tokenizer: Tokenizer) -> NDArray[np.int64]:
@@ -88,7 +103,3 @@ def _clean(word: str) -> str:
         return word
     word = word.encode(errors="replace").decode()
     return _DIGIT.sub("0", word) if len(word) > 4 or _NUMBER.search(word) else word
-
-
-def _first(match: re.Match[str]) -> str:
-    return match[1]

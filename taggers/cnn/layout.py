@@ -3,12 +3,12 @@
 Row 0 of every array of words is the edge, which is all that a word sees beyond its own turn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...corpus.words import Words, split_words
+from ...corpus.words import NumberedWords, Words
 
 Indices = NDArray[np.int64]
 
@@ -18,6 +18,7 @@ BEFORE_POOLING = ((-1, 0, 1), (-3, 0, 3))
 """For each convolution that precedes the turn's vector, the neighbours that it reads."""
 AFTER_POOLING = ((-2, -1, 0, 1),)
 WINDOWS = BEFORE_POOLING + AFTER_POOLING
+_REACH = max(abs(offset) for offsets in WINDOWS for offset in offsets)
 WORD_LIMIT = 4.0
 ACTIVATION_LIMIT = 8.0
 """Training clips to these, so that eight bits with a fixed scale hold every value."""
@@ -25,11 +26,11 @@ CONTEXT_CHARACTERS = 80
 """Of a system turn only the end is read, because that is where its question is."""
 
 
-def split_contexts(contexts: Sequence[str]) -> Words:
-    return split_words([context.rstrip()[-CONTEXT_CHARACTERS:] for context in contexts])
+def context_ends(contexts: Iterable[str]) -> list[str]:
+    return [context.rstrip()[-CONTEXT_CHARACTERS:] for context in contexts]
 
 
-def glued(words: Words) -> NDArray[np.bool_]:
+def glued(words: Words | NumberedWords) -> NDArray[np.bool_]:
     """Which words follow another with no space between."""
     found = np.zeros(len(words.starts), bool)
     found[1:] = words.starts[1:] == words.ends[:-1]
@@ -42,19 +43,23 @@ def ranges(starts: Indices, lengths: Indices) -> Indices:
     return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
 
 
-def windows(lengths: Indices) -> list[Indices]:
-    """For each convolution, the rows that each row reads."""
-    before = ranges(np.zeros_like(lengths), lengths)
-    after = np.repeat(lengths, lengths) - before - 1
-    rows = np.arange(1, len(before) + 1)
-    found = []
-    for offsets in WINDOWS:
-        window = np.zeros((len(rows) + 1, len(offsets)), np.int64)
-        for column, offset in enumerate(offsets):
-            room = before if offset < 0 else after
-            window[1:, column] = (rows + offset) * (room >= abs(offset))
-        found.append(window)
-    return found
+def windows(lengths: Indices, summaries: bool = False) -> list[Indices]:
+    """For each convolution, the rows that each row reads.
+
+    With `summaries`, a row for each turn follows the words, and is read last after the pooling.
+    """
+    turns = np.append(0, np.repeat(np.arange(len(lengths)), lengths))
+    rows = np.arange(len(turns))
+    # On a line with a gap of edges around each turn, a neighbour is always so many places away.
+    places = rows + _REACH * (turns + 1)
+    places[0] = 0
+    line = np.zeros(places[-1] + 2 * _REACH + 1, np.int64)
+    line[places + _REACH] = rows
+    read = {offset: line[_REACH + offset :].take(places) for offset in set().union(*WINDOWS)}
+    columns = [[read[offset] for offset in offsets] for offsets in WINDOWS]
+    if summaries:
+        columns[len(BEFORE_POOLING)].append(len(rows) + turns)
+    return [np.stack(own, 1) for own in columns]
 
 
 def padded(values: Indices, lengths: Indices, fill: Indices | int = 0) -> Indices:

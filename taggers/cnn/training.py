@@ -13,7 +13,7 @@ from torch.optim.adam import adam
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress
-from .. import pretrained
+from .. import devices, pretrained
 from .course import SHAPE_ONLY, WHOLE, Batch, Course
 from .features import mean_of_pieces, word_pieces
 from .graph import build_graph
@@ -40,7 +40,7 @@ def train(lessons: Sequence[Lesson], settings: TaggerSettings, progress: Progres
     if not lessons or not len((course := Course(lessons)).words):
         raise SlotsmithError("There is no labelled turn with any text to train the tagger on.")
     size, steps = _plan(len(course.words), settings.effort)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = torch.device(devices.gpu() or "cpu")
     with _repeatable(settings.seed, device):
         trainer = _Trainer(course, size, device)
         batches = course.batches(size - 1, np.random.default_rng(settings.seed))

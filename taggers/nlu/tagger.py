@@ -12,9 +12,9 @@ import torch
 
 from ...corpus.records import Utterance
 from ...corpus.schema import Key
-from ...corpus.words import Words
+from ...corpus.words import NumberedWords, Words
 from ..cnn.decoding import Mentions, Probabilities, decode_tags
-from ..cnn.tagger import Predictions, Predictor
+from ..cnn.predictor import Predictions, Predictor
 from ..multilingual.encoder import Body
 from .files import as_arrays, as_tensors, packed, unpacked
 from .network import Turns, Weights, logits
@@ -45,23 +45,11 @@ class NluTagger(Predictor):
         return Reading(words, *read_off(self.weights, turns))
 
     def predict(
-        self, utterances: Sequence[tuple[str, str]], words: Words | None = None
+        self, utterances: Sequence[tuple[str, str]], words: NumberedWords | None = None
     ) -> Predictions:
-        asked = [Utterance(*utterance) for utterance in utterances]
-        words, chances, (firsts, lasts, slots, confidences) = self.read(asked)
-        intents, sureness = np.full(len(asked), -1), np.zeros(len(asked))
-        if self.intents:
-            worded = np.diff(words.bounds) > 0
-            intents[worded], sureness[worded] = chances[worded].argmax(1), chances[worded].max(1)
-        return Predictions(
-            np.searchsorted(firsts, words.bounds),
-            words.starts[firsts],
-            words.ends[lasts],
-            slots,
-            confidences.astype(np.float64).round(4),
-            intents,
-            sureness.round(4),
-        )
+        own_words, chances, mentions = self.read([Utterance(*pair) for pair in utterances])
+        intents = (chances.argmax(1), chances.max(1)) if self.intents else None
+        return Predictions.of(own_words, mentions, intents)
 
     def _packed(self) -> bytes:
         description = {"slots": self.slots, "intents": self.intents, "language": self.language}

@@ -8,7 +8,6 @@ import typer
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.readers import ReadOptions
-from ...corpus.writers import WriteOptions
 from .options import (
     PROJECT,
     Files,
@@ -88,25 +87,17 @@ def label(
 
     Example: slotsmith label new-chats.csv -p support -o labelled.jsonl
     """
-    if model == "dialogue":
-        if workers or scheduler or unsure or send_unsure:
-            raise SlotsmithError(
-                "--model dialogue labels in one process, without --workers, --scheduler, "
-                "--unsure and --send-unsure."
-            )
-        with shown_progress() as progress:
-            tracker = _dialogue_labeller(project, model_dir)
-            write = WriteOptions(format, min_confidence=min_confidence)
-            lines = tracker.label_files(files, output, read, write, progress)
-        say(lines, output)
-        return
     from ...pipeline.batch import BatchOptions, label_files
 
     if send_unsure:
         if project is None:
             raise SlotsmithError("--send-unsure needs a project to send to: -p DIR.")
         open_project(project).close()  # Fail before the work, not after it.
-    labeller = _labeller(project, model_dir, model)
+    labeller = (
+        _dialogue_labeller(project, model_dir)
+        if model == "dialogue"
+        else _labeller(project, model_dir, model)
+    )
     with TemporaryDirectory() as scratch, shown_progress() as progress:
         unsure = unsure or (Path(scratch, "unsure.jsonl") if send_unsure else None)
         options = BatchOptions(format, workers, scheduler, unsure_below, unsure, min_confidence)

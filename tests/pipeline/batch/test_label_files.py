@@ -161,7 +161,7 @@ model.label_files({str(large_log)!r}, {str(output)!r}, None, BatchOptions(worker
                 label_files(labeller, large_log, output)
         finally:
             run.send_signal(signal.SIGKILL)
-    assert len(workers) == 2
+    assert len(workers) == 1
     _, alive = psutil.wait_procs(workers, timeout=3)
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
     assert not output.exists()
@@ -218,7 +218,6 @@ def test_a_lost_worker_is_reported(labeller, large_log, tmp_path):
         ("log.jsonl", "out.what", "Cannot tell the format"),
         ("log.jsonl", "empty.jsonl/out.jsonl", "Cannot write"),
         ("absent.jsonl", "out.jsonl", "no such file"),
-        ("empty.jsonl", "out.jsonl", "no user turn"),
     ],
 )
 def test_refusals_leave_nothing_behind(labeller, small_log, tmp_path, source, output, message):

@@ -1,0 +1,122 @@
+"""What the resolver says of a tagger's predictions, worked out for a whole batch.
+
+Its answer on a mention hangs on the key and the value alone, so it is asked once for each pair.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..corpus.decisions import Knowledge
+from ..corpus.records import Labelling, Source, Span, value_of
+from ..corpus.schema import Key
+from ..corpus.values import ValueMatcher
+from ..corpus.words import NumberedWords
+from ..taggers.cnn.layout import Indices
+from ..taggers.cnn.predictor import Predictions
+from .resolve import Resolver
+
+_TURN = 1 << 32
+"""With so much added for each turn before, offsets rise through the whole batch."""
+_BY_RULE = -1
+
+
+class Columns(NamedTuple):
+    """Labellings without the cost of records. Turn `i` owns spans `bounds[i]:bounds[i + 1]`."""
+
+    bounds: list[int]
+    spans: tuple[list, ...]
+    """A list for each field of `Span`."""
+    intents: tuple[list, ...]
+    """A list for each field of `Labelling` that follows its spans."""
+
+
+class _Mentions(NamedTuple):
+    starts: Indices
+    ends: Indices
+    slots: Indices
+    confidences: NDArray[np.float64]
+
+    def at(self, places: NDArray) -> "_Mentions":
+        return _Mentions._make(column[places] for column in self)
+
+
+class BatchResolver:
+    """Keys go in, and names come out."""
+
+    def __init__(self, knowledge: Knowledge, slots: Sequence[Key], intents: Sequence[Key]) -> None:
+        self._resolver, self._slots = Resolver(knowledge), slots
+        named = knowledge.clusters | knowledge.labels
+        self._names = {key: each.name for key, each in named.items()}
+        ruled = [value for value, slot in knowledge.rules.items() if slot]
+        self._rules = ValueMatcher(ruled) if ruled else None
+        pairs = *knowledge.exceptions, *knowledge.synonyms
+        self._decided_values = {*knowledge.rules, *(value for _, value in pairs)}
+        self._outcome = lru_cache(100_000)(self._outcome_alone)
+        # The last rows are those of -1: a rule's match, and a turn without an intent.
+        outcomes = [self._outcome(slot, "") for slot in [*range(len(slots)), _BY_RULE]]
+        self._usual_outcomes = np.array(outcomes, object)
+        self._intents = np.array([*map(self._intent_alone, intents), (None, None)], object)
+
+    def name(self, key: Key) -> str:
+        return self._names.get(key, key)
+
+    def resolve(self, texts: Sequence[str], words: NumberedWords, found: Predictions) -> Columns:
+        origins = np.arange(len(texts) + 1) * _TURN
+        own = np.repeat(origins[:-1], np.diff(found.bounds))
+        mentions = _Mentions(own + found.starts, own + found.ends, found.slots, found.confidences)
+        if self._rules and (matches := self._rules.find_all(texts, words)):
+            turns, starts, ends = map(np.array, list(zip(*matches, strict=True))[:3])
+            mentions = _with_rules(mentions, origins[turns] + starts, origins[turns] + ends)
+        outcomes = self._outcomes(texts, mentions)
+        kept = outcomes[:, 1].astype(bool)
+        starts, ends, _, confidences = mentions.at(kept)
+        slots, sources, values = outcomes[kept].T.tolist()
+        offsets = (starts % _TURN).tolist(), (ends % _TURN).tolist()
+        intents, intent_sources = self._intents[found.intents].T
+        sureness = np.where(intent_sources.astype(bool), found.intent_confidences, np.array(None))
+        return Columns(
+            np.searchsorted(starts, origins).tolist(),
+            (*offsets, slots, confidences.tolist(), sources, values),
+            (intents.tolist(), sureness.tolist(), intent_sources.tolist()),
+        )
+
+    def _outcomes(self, texts: Sequence[str], mentions: _Mentions) -> NDArray[np.object_]:
+        outcomes = self._usual_outcomes[mentions.slots]
+        if decided := self._decided_values:
+            columns = *divmod(mentions.starts, _TURN), mentions.ends % _TURN
+            places = zip(*(column.tolist() for column in columns), strict=True)
+            values = [value_of(texts[turn][start:end]) for turn, start, end in places]
+            if rows := [row for row, value in enumerate(values) if value in decided]:
+                slots = mentions.slots[rows].tolist()
+                outcomes[rows] = list(map(self._outcome, slots, map(values.__getitem__, rows)))
+        return outcomes
+
+    def _outcome_alone(self, slot: int, value: str) -> tuple[str | None, Source | None, str | None]:
+        """A mention's name, source and canonical value. All are None if it is dropped."""
+        suggested = () if slot == _BY_RULE else (Span(0, len(value), self._slots[slot]),)
+        spans = self._resolver.resolve(value, Labelling(suggested)).spans
+        return (self.name(spans[0].slot), spans[0].source, spans[0].value) if spans else (None,) * 3
+
+    def _intent_alone(self, key: Key) -> tuple[str | None, Source | None]:
+        _, intent, _, source = self._resolver.resolve("", Labelling((), key))
+        return intent and self.name(intent), source
+
+
+def _with_rules(found: _Mentions, starts: Indices, ends: Indices) -> _Mentions:
+    """A rule's match replaces the mentions that it touches, unless it is only a part of one."""
+    ruled = _Mentions(starts, ends, np.full(len(starts), _BY_RULE), np.ones(len(starts)))
+    before = np.searchsorted(found.starts, starts, "right")
+    around_start, around_end = (
+        np.append(-1, found.starts)[before],
+        np.append(-1, found.ends)[before],
+    )
+    ruled = ruled.at((ends > around_end) | ((starts == around_start) & (ends == around_end)))
+    touching = np.searchsorted(ruled.starts, found.ends) - np.searchsorted(
+        ruled.ends, found.starts, "right"
+    )
+    both = _Mentions._make(map(np.concatenate, zip(found.at(touching == 0), ruled, strict=True)))
+    return both.at(both.starts.argsort(kind="stable"))
