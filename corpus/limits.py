@@ -4,6 +4,7 @@ MAX_TURN_CHARACTERS = 100_000
 MAX_NAME_CHARACTERS = 500
 """Of a dialogue id or a label."""
 MAX_DIALOGUE_TURNS = 100_000
+MAX_COLUMNS = 16_384
 MAX_RECORD_CHARACTERS = 32_000_000
 """Of one line, or one element of a JSON array."""
 MAX_NESTING = 100

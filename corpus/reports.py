@@ -45,7 +45,6 @@ class Notes:
 class FileRead:
     name: str
     format: str = ""
-    encoding: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     """For a table, the column that was used for each role."""
 

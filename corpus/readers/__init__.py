@@ -1,14 +1,15 @@
 """Logs and labelled corpora, in the shapes that other tools write, as streams of turns."""
 
 from ..reports import ReadReport
-from .options import COLUMN_ROLES, READ_FORMATS, ReadOptions
+from .labels import parse_turn
+from .options import COLUMN_ROLES, READ_FORMATS, USUAL_ENCODINGS, ReadOptions
 from .reading import Preview, preview, read_dialogues, read_turns
-from .rows import parse_turn
 from .sources import Origin
 
 __all__ = [
     "COLUMN_ROLES",
     "READ_FORMATS",
+    "USUAL_ENCODINGS",
     "Origin",
     "Preview",
     "ReadOptions",

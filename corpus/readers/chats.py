@@ -1,11 +1,12 @@
 """A dialogue as a list of messages: OpenAI's shape, ShareGPT's, and home-made ones like them."""
 
+from itertools import dropwhile
 from typing import Any
 
 from .fields import first_of, name_of, objects_of, text_of
 from .html_text import text_of_html
+from .labels import set_labels
 from .messages import Dialogue, Message
-from .rows import label_natively
 from .sources import BadRecordError, File
 from .speakers import given_side, plain, sides_of
 
@@ -19,6 +20,12 @@ def messages_key(record: dict[str, Any]) -> str | None:
     return next((key for key in _LISTS if isinstance(record.get(key), list)), None)
 
 
+def mixes_dialogues(record: dict[str, Any]) -> bool:
+    """Whether its messages name several dialogues, as the rows of a table do."""
+    items = [item for item in record[messages_key(record)] if isinstance(item, dict)]
+    return len({str(first_of(item, *_IDS[:-1]) or "") for item in items} - {""}) > 1
+
+
 def read_chat(file: File, place: str, record: dict[str, Any]) -> Dialogue:
     key = messages_key(record) or ""
     items = objects_of(record[key], key)
@@ -29,6 +36,9 @@ def read_chat(file: File, place: str, record: dict[str, Any]) -> Dialogue:
     )
     names = [_speaker(item, speakers) for item in items]
     sides = sides_of(file, filter(None, names))
+    # Where nobody else answers, a "system" that speaks after the user is the answering side.
+    later = dropwhile(lambda name: sides.get(name) != "user", names)
+    system_answers = any(sides.get(name) == "system" for name in later)
     messages = []
     for number, (item, name) in enumerate(zip(items, names, strict=True), 1):
         at = f"{place}, message {number}"
@@ -43,7 +53,8 @@ def read_chat(file: File, place: str, record: dict[str, Any]) -> Dialogue:
                 continue
         if side is None:
             raise BadRecordError(f"message {number} has no speaker (see --column speaker=NAME)")
-        if plain(name) == "system" and "speaker" not in item and not given_side(file, name):
+        is_prompt = plain(name) == "system" and "speaker" not in item and not system_answers
+        if is_prompt and not given_side(file, name):
             side = "prompt"
         if side != "user" and side != "system":
             file.leave_out(at, side)
@@ -51,7 +62,7 @@ def read_chat(file: File, place: str, record: dict[str, Any]) -> Dialogue:
         if not item.keys() & set(texts):
             raise BadRecordError(f"message {number} has no text (see --column text=NAME)")
         message = Message(at, side, _content(file, at, first_of(item, *texts)))
-        label_natively(message, item)
+        set_labels(message, item)
         messages.append(message)
     return Dialogue(place, name_of(first_of(record, *ids)), messages)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from .labels import holds_spans
 from .sources import File
 from .speakers import plain, usual_side
 
@@ -11,7 +12,8 @@ _NAMES = {
     "text": (
         "text",
         "utterance message content body messagetext messagebody messagecontent utterancetext msg "
-        "chatmessage plainbody sentence nachricht mensaje texto texte",
+        "chatmessage plainbody commentbody commenttext chattext sentence nachricht mensaje texto "
+        "texte",
         "comment transcript tweet",
     ),
     "speaker": (
@@ -26,7 +28,8 @@ _NAMES = {
         "dialogueid dialogid",
         "conversationid convid convoid chatid threadid dialogue dialog conversation",
         "sessionid ticketid callid contactid caseid interactionid transcriptid session ticket "
-        "thread chat conv conversationnumber ticketnumber",
+        "thread chat conv conversationnumber conversationno ticketnumber ticketno casenumber "
+        "chatnumber",
     ),
     "turn": (
         "turn",
@@ -65,15 +68,20 @@ def familiarity(file: File, cells: Iterable[str]) -> int:
     return len({plain(cell) for cell in cells if len(cell) < 100} & (_KNOWN | given))
 
 
+def is_text_name(name: str) -> bool:
+    return any(plain(name) in group for group in _GROUPS["text"])
+
+
 def names_text(file: File, cell: str) -> bool:
     given = [file.options.columns.get(role) for role in ("text", "user")]
-    return any(plain(cell) in group for group in _GROUPS["text"]) or cell in filter(None, given)
+    return is_text_name(cell) or cell in filter(None, given)
 
 
 def choose_columns(file: File, header: Sequence[str]) -> dict[str, str]:
     """The column for each role that the table has."""
     given = file.options.columns
     chosen = {role: _named(file, header, name) for role, name in given.items() if name}
+    file.summary.columns = chosen  # a preview shows those that were found before a refusal
 
     def find(role: str) -> None:
         if role in given:
@@ -92,10 +100,10 @@ def choose_columns(file: File, header: Sequence[str]) -> dict[str, str]:
 
     if "user" not in chosen:
         find("text")
-    if "text" in chosen:
-        find("speaker")
-    else:
+    if "text" not in chosen:
         find("user")
+    if "text" in chosen or "user" not in chosen:
+        find("speaker")
     if "speaker" not in chosen:
         find("system")
     # "Agent" or "customer" holds a person's name, unless the two face each other as texts.
@@ -103,38 +111,41 @@ def choose_columns(file: File, header: Sequence[str]) -> dict[str, str]:
         del chosen["system"]
     if "system" not in chosen and "user" not in given and _is_person(chosen.get("user", "")):
         del chosen["user"]
+    for role in ("dialogue", "turn", "time", *("intent", "spans") * file.options.labels):
+        find(role)
     if "text" not in chosen and "user" not in chosen:
         raise file.refusal(
             f"no text column was found. The columns are {_listed(header)}. "
-            "Choose one with --column text=NAME."
+            "Choose one with --column text=NAME. If those are no names, add a header row"
+            + (" or pass --input-format lines." if len(header) == 1 else ".")
         )
-    for role in ("dialogue", "turn", "time", *("intent", "spans") * file.options.labels):
-        find(role)
     return chosen
 
 
 def choose_by_values(
     file: File, chosen: Mapping[str, str], sample: Sequence[Mapping[str, Any]]
 ) -> dict[str, str]:
-    """The speakers under a vague name such as `type`, and an `id` that rows share."""
+    """Speakers and spans under a vague name such as `type`, and an `id` that rows share."""
     settled = {*chosen, *file.options.columns}
     found = {}
-    for name in sample[0] if sample else ():
+    for name in dict.fromkeys(name for row in sample for name in row):
         if name in chosen.values():
             continue
-        values = {str(row.get(name) or "")[:100] for row in sample} - {""}
-        if not settled & {"speaker", "system"} and set(map(usual_side, values)) >= {
-            "user",
-            "system",
-        }:
+        values = [str(row.get(name) or "")[:100] for row in sample]
+        if not settled & {"speaker", "system"} and _are_speakers(values):
             found["speaker"] = name
-        elif (
-            "dialogue" not in settled
-            and plain(name) == "id"
-            and 0 < len(values) < 0.7 * len(sample)
-        ):
-            found["dialogue"] = name
+        elif "dialogue" not in settled and plain(name) == "id":
+            if 0 < len(set(values) - {""}) < 0.7 * len(sample):
+                found["dialogue"] = name
+        elif "spans" not in settled and any(holds_spans(row.get(name)) for row in sample):
+            found["spans"] = name
     return found
+
+
+def _are_speakers(values: Sequence[str]) -> bool:
+    """Topics such as "support" and "contact" are not: most other topics name no side."""
+    sides = [usual_side(value) for value in values if value]
+    return {"user", "system"} <= set(sides) and sides.count(None) < 0.3 * len(sides)
 
 
 def _is_person(name: str) -> bool:

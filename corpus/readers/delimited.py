@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ..limits import MAX_RECORD_CHARACTERS
+from ..limits import MAX_COLUMNS, MAX_RECORD_CHARACTERS
 from ..spreadsheet import CSV_COLUMNS, unguard
 from .columns import familiarity, names_text
 from .gathering import Row
@@ -89,7 +89,8 @@ def read_grid(file: File, cells: Cells) -> Iterator[Dialogue]:
     titles = list(top[start][1])
     header = ["" if cell is None else str(cell).strip() for cell in titles]
     ours = set(CSV_COLUMNS) <= set(header)
-    width = len(header)
+    if (width := len(header)) > MAX_COLUMNS:
+        raise file.refusal(f"{width:,} columns are over the limit of {MAX_COLUMNS:,}.")
 
     def rows() -> Iterator[Row]:
         for place, row in islice(cells(), start + 1, None):

@@ -10,10 +10,12 @@ from zipfile import ZipFile
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
+from ..errors import SlotsmithError
+from ..limits import unpacked_limit
 from .columns import familiarity, names_text
 from .delimited import TITLE_ROWS, read_grid
 from .messages import Dialogue
-from .sources import File, check_archive
+from .sources import File, check_archive, too_large
 
 Grid = list[tuple[str, Sequence[Any]]]
 _EXCEL_ROWS = 1_048_576
@@ -25,6 +27,8 @@ def read(file: File) -> Iterator[Dialogue]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which we do not read
             sheets = _sheets(file)
+    except SlotsmithError:
+        raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         raise file.refusal(f"this is not a readable Excel workbook ({error}).") from error
     wanted = file.options.sheet
@@ -44,12 +48,16 @@ def _sheets(file: File) -> dict[str, Grid | None]:
     book = load_workbook(file.binary(), read_only=True, data_only=True)
     wanted = file.options.sheet
     sheets: dict[str, Grid | None] = dict.fromkeys(book.sheetnames)
+    cells = 0
     for sheet in book.worksheets:
         if sheet.title == wanted or (wanted is None and sheet.sheet_state == "visible"):
             sheet.reset_dimensions()  # some writers declare a wrong size
             grid = sheets[sheet.title] = []
             for number, row in zip(range(1, _EXCEL_ROWS + 1), sheet.values, strict=False):
-                if any(cell is not None for cell in row):
+                # A few bytes name a cell far to the right, and the row is filled up to it.
+                if (cells := cells + len(row)) > unpacked_limit(file.size):
+                    raise too_large(file.name, file.size)
+                if row.count(None) < len(row):
                     grid.append((f"sheet {sheet.title}, row {number}", list(map(_plain, row))))
     return sheets
 
@@ -57,7 +65,10 @@ def _sheets(file: File) -> dict[str, Grid | None]:
 def _plain(cell: Any) -> Any:
     if isinstance(cell, str):
         return unescape(cell)
-    return str(cell) if isinstance(cell, date | time | timedelta) else cell
+    # Excel turns a typed "4 March" or "10:30" into a moment, which is not shown to the second.
+    if isinstance(cell, date):
+        return str(cell).removesuffix(" 00:00:00")
+    return str(cell).removesuffix(":00") if isinstance(cell, time | timedelta) else cell
 
 
 def _holds_turns(file: File, grid: Grid) -> bool:

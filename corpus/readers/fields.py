@@ -1,6 +1,7 @@
 """Texts, names, numbers and spans, from values that other programs typed loosely."""
 
 import ast
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,9 @@ from ..limits import MAX_NAME_CHARACTERS, MAX_TURN_CHARACTERS
 from ..records import SOURCES, Source, Span
 from .messages import UNSTORABLE, Message
 from .sources import BadRecordError
+
+_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
+_WHOLE = re.compile(r"(\d+)\.0")
 
 
 def text_of(value: Any) -> str:
@@ -35,7 +39,19 @@ def name_of(value: Any) -> str | None:
             f"the id or label {name[:30]!r}... is over the limit of "
             f"{MAX_NAME_CHARACTERS} characters"
         )
-    return (name if name.isprintable() else UNSTORABLE.sub("\ufffd", name)) or None
+    return (name if name.isprintable() else storable(name)) or None
+
+
+def id_of(value: Any) -> str | None:
+    """An id from a table, which a spreadsheet or pandas may have taken for a number."""
+    name = name_of(value)
+    if name is None or ("." not in name and "+" not in name and type(value) is not float):
+        return name
+    if _ROUNDED.fullmatch(name) or (type(value) is float and abs(value) >= 1e15):
+        raise BadRecordError(
+            f"the id {value} has lost digits, as it was saved as a number and not as text"
+        )
+    return whole[1] if (whole := _WHOLE.fullmatch(name)) else name
 
 
 def first_of(record: Mapping[str, Any], *keys: str) -> Any:
@@ -97,9 +113,11 @@ def set_intent(message: Message, name: Any, confidence: Any = None, source: Any 
     if isinstance(name, list):
         name = "+".join(filter(None, map(name_of, name)))
     if intent := name_of(name):
-        message.intent = intent
-        message.intent_confidence = confidence_of(confidence)
-        message.intent_source = source_of(source)
+        message.labels.update(
+            intent=intent,
+            intent_confidence=confidence_of(confidence),
+            intent_source=source_of(source),
+        )
 
 
 def set_spans(message: Message, items: Any, source: Source = "imported") -> None:
@@ -120,7 +138,7 @@ def set_spans(message: Message, items: Any, source: Source = "imported") -> None
     else:
         if len(spans) > 1:
             spans = sorted(dict.fromkeys(spans), key=lambda span: (span.start, span.end))
-        message.spans = tuple(spans)
+        message.labels["spans"] = tuple(spans)
 
 
 def _span(item: Any, text: str, source: Source) -> Span:
@@ -133,7 +151,7 @@ def _span(item: Any, text: str, source: Source) -> Span:
     slot = name_of(slot[0] if type(slot) is list and slot else slot)
     start, end = get("start"), get("end")
     if type(start) is not int or type(end) is not int:
-        start, end = _offset(start), _offset(end)
+        start, end = (_offset(first_of(item, key, f"{key}_offset")) for key in ("start", "end"))
     if slot is None or start is None or end is None:
         raise BadRecordError(f"{str(item)[:80]} lacks a start, an end or a slot")
     if not 0 <= start < end <= len(text):

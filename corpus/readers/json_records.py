@@ -10,7 +10,7 @@ import orjson
 from ..limits import MAX_RECORD_CHARACTERS
 from .gathering import Row
 from .messages import Dialogue
-from .shapes import read_records
+from .shapes import read_records, records_within
 from .sources import TOO_DEEP, BadRecordError, File
 
 _TWO_LINES = re.compile(r"^\{.*\}[ \t\r]*\n\s*\{", re.MULTILINE)
@@ -94,7 +94,10 @@ def _unwrap(cursor: "_Cursor") -> Iterator[Row]:
         else:
             record[key] = value
     if not wrapper:
-        yield place, record
+        inner = records_within(record)
+        yield from ((f"record {number}", row) for number, row in enumerate(inner, 1))
+        if not inner:
+            yield place, record
 
 
 def _is_message(record: dict[str, Any]) -> bool:

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from ..identity import content_id
 from ..limits import MAX_DIALOGUE_TURNS, MAX_TURN_CHARACTERS
-from ..records import Source, Span, Speaker, Turn
+from ..records import Speaker, Turn
 from .sources import File
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -21,34 +21,14 @@ class Message:
     speaker: Speaker
     text: str
     turn: int | None = None
-    intent: str | None = None
-    intent_confidence: float | None = None
-    intent_source: Source | None = None
-    spans: tuple[Span, ...] | None = None
-    acts: tuple[str, ...] | None = None
-    state: Mapping[str, str] | None = None
-    acts_source: Source | None = None
-    state_source: Source | None = None
+    labels: dict[str, Any] = field(default_factory=dict)
+    """By the names of `Turn`'s fields."""
     misfit: str = ""
     """Why the file's spans were not kept."""
 
-    def as_turn(self, dialogue_id: str, number: int, labels: bool = True) -> Turn:
-        if not labels:
-            return Turn(dialogue_id, number, self.speaker, self.text)
-        return Turn(
-            dialogue_id,
-            number,
-            self.speaker,
-            self.text,
-            self.intent,
-            self.intent_confidence,
-            self.intent_source,
-            self.spans,
-            self.acts,
-            self.state,
-            self.acts_source,
-            self.state_source,
-        )
+    def as_turn(self, dialogue_id: str, number: int, labelled: bool = True) -> Turn:
+        labels = self.labels if labelled else {}
+        return Turn(dialogue_id, number, self.speaker, self.text, **labels)
 
 
 class Dialogue(NamedTuple):

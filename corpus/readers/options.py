@@ -8,6 +8,15 @@ from ..errors import SlotsmithError
 READ_FORMATS = ("json", "csv", "excel", "parquet", "transcript", "lines", "rasa", "spacy", "conll")
 COLUMN_ROLES = ("text", "speaker", "dialogue", "turn", "time", "intent", "spans", "user", "system")
 """`user` and `system` hold the two texts of a table that has a whole exchange in each row."""
+USUAL_ENCODINGS = {
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1254": "Turkish",
+    "cp932": "Japanese",
+    "gb18030": "Chinese",
+    "cp949": "Korean",
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from .delimited import is_table
 from .messages import turns_of
 from .options import ReadOptions
 from .sources import File, Origin, open_files, refusing_damage
+from .transcripts import is_transcript
 
 # Imported on demand, since some need large libraries.
 _MODULES = {
@@ -33,6 +34,18 @@ _BY_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv"), "csv"),
     **dict.fromkeys((".yml", ".yaml"), "rasa"),
     **dict.fromkeys((".conll", ".bio", ".iob"), "conll"),
+}
+# By their first bytes. The text among them would else pass for one utterance a line.
+_UNREAD = {
+    rb"\xd0\xcf\x11\xe0": "this is an old or protected Office file. Save it as .xlsx or CSV.",
+    rb"PK.{28}mimetype": "this is an OpenDocument file. Save it as .xlsx, CSV or plain text.",
+    rb"%PDF|\{\\rtf|\x89PNG|\xff\xd8\xff": "this is a document or a picture, not a text file.",
+    rb"(\xef\xbb\xbf)?\s*(<\?xml|<!doctype|<html|WEBVTT\b)": (
+        "XML, HTML and subtitles are not read. Save it as CSV, JSON or a plain transcript."
+    ),
+    rb"\x1f\x8b|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|.{257}ustar(\x00|  \x00)": (
+        "this archive is of a kind that is not read, or inside another. Unpack it first."
+    ),
 }
 _JSON = re.compile(r'\s*(\[\s*)*\{\s*"')
 _RASA = re.compile(r"^nlu:\s*$", re.MULTILINE)
@@ -105,22 +118,20 @@ def read_file(file: File) -> Generator[list[Turn], None, None]:
             yield from turns_of(file, reader.read(file))
     if file.report.dialogues == before:
         file.leave_out("", "file without turns")
-    elif not file.options.encoding and not (file.summary.encoding or "utf").startswith("utf"):
-        advice = f"read as {file.summary.encoding}; pass --encoding if letters look wrong"
-        file.warn("", "encoding guessed", advice)
 
 
 def _recognise(file: File) -> str:
-    start = file.binary().read(4)
-    if start == b"PAR1":
+    start = file.binary().read(512)
+    if start.startswith(b"PAR1"):
         return "parquet"
-    if start == b"PK\x03\x04":
+    for pattern, problem in _UNREAD.items():
+        if re.match(pattern, start, re.DOTALL | re.IGNORECASE):
+            raise file.refusal(problem)
+    if start.startswith(b"PK\x03\x04"):
         return "excel"
-    if start == b"\xd0\xcf\x11\xe0":
-        raise file.refusal("this is an old or protected Office file. Save it as .xlsx or CSV.")
-    if start[:2] == b"x\x9c" or file.suffix == ".spacy":
+    if start.startswith(b"x\x9c") or file.suffix == ".spacy":
         return "spacy"
-    if start == b"%PDF" or len(_CONTROLS.findall(file.head)) > 2 + len(file.head) // 50:
+    if len(_CONTROLS.findall(file.head)) > 2 + len(file.head) // 50:
         raise file.refusal("this is not a text file. If it is one, name its --encoding.")
     if _JSON.match(file.head):
         return "json"
@@ -133,6 +144,7 @@ def _recognise(file: File) -> str:
         return "conll"
     if is_table(file) or file.options.columns:
         return "csv"
-    from .transcripts import is_transcript
-
-    return "transcript" if is_transcript(file) else "lines"
+    if is_transcript(file):
+        return "transcript"
+    # Columns under unknown names, or none, are still no utterances.
+    return "csv" if len(lines) > 1 and all("\t" in line.strip() for line in lines) else "lines"

@@ -5,23 +5,11 @@ from dataclasses import replace
 from itertools import islice, pairwise
 from typing import Any
 
-import orjson
-
-from ..errors import SlotsmithError
-from ..records import Speaker, Turn
+from ..records import Speaker
 from .columns import choose_by_values, choose_columns
-from .fields import (
-    name_of,
-    number_of,
-    objects_of,
-    set_intent,
-    set_spans,
-    source_of,
-    storable,
-    structure_of,
-    text_of,
-)
+from .fields import id_of, name_of, number_of, text_of
 from .gathering import Row, by_time, gather
+from .labels import LABEL_COLUMNS, set_labels
 from .messages import Dialogue, Message, check_length
 from .sources import BadRecordError, File
 from .speakers import Side, plain, sides_of
@@ -31,7 +19,6 @@ Rows = Callable[[], Iterator[Row]]
 """Starts a pass over a file. A record that cannot be parsed comes as a `BadRecordError`."""
 
 _NATIVE = {"dialogue": "dialogue_id", "turn": "turn", "speaker": "speaker", "text": "text"}
-_NATIVE_LABELS = {"intent": "intent", "spans": "spans"}
 _USER_FLAGS = ("inbound", "iscustomer", "isuser", "fromcustomer")
 _SYSTEM_FLAGS = ("isagent", "isbot")
 _PRIVATE_FLAGS = {"public": False, "ispublic": False, "private": True, "isprivate": True}
@@ -40,21 +27,6 @@ _TRUTHS = dict.fromkeys(("true", "1", "1.0", "yes", "y", "t", "wahr", "vrai"), T
 _TRUTHS |= dict.fromkeys(("false", "0", "0.0", "no", "n", "f", "falsch", "faux"), False)
 _SAMPLE_ROWS = 200
 _MAX_TURN_NUMBER = 2**30
-
-
-def parse_turn(line: str | bytes) -> Turn:
-    """One line of the native format, without the checks that need a whole dialogue."""
-    try:
-        row = orjson.loads(line)
-        if row["speaker"] not in ("user", "system"):
-            raise BadRecordError(f"the speaker is {row['speaker']!r}")
-        message = Message("", row["speaker"], text_of(row["text"]))
-        _label(message, row, _NATIVE_LABELS)
-        if message.misfit:
-            raise BadRecordError(message.misfit)
-        return message.as_turn(text_of(row["dialogue_id"]), int(row["turn"]))
-    except (BadRecordError, ValueError, KeyError, TypeError) as error:
-        raise SlotsmithError(f"Not a turn in the native format: {error}.") from error
 
 
 def truth_of(value: Any) -> bool | None:
@@ -92,7 +64,7 @@ class _Table:
         if _NATIVE.items() <= chosen.items() and file.summary.format == "json":
             file.summary.format = "native"
         # A label that first occurs deep in a JSON file is a label all the same.
-        self.columns = {role: role for role in _NATIVE_LABELS if role not in file.options.columns}
+        self.columns = {role: role for role in LABEL_COLUMNS if role not in file.options.columns}
         self.columns |= chosen
         dates = [name for name in header if plain(name) == "date" and name != chosen.get("time")]
         self.date = dates[0] if dates and plain(chosen.get("time", "")) == "time" else None
@@ -100,6 +72,7 @@ class _Table:
             (name, _PRIVATE_FLAGS[plain(name)]) for name in header if plain(name) in _PRIVATE_FLAGS
         ]
         self.text = self.columns.get("text") or self.columns["user"]
+        self.id_of = name_of if "intent_source" in header else id_of  # our own ids are exact
         self.sides: dict[str, Side] = {}
         self.has_sides = bool(chosen.keys() & {"speaker", "system"})
         self.may_hold_transcripts = not chosen.keys() & {"speaker", "system", "turn", "spans"}
@@ -127,7 +100,7 @@ class _Table:
             try:
                 names[text_of(row.get(speaker))] = None
                 if (key := row.get(dialogue)) != last:
-                    last, mark = key, hash(name_of(key))
+                    last, mark = key, hash(self.id_of(key))
                     together = together and mark not in seen
                     seen.add(mark)
             except BadRecordError:
@@ -148,7 +121,7 @@ class _Table:
         column = self.columns["dialogue"]
         for row in sound(self.file, self.rows()):
             try:
-                if key := name_of(row[1].get(column)):
+                if key := self.id_of(row[1].get(column)):
                     yield key, row
                 elif text_of(row[1].get(self.text)).strip():
                     raise BadRecordError(f"{column!r} is empty, so the turn has no dialogue")
@@ -215,7 +188,7 @@ class _Table:
             raise BadRecordError(f"{self.text!r} is missing")
         message = Message(place, side, text_of(row[self.text]), number)
         if self.file.options.labels:
-            _label(message, row, self.columns)
+            set_labels(message, row, self.columns)
         return message
 
     def _ordered(self, rows: list[Row]) -> tuple[list[Row], Sequence[int | None]]:
@@ -230,9 +203,8 @@ class _Table:
             if "time" not in self.columns and any(number is not None for number in numbers):
                 for (place, row), number in zip(rows, numbers, strict=True):
                     if number is None:
-                        self.file.bad(
-                            place, f"{column!r} is {str(row.get(column))[:40]!r}, no number"
-                        )
+                        shown = str(row.get(column) or "")[:40]
+                        self.file.bad(place, f"{column!r} is {shown!r}, not a number")
                 pairs = [pair for pair in zip(rows, numbers, strict=True) if pair[1] is not None]
                 return self._by_number([row for row, _ in pairs], [number for _, number in pairs])
             if len(rows) > 1 and "time" not in self.columns:
@@ -240,7 +212,7 @@ class _Table:
                 self.file.warn(rows[numbers.index(None)][0], reason)
         if column := self.columns.get("time"):
             times = [row.get(column) for _, row in rows]
-            if self.date:  # Excel's dates end in a midnight of their own
+            if self.date:  # a date may end in a midnight of its own
                 days = [str(row.get(self.date)).removesuffix(" 00:00:00") for _, row in rows]
                 times = [f"{day} {time}" for day, time in zip(days, times, strict=True)]
             rows = by_time(self.file, rows, times)
@@ -273,46 +245,5 @@ def read_examples(file: File, rows: Rows) -> Iterator[Dialogue]:
         return
     file.options = replace(file.options, columns={})
     ids = [key for key in ("dialogue_id", "turn") if first.get("dialogue_id") is not None]
-    yield from _Table(file, ["text", "intent", "spans", *ids], rows).dialogues()
+    yield from _Table(file, ["text", "intent", "intent_source", "spans", *ids], rows).dialogues()
     file.summary.columns = {}
-
-
-def label_natively(message: Message, row: Mapping[str, Any]) -> None:
-    _label(message, row, _NATIVE_LABELS)
-
-
-def _label(message: Message, row: Mapping[Any, Any], columns: Mapping[str, str]) -> None:
-    get = row.get
-    intent, spans = get(columns.get("intent")), get(columns.get("spans"))
-    if type(intent) is list and (not intent or isinstance(intent[0], list | dict)):
-        intent, spans = None, intent  # doccano keeps spans under "label"
-    if type(intent) is dict:  # the shape of a model's parse
-        set_intent(message, intent.get("name"), intent.get("confidence"), "model")
-    elif intent is not None:
-        set_intent(message, intent, get("intent_confidence"), get("intent_source"))
-    if spans is not None and (spans := structure_of(spans)) is not None:
-        set_spans(message, spans, "model" if type(intent) is dict else "imported")
-    if "spans" not in row and not ("dialogue_id" in row and "turn" in row):
-        return  # elsewhere "state" may be a ticket's status or part of an address
-    if (acts := get("acts")) is not None and isinstance(acts := _if_structure(acts), list):
-        message.acts = tuple(map(storable, acts))
-        message.acts_source = source_of(source) if (source := get("acts_source")) else None
-    if (state := get("state")) is not None and isinstance(state := _state(state), dict):
-        message.state_source = source_of(source) if (source := get("state_source")) else None
-        message.state = {
-            storable(slot): storable(value) for slot, value in state.items() if value is not None
-        }
-
-
-def _state(value: Any) -> Any:
-    """Parquet holds a state as a list of slots with their values."""
-    state = _if_structure(value)
-    if isinstance(state, list):
-        return {
-            storable(pair.get("slot")): pair.get("value") for pair in objects_of(state, "state")
-        }
-    return state
-
-
-def _if_structure(value: Any) -> Any:
-    return None if type(value) is str and value[:1] not in "[{" else structure_of(value)

@@ -48,11 +48,11 @@ def _label(file: File, message: Message, frames: list[Record]) -> None:
         for action in objects_of(frame.get("actions"), "actions")
         for slot in [name_of(action.get("slot"))]
     ]
-    message.acts = tuple(dict.fromkeys(acts)) or None
+    message.labels["acts"] = tuple(dict.fromkeys(acts)) or None
     if states := [object_of(frame["state"], "state") for frame in frames if frame.get("state")]:
         intents = dict.fromkeys(name_of(state.get("active_intent")) for state in states)
         set_intent(message, [intent for intent in intents if intent != "NONE"])
-        message.state = {
+        message.labels["state"] = {
             storable(slot): storable(values[0] if isinstance(values, list) else values)
             for state in states
             for slot, values in object_of(state.get("slot_values"), "slot_values").items()

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from . import chats, helpdesks, label_studio, schema_guided, trackers, twitter
+from .columns import is_text_name
 from .messages import Dialogue
 from .rows import Rows, read_examples, read_rows, sound
 from .sources import BadRecordError, File
@@ -52,6 +53,28 @@ def read_table(file: File, header: Sequence[str], rows: Rows) -> Iterator[Dialog
             file.summary.format = "rasa-events"
             return trackers.read_events(file, rows)
     return read_rows(file, header, rows)
+
+
+def records_within(record: Record, depth: int = 3) -> list[Any]:
+    """The dialogues or rows in a document that is not itself one, whatever it calls them."""
+    if key := chats.messages_key(record):
+        return record[key] if chats.mixes_dialogues(record) else []
+    if not depth or _is_log(record) or label_studio.is_task(record):
+        return []
+    columns = [value for value in record.values() if isinstance(value, dict)]
+    is_frame = len(columns) == len(record) and any(map(is_text_name, record))
+    if is_frame and all(map(str.isdecimal, columns[0])):  # as pandas saves one, column by column
+        return [{name: record[name].get(row) for name in record} for row in columns[0]]
+    found = [row for value in columns for row in records_within(value, depth - 1)]
+    for value in record.values():
+        if isinstance(value, list) and value and isinstance(value[0], dict) and _is_log(value[0]):
+            found += value
+    return found
+
+
+def _is_log(record: Record) -> bool:
+    texts = (name for name, value in record.items() if isinstance(value, str))
+    return bool(_shape_of(record)) or any(map(is_text_name, texts))
 
 
 def _shape_of(record: Record) -> Shape | None:

@@ -3,24 +3,25 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import os
+import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
-from charset_normalizer import from_bytes
-
 from ..errors import SlotsmithError
 from ..limits import MAX_NESTING, MAX_RECORD_CHARACTERS, unpacked_limit
 from ..reports import FileRead, ReadReport
-from .options import ReadOptions
+from .options import USUAL_ENCODINGS, ReadOptions
 
 Origin = str | os.PathLike[str] | IO[bytes]
 """A file, a folder, `-` for standard input, or an open binary file such as an upload."""
@@ -37,9 +38,8 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _COMPANIONS = (".manifest.json", "domain.yml", "domain.yaml", "schema.json", "dialog_acts.json")
-_SAMPLE_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 20
 _HEAD_CHARACTERS = 1 << 16
-_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 
 
 class BadRecordError(Exception):
@@ -70,8 +70,8 @@ class File:
 
     @cached_property
     def encoding(self) -> str:
-        self.summary.encoding = self.options.encoding or self._detect_encoding()
-        return self.summary.encoding
+        """Unicode, unless the user names a code page: a guess at one garbles letters unseen."""
+        return self.options.encoding or json.detect_encoding(self.binary().read(4))
 
     @cached_property
     def head(self) -> str:
@@ -87,10 +87,7 @@ class File:
                 text.seek(0)
             yield text
         except UnicodeError as error:
-            raise self.refusal(
-                f"the text is not valid {encoding}. Name its encoding with --encoding, "
-                "for example --encoding cp1252."
-            ) from error
+            raise self._undecodable(error) from error
         finally:
             if not text.closed:
                 text.detach()
@@ -121,16 +118,18 @@ class File:
     def _at(self, place: str) -> str:
         return f"{self.name}, {place}" if place else self.name
 
-    def _detect_encoding(self) -> str:
-        sample = self.binary().read(_SAMPLE_BYTES)
-        if len(sample) == _SAMPLE_BYTES:
-            # End the sample between two characters, whatever their width.
-            ends = range(len(sample) - 4, 0, -4)
-            sample = sample[: next((end for end in ends if sample[end] < 0x30), None)]
-        # No limit on "mess": chats full of emoji and codes are text all the same.
-        matches = from_bytes(sample, threshold=float("inf"), cp_isolation=_USUAL_ENCODINGS)
-        ranked = [name for match in matches for name in match.could_be_from_charset]
-        return "utf_8" if "utf_8" in ranked or not ranked else ranked[0]
+    def _undecodable(self, error: UnicodeError) -> SlotsmithError:
+        place = ""
+        if isinstance(error, UnicodeDecodeError):
+            offset = self._stream.tell() - len(error.object) + error.start
+            ends = enumerate(accumulate(map(len, self.binary())), 1)
+            place = next((f"line {number}" for number, end in ends if end > offset), "")
+        usual = ", ".join(f"{name} ({script})" for name, script in USUAL_ENCODINGS.items())
+        return self.refusal(
+            f"this is not {self.encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, "
+            f"or name its encoding with --encoding. Windows saves {usual}.",
+            place,
+        )
 
 
 def open_files(
@@ -234,8 +233,7 @@ def _seekable(origin: Path | IO[bytes]) -> Iterator[IO[bytes]]:
         yield origin
     else:
         with TemporaryFile() as copy:
-            while block := origin.read(_SAMPLE_BYTES):
-                copy.write(block)
+            shutil.copyfileobj(origin, copy)
             yield copy
 
 
@@ -253,7 +251,7 @@ def _unpack(name: str, stream: IO[bytes], report: ReadReport) -> Iterator[tuple[
         archive = ZipFile(stream)
         check_archive(name, archive, size)
         members = [member.filename for member in archive.infolist() if not member.is_dir()]
-        if "[Content_Types].xml" not in members:
+        if {"[Content_Types].xml", "mimetype"}.isdisjoint(members):  # else an office document
             for member in _logs_among(name, members, report):
                 yield from _copy(f"{name}/{member}", archive.open(member), size)
             return
@@ -262,7 +260,7 @@ def _unpack(name: str, stream: IO[bytes], report: ReadReport) -> Iterator[tuple[
 
 def _copy(name: str, packed: IO[bytes], size: int) -> Iterator[tuple[str, IO[bytes]]]:
     with packed, TemporaryFile() as copy:
-        while block := packed.read(_SAMPLE_BYTES):
+        while block := packed.read(_BLOCK_BYTES):
             copy.write(block)
             if copy.tell() > unpacked_limit(size):
                 raise too_large(name, size)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import islice
+from string import digits
 from typing import Literal
 from unicodedata import normalize
 
@@ -15,7 +16,7 @@ Side = Literal["user", "system", "prompt", "function call or result", "private n
 
 _NAMES: dict[Side, str] = {
     "user": "user usr customer cust client human caller visitor guest lead contact member "
-    "requester enduser consumer patient buyer shopper inbound incoming prompter "
+    "requester enduser webuser consumer patient buyer shopper inbound incoming prompter "
     "kunde kundin cliente usuario utilisateur klant klient",
     "system": "system sys agent assistant bot chatbot custombot support operator staff admin team "
     "advisor adviser representative rep csr supervisor helpdesk wizard clerk ai gpt chatgpt "
@@ -26,6 +27,12 @@ _NAMES: dict[Side, str] = {
     "event": "event",
 }
 _SIDES = {name: side for side, names in _NAMES.items() for name in names.split()}
+_ALSO_NAMES = {"ai", "bing", "bard", "wizard", "model", "system", "sys", "outbound", "outgoing"}
+_STAFF = set(_NAMES["system"].split()) - _ALSO_NAMES
+_SERVED = {"customer", "client", "guest", "member", "patient", "consumer"}
+_DEPARTMENTS = {"service", "services", "care", "success", "relations", "experience"}
+_NUMBERING = re.compile(r"(?<=[\s#_-])[^\W\d_]*\d[^\W_]*")
+_APART = re.compile(r"[(\[|:/]| [-–] ")
 _SHOWN = 200
 
 
@@ -39,11 +46,13 @@ def usual_side(name: str) -> Side | None:
     """The side of a name such as `Customer`, `agent_7` or `Maria (Support)`."""
     if side := _SIDES.get(plain(name)):
         return side
-    words = re.findall(r"[^\W\d_]+", name.casefold())
-    sides = {_SIDES.get(word) for word in words} & {"user", "system"}
-    if "system" in sides or {"service", "care", "success"} & set(words):
-        return "system" if sides else None  # "Customer Support" is no customer
-    return "user" if sides else None
+    words = set(re.findall(r"[^\W\d_]+", _NUMBERING.sub("", name.casefold())))
+    if words & _STAFF or (words & _SERVED and words & _DEPARTMENTS):
+        return "system"
+    # Other words count only alone or set apart: "Lead Technician" is no customer, nor "Ai" a bot.
+    parts = (_NUMBERING.sub("", part) for part in _APART.split(name))
+    sides = {_SIDES.get(plain(part).rstrip(digits)) for part in parts} & {"user", "system"}
+    return "system" if "system" in sides else "user" if sides else None
 
 
 def given_side(file: File, name: str) -> Side | None:

@@ -22,6 +22,12 @@ _TAG = re.compile(
     r"[\s|:–-]{0,5}[*\[<]{0,2}(?P<name>[^\W\d_][\w.'’@#() \u00a0-]{0,49}?)[*\]>]{0,2}"
     rf"(?P<after>\s{{0,3}}[\[(]{_STAMP}[\])]|\s{_STAMP})?\s{{0,3}}[:：](?!//)(?:\*\*)?"
 )
+_OTHER_TAG = re.compile(
+    rf"\s{{0,20}}(?P<before>[\[(]?{_STAMP}[\])]?\s)?(?P<after>)[\[<]?"
+    r"(?P<name>[^\W\d_][\w() ]{0,29}?)(?:[\]>]| [-–—|] )"
+)
+"""As in "Agent - hello" or "[Agent] hello". Only a known role makes such a line a turn."""
+_IN_CLOCK = re.compile(r"(?<=\d):\d\d\b")  # as in "Around 10:30"
 _RULE = re.compile(r"\s*([-=*_#~])\1{2,}.{0,100}")
 _HEADING = re.compile(
     r"\s*(#+ .*|(conversation|chat|dialog|dialogue|call|session|ticket|transcript)"
@@ -32,6 +38,7 @@ _HEADING = re.compile(
 _DOUBTFUL = {"model", "contact", "lead", "member", "team", "note", "event", "tool", "function"}
 _DOUBTFUL |= {"error", "warning", "subject", "ps"}
 _FIELD = re.compile(r"\b(id|number|no|name|ref|reference|e-?mail|phone|address|type|code)\b", re.I)
+_PROSE = re.compile(r"\b(i|we|you|my|your|the|to|with|for|said|says)\b", re.I)
 
 
 class _Tag(NamedTuple):
@@ -144,12 +151,24 @@ def _dialogues(
 
 def _tag(line: str) -> _Tag | None:
     match = _TAG.match(line)
-    if not match or len(match["name"].split()) > 4:
+    if match and (len(match["name"].split()) > 4 or _IN_CLOCK.match(line, match.end("name"))):
+        match = None
+    other = _OTHER_TAG.match(line)
+    # "Agent - Maria: hello" has one name, and "Agent - note this: hello" has a colon in its text.
+    if other and _is_role(other["name"]) and not (match and _is_name(match["name"])):
+        match = other
+    if not match:
         return None
-    if match["name"][-1].isdigit() and re.match(r"\d\d\b", line[match.end() :]):
-        return None  # the colon of a time, as in "Around 10:30"
     stamped = bool(match["before"] or match["after"])
     return _Tag(match["name"].strip(), stamped, line[match.end() :])
+
+
+def _is_name(words: str) -> bool:
+    return words.istitle() or words.isupper() or " " not in words
+
+
+def _is_role(name: str) -> bool:
+    return _is_name(name) and usual_side(name) in ("user", "system") and not _doubtful(name)
 
 
 def _known(file: File, name: str) -> Side | None:
@@ -157,7 +176,8 @@ def _known(file: File, name: str) -> Side | None:
 
 
 def _doubtful(name: str) -> bool:
-    return plain(name) in _DOUBTFUL or bool(_FIELD.search(name))
+    is_prose = name.count(" ") > 1 and _PROSE.search(name)
+    return plain(name) in _DOUBTFUL or bool(is_prose or _FIELD.search(name))
 
 
 def _survey(file: File, lines: Iterable[str]) -> _Survey:

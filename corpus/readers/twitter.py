@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from .fields import name_of, text_of
+from .fields import id_of, text_of
 from .gathering import Row, by_time, gather
 from .messages import Dialogue, Message
 from .rows import Rows, sound, truth_of
@@ -14,8 +14,7 @@ from .sources import BadRecordError, File
 
 def read_threads(file: File, columns: Mapping[str, str], rows: Rows) -> Iterator[Dialogue]:
     def tweet_id(row: dict[str, Any], column: str) -> str:
-        # pandas saves a column with gaps as floats.
-        return (name_of(row.get(columns[column])) or "").removesuffix(".0")
+        return id_of(row.get(columns[column])) or ""
 
     parents: dict[str, str] = {}
     for _, row in rows():

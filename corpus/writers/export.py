@@ -21,6 +21,7 @@ class Export:
     labels: Sequence[Label]
     synonyms: Synonyms
     report: WriteReport
+    language: str
     counts: Counts = field(default_factory=Counts)
     responses: Mapping[str, str] = field(default_factory=dict)
     """The wording of each action that stories use."""

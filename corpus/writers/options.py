@@ -42,8 +42,8 @@ class WriteOptions:
     manifest: bool = True
     versions: Mapping[str, str] = field(default_factory=dict)
     """For the manifest, beside the package's own: which model run made the labels, for example."""
-    language: str = "xx"
-    """Whose spaCy tokenizer cuts a DocBin. `xx` is the one for any language."""
+    language: str | None = None
+    """Whose spaCy tokenizer cuts a DocBin, in place of the corpus's. `xx` suits any language."""
 
     def __post_init__(self) -> None:
         if self.format not in (None, *WRITE_FORMATS):

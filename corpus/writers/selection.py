@@ -17,6 +17,8 @@ from .native import format_turn
 from .options import WriteOptions
 
 SPLITS = ("train", "dev", "test")
+_DENY_THE_REST = ("spacy", "conll")
+"""Formats that tag each word outside the spans as no slot, and can do without a turn's spans."""
 
 
 def filtered(turns: Iterable[Turn], export: Export) -> Iterable[Turn]:
@@ -37,6 +39,9 @@ def _filter(turn: Turn, export: Export) -> Turn:
         kept = tuple(span for span in turn.spans if passes(span.source, span.confidence))
         if len(kept) < len(turn.spans):
             omitted["spans that fail the filters"] += len(turn.spans) - len(kept)
+            if kept and export.report.format in _DENY_THE_REST:
+                omitted["spans beside one that fails, which would pass for no slot"] += len(kept)
+                kept = ()
             turn = replace(turn, spans=kept or None)
     elif turn.spans is not None and not passes(turn.intent_source, None):
         # "No slots" has no source of its own. It is trusted as far as the turn's intent is.

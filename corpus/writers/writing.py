@@ -15,6 +15,7 @@ import orjson
 
 from ..atomic import staged
 from ..errors import SlotsmithError
+from ..languages import MIXED
 from ..records import Turn
 from ..reports import WriteReport
 from ..schema import Kind, Label
@@ -42,10 +43,12 @@ def write_turns(
     options: WriteOptions | None = None,
     labels: Sequence[Label] = (),
     synonyms: Synonyms | None = None,
+    language: str = MIXED,
 ) -> WriteReport:
     """Write to `path` and beside it, or to standard output for `-`. A failure changes no file."""
     options = options or WriteOptions()
-    export = Export(options, labels, synonyms or {}, WriteReport(format_of(path, options)))
+    report = WriteReport(format_of(path, options))
+    export = Export(options, labels, synonyms or {}, report, language)
     if str(path) == "-":
         _write_to_stdout(turns, export)
         return export.report

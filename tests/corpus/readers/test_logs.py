@@ -184,3 +184,26 @@ def test_a_tasks_text_can_be_chosen(read_as):
     with pytest.raises(SlotsmithError, match=r"\(ticket\).*--column text=NAME"):
         read_as("p.json", tasks)
     assert read_as("p.json", tasks, columns={"text": "ticket"}).texts == ["a"]
+
+
+@pytest.mark.parametrize(
+    "line", ["{} - {}", "[{}] {}", "<{}> {}", "{}> {}", "10:30 {} | {}", "{} - Ada: {}"]
+)
+def test_a_role_may_be_set_off_without_a_colon(read_as, line):
+    lines = [line.format("Customer", "my code: 5"), line.format("Agent", "yes?")]
+    assert read_as("chat.txt", "\n".join(lines)).said == ["user: my code: 5", "system: yes?"]
+
+
+@pytest.mark.parametrize("line", ["I told the agent: no", "I called support - nobody came"])
+def test_a_sentence_that_names_a_role_is_no_turn_of_its_own(read_as, line):
+    turns = read_as("chat.txt", f"Customer: hello\n{line}\nAgent: yes?")
+    assert turns.texts == [f"hello\n{line}", "yes?"]
+
+
+def test_system_is_the_answering_side_where_nobody_else_answers(read_as):
+    def said(*roles):
+        return read_as("a.json", {"messages": [{"role": r, "content": "x"} for r in roles]}).said
+
+    assert said("user", "system", "user") == ["user: x", "system: x", "user: x"]
+    assert said("system", "user") == ["user: x"]
+    assert said("user", "system", "assistant") == ["user: x", "system: x"]

@@ -51,6 +51,11 @@ def test_ids_follow_the_content_and_not_the_name(read_as):
         ("a.spacy", b"nothing", "Cannot read"),
         ("a.yml", "nlu:\n\t- a", "line 2: invalid YAML"),
         ("a.png", b"\x89PNG" + bytes(99), "not a text file"),
+        ("a.xml", '<?xml version="1.0"?>\n<chat>hello</chat>', "XML"),
+        ("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\nhello", "subtitles"),
+        ("a.ods", zipped({"mimetype": "x"}), "OpenDocument"),
+        ("a.zip", zipped({"a.csv.gz": gzip.compress(b"text\na")}), "Unpack it first"),
+        ("a.txt", "where is it\ttrack\nthanks\tthank\n", "add a header row"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -85,6 +90,7 @@ OVERSIZED = {
     "aliases.yml": (aliases, "aliases repeat"),
     "large.gz": (lambda: gzip.compress(bytes(1 << 20)) * 100, "unpacks to more"),
     "large.zip": (lambda: zipped({"a.txt": bytes(FREE_BYTES + 1)}), "unpacks to more"),
+    "wide.csv": (lambda: b"text" + b"," * 20_000 + b"\na", "columns are over"),
     "endless.csv": (lambda: b"role,text\n" + b"user,a\nbot,b\n" * 50_001, "100,000 turns"),
 }
 CAPPED = """

@@ -1,5 +1,5 @@
 import json
-from datetime import datetime
+from datetime import datetime, time
 
 import pytest
 from slotsmith.corpus.errors import SlotsmithError
@@ -24,6 +24,8 @@ SAID = ["user: hello, you", "system: yes?"]
         'call_id,transcript\n1,"Customer: hello, you\nAgent: yes?"\n',
         'date,time,role,text\n2/4/26,08:00,bot,yes?\n14/3/26,09:00,user,"hello, you"\n',
         'time,role,text\n23:59,user,"hello, you"\n00:01,bot,yes?\n',
+        'Ticket #,Author Type,Author Name,Comment Body\n1,End-user,A,"hello, you"\n1,Agent,B,yes?',
+        'chat_id,role,text\n1.0,Visitor 5f3a,"hello, you"\n1,Guest Services,yes?\n',
         'question,answer\n"hello, you",yes?\n',
         'chat_id,turn,customer,agent\n1,1,"hello, you",yes?\n',
         'role,content\nsystem,Be brief\nuser,"hello, you"\nassistant,yes?\n',
@@ -38,27 +40,22 @@ def test_usual_tables_need_no_options(read_as, content):
     assert (turns.said, turns.report.dialogues) == (SAID, 1)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_unicode_needs_no_option(read_as, encoding):
+    content = "speaker,text\nuser,Größe 😤 Ã©\n".encode(encoding)
+    assert read_as("log.csv", content).texts == ["Größe 😤 Ã©"]
+
+
+@pytest.mark.parametrize("plain_rows", [0, 9000])
 @pytest.mark.parametrize(
     ("encoding", "text"),
-    [
-        ("cp1252", "Größe 42, it’s £5"),
-        ("utf-16", "Größe 😤"),
-        ("utf-8", "😤¤¤ Ã©Ã©\u200d###"),
-        ("cp1251", "где мой заказ, спасибо за помощь"),
-        ("cp932", "注文はどこですか、ありがとうございます"),
-    ],
+    [("cp1250", "przesyłka się spóźnia"), ("cp1252", "it’s £5"), ("cp932", "注文はどこですか")],
 )
-def test_usual_encodings(read_as, encoding, text):
-    turns = read_as("log.csv", f'speaker,text\nuser,"{text}"\n'.encode(encoding))
-    assert turns.texts == [text]
-    assert ("--encoding" in turns.warnings) == encoding.startswith("cp")
-
-
-def test_an_encoding_can_be_named(read_as):
-    content = "text\nπού είναι\n".encode("cp1253")
-    assert read_as("log.csv", content, encoding="cp1253").texts == ["πού είναι"]
-    with pytest.raises(SlotsmithError, match=r"not valid utf-8.*--encoding"):
-        read_as("log.csv", content, encoding="utf-8")
+def test_a_code_page_is_never_guessed(read_as, encoding, text, plain_rows):
+    content = ("text\n" + "plain words\n" * plain_rows + f"{text}\nmore\n").encode(encoding)
+    with pytest.raises(SlotsmithError, match=f"line {plain_rows + 2}: .*--encoding.*{encoding}"):
+        read_as("log.csv", content, skip_bad=True)
+    assert read_as("log.csv", content, encoding=encoding).texts[-2] == text
 
 
 @pytest.mark.parametrize(
@@ -104,6 +101,7 @@ def test_a_preview_offers_choices_where_reading_fails(tmp_path):
         ('1,user,"hello" you', "stray quote"),
         ("1,,hello", "no side"),
         (",user,hello", "no dialogue"),
+        ("1.23457E+17,user,hello", "lost digits"),
     ],
 )
 def test_a_bad_row_is_refused_or_skipped(read_as, row, problem):
@@ -166,11 +164,56 @@ def test_one_line_parses_alone():
 
 @pytest.mark.parametrize(
     "labels",
-    [{"label": [[3, 8, "city"]]}, {"entities": "[{'start': 3, 'end': 8, 'entity': 'city'}]"}],
+    [
+        {"label": [[3, 8, "city"]]},
+        {"entities": "[{'start': 3, 'end': 8, 'entity': 'city'}]"},
+        {"entities": [{"start_offset": 3, "end_offset": 8, "label": "city"}]},
+        {"label": '[{"start": 3, "end": 8, "labels": ["city"]}]'},
+        {"intent": "go", "slots": [{"start": 3, "end": 8, "labels": ["city"]}]},
+    ],
 )
 def test_other_tools_spans(read_as, labels):
     (turn,) = read_as("a.jsonl", json.dumps({"text": "to Porto", **labels}))
     assert turn.spans == (Span(3, 8, "city", source="imported"),)
+    assert turn.intent == labels.get("intent")
+
+
+def test_a_list_of_intents_in_a_cell(read_as):
+    turns = read_as("a.csv", "text,intent\na,\"['pay', 'ask']\"\nb,[old]\n")
+    assert [turn.intent for turn in turns] == ["pay+ask", "[old]"]
+
+
+@pytest.mark.parametrize("name", ["Lead Technician", "Contact Center", "Ai Tanaka", "Ada Guest"])
+def test_a_role_word_inside_a_name_settles_no_side(read_as, name):
+    with pytest.raises(SlotsmithError, match=f"which side .*{name}"):
+        read_as("log.csv", f"sender,text\nCustomer,hello\n{name},yes?\n")
+
+
+def test_topics_are_not_taken_for_speakers(read_as):
+    turns = read_as("log.csv", "text,topic\na,contact\nb,support\nc,billing\n")
+    assert turns.said == ["user: a", "user: b", "user: c"]
+
+
+def test_a_preview_keeps_the_columns_that_it_found(tmp_path):
+    (tmp_path / "log.csv").write_text("chat_id,role,words\n1,user,hello\n")
+    assert preview(tmp_path / "log.csv").columns == {"dialogue": "chat_id", "speaker": "role"}
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda rows: {"messages": rows},
+        lambda rows: {"count": 3, "log_lines": rows},
+        lambda rows: {"response": {"body": {"hits": rows, "links": [{"next": "x"}]}}},
+        lambda rows: {key: dict(enumerate(row[key] for row in rows)) for key in rows[0]},
+    ],
+)
+def test_rows_are_found_inside_a_json_document(read_as, wrap):
+    cells = [("a", "user", "hello, you"), ("b", "user", "hi"), ("a", "agent", "yes?")]
+    rows = [dict(zip(("chat_id", "role", "text"), row, strict=True)) for row in cells]
+    turns = read_as("log.json", wrap(rows))
+    assert turns.said == [*SAID, "user: hi"]
+    assert [turn.dialogue_id for turn in turns] == ["a", "a", "b"]
 
 
 def test_excel(read, tmp_path):
@@ -189,6 +232,22 @@ def test_excel(read, tmp_path):
     assert turns.left_out["sheet that was not read (see --sheet)"] == 1
     with pytest.raises(SlotsmithError, match=r"no sheet 'May'.*Chats"):
         read(tmp_path / "log.xlsx", sheet="May")
+
+
+def test_what_excel_makes_of_typed_cells(read, tmp_path):
+    from openpyxl import Workbook
+
+    book = Workbook()
+    for row in (["chat_id", "text"], [1, time(10, 30)], [1, datetime(2026, 3, 4)], [1.5e17, "x"]):
+        book.active.append(row)
+    book.save(tmp_path / "log.xlsx")
+    turns = read(tmp_path / "log.xlsx", skip_bad=True)
+    assert (turns.texts, turns.left_out) == (["10:30", "2026-03-04"], {"bad record": 1})
+    for number in range(5, 2100):
+        book.active.cell(number, 16_384, 1)
+    book.save(tmp_path / "log.xlsx")
+    with pytest.raises(SlotsmithError, match="unpacks to more"):
+        read(tmp_path / "log.xlsx")
 
 
 @pytest.mark.parametrize("nested", [False, True])

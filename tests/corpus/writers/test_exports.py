@@ -35,9 +35,41 @@ def test_spacy_loads_its_export_as_training_examples(tmp_path):
         assert doc.text == turn.text
         spans = [(span.start_char, span.end_char, span.label_) for span in doc.ents]
         assert spans == [span[:3] for span in turn.spans]
+        assert list(doc.spans["sc"]) == list(doc.ents)
+        assert (doc.user_data["dialogue_id"], doc.user_data["turn"]) == (
+            turn.dialogue_id,
+            turn.turn,
+        )
         assert doc.cats == {name: float(name == turn.intent) for name in doc.cats} != {}
     assert not unlabelled.reference.has_annotation("ENT_IOB")
     assert unlabelled.reference.cats == {}
+
+
+def test_a_docbin_that_spacy_wrote_is_read(tmp_path):
+    import spacy
+    from spacy.tokens import DocBin
+
+    doc = spacy.blank("en")("to Porto Mon")
+    doc.spans["other"] = [doc.char_span(0, 2, "word")]
+    doc.spans["sc"] = [doc.char_span(3, 12, "trip"), doc.char_span(3, 8, "city")]
+    doc.user_data = {("._.", "seen", None, None): True, "spans": 2}
+    DocBin(docs=[doc], store_user_data=True).to_disk(tmp_path / "a.spacy")
+    (turn,) = read_turns(tmp_path / "a.spacy")
+    assert [span[:3] for span in turn.spans] == [(3, 8, "city"), (3, 12, "trip")]
+
+
+@pytest.mark.parametrize(("language", "tokens"), [("en", 2), ("ja", 1), ("mul", 1)])
+def test_a_docbin_is_cut_as_spacy_will_cut_the_corpus(tmp_path, language, tokens):
+    from spacy.tokens import DocBin
+
+    write_turns([Turn("a", 0, "user", "don't")], tmp_path / "a.spacy", language=language)
+    assert len(DocBin().from_disk(tmp_path / "a.spacy").tokens[0]) == tokens
+
+
+@pytest.mark.parametrize(("name", "spans"), [("a.spacy", [None]), ("a.conll", [])])
+def test_a_filtered_mention_is_not_taught_as_no_slot(tmp_path, name, spans):
+    write_turns([TURN], tmp_path / name, WriteOptions(min_confidence=0.5))
+    assert [turn.spans for turn in read_turns(tmp_path / name)] == spans
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.jsonl.gz", "out.parquet"])

@@ -1,0 +1,78 @@
+"""The labels in a row or a message, under the native format's keys or in a table's columns."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from ..errors import SlotsmithError
+from ..records import Turn
+from .fields import objects_of, set_intent, set_spans, source_of, storable, structure_of, text_of
+from .messages import Message
+from .sources import BadRecordError
+
+LABEL_COLUMNS = {"intent": "intent", "spans": "spans"}
+
+
+def parse_turn(line: str | bytes) -> Turn:
+    """One line of the native format, without the checks that need a whole dialogue."""
+    try:
+        row = orjson.loads(line)
+        if row["speaker"] not in ("user", "system"):
+            raise BadRecordError(f"the speaker is {row['speaker']!r}")
+        message = Message("", row["speaker"], text_of(row["text"]))
+        set_labels(message, row)
+        if message.misfit:
+            raise BadRecordError(message.misfit)
+        return message.as_turn(text_of(row["dialogue_id"]), int(row["turn"]))
+    except (BadRecordError, ValueError, KeyError, TypeError) as error:
+        raise SlotsmithError(f"Not a turn in the native format: {error}.") from error
+
+
+def set_labels(
+    message: Message, row: Mapping[Any, Any], columns: Mapping[str, str] = LABEL_COLUMNS
+) -> None:
+    get, labels = row.get, message.labels
+    intent, spans = get(columns.get("intent")), get(columns.get("spans"))
+    if "intent_source" not in row:  # in our own files an intent is always a name
+        intent = _if_structure(intent, intent)
+    if type(intent) is list and (not intent or isinstance(intent[0], list | dict)):
+        intent, spans = None, intent if spans is None else spans  # doccano's "label"
+    if type(intent) is dict:  # the shape of a model's parse
+        set_intent(message, intent.get("name"), intent.get("confidence"), "model")
+    elif intent is not None:
+        set_intent(message, intent, get("intent_confidence"), get("intent_source"))
+    if spans is not None and (spans := structure_of(spans)) is not None:
+        set_spans(message, spans, "model" if type(intent) is dict else "imported")
+    if "spans" not in row and not ("dialogue_id" in row and "turn" in row):
+        return  # elsewhere "state" may be a ticket's status or part of an address
+    if isinstance(acts := _if_structure(get("acts")), list):
+        labels["acts"] = tuple(map(storable, acts))
+        labels["acts_source"] = source_of(source) if (source := get("acts_source")) else None
+    state = _if_structure(get("state"))
+    if isinstance(state, list):  # as Parquet holds it
+        pairs = objects_of(state, "state")
+        state = {storable(pair.get("slot")): pair.get("value") for pair in pairs}
+    if isinstance(state, dict):
+        labels["state_source"] = source_of(source) if (source := get("state_source")) else None
+        labels["state"] = {
+            storable(slot): storable(value) for slot, value in state.items() if value is not None
+        }
+
+
+def holds_spans(cell: Any) -> bool:
+    """As Label Studio's flat exports have them, under the name of a control."""
+    items = _if_structure(cell)
+    first = items[0] if type(items) is list and items else None
+    return type(first) is dict and first.keys() >= {"start", "end", "labels"}
+
+
+def _if_structure(value: Any, default: Any = None) -> Any:
+    """A cell as the list or mapping that it spells, or `default` where it is other text."""
+    if type(value) is not str:
+        return value
+    if value.startswith(("[", "{")):
+        with suppress(BadRecordError):
+            return structure_of(value)
+    return default
