@@ -9,28 +9,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from .identity import content_id
+from .personal_numbers import personal_numbers, references
 from .records import Span, Turn, value_of
 
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%'-]{1,64}[@＠][\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
-_GAP = r"[ \t\u00a0\u202f.\u2010-\u2015/()-]"
-_DAY_AND_MONTH = r"[0-3]?\d[-/.][0-3]?\d"
-_DATE_OR_TIME = (
-    rf"(?:(?:19|20)\d\d[-/.]{_DAY_AND_MONTH}|{_DAY_AND_MONTH}[-/.](?:19|20)\d\d|[0-2]?\d:[0-5]\d)"
-    r"(?![-/.]?\d\d\d|[/.]?\d|-\d\d(?!:))"
-)
-# Matched so that their digits are not taken for a number to call.
-_HARMLESS = (
-    _DATE_OR_TIME,
-    rf"{_DAY_AND_MONTH}[-/.]\d\d(?![-/.]?\d)",  # a date with a short year
-    r"[0-2]?\d\.[0-5]\d ?[-–] ?[0-2]?\d\.[0-5]\d(?![-.]?\d)",  # opening hours
-    r"[$€£¥₹] ?\d{1,9}(?:[,.]\d{3}){0,4}(?:[,.]\d\d)?(?!\d)",  # an amount
-)
-_NUMBERS = re.compile(
-    rf"(?=[\d(+＋$€£¥₹])(?:{'|'.join(_HARMLESS)}"
-    rf"|(?P<digits>\(?[+＋]?\d+(?:(?! {_DATE_OR_TIME}){_GAP}{{1,3}}\d+)*))"
-)
-_PHONE_DIGITS = 7
-_CARD_DIGITS = 13
 _PERSONAL_ID = re.compile(r"@|\+\d{7}|(?:^|:)\d{10,13}$")
 # Outside the Latin, Greek and Cyrillic scripts a value may begin and end at any character.
 _WORD = re.compile(r"[0-9A-Za-zÀ-ɏͰ-ӿ]+|\S")
@@ -48,7 +30,7 @@ def redact_dialogue(turns: Sequence[Turn], personal_slots: Collection[str] = ())
 
     A value that is marked in one turn is masked in all of them, since agents repeat it.
     """
-    finder = _Finder(_personal_values(turns, personal_slots))
+    finder = _Finder(_personal_values(turns, personal_slots), references(t.text for t in turns))
     return [_redact(turn, finder, personal_slots) for turn in turns]
 
 
@@ -92,7 +74,8 @@ def _personal_values(turns: Iterable[Turn], slots: Collection[str]) -> dict[str,
 class _Finder:
     """Finds what is personal in any text of one dialogue."""
 
-    def __init__(self, values: Mapping[str, str]) -> None:
+    def __init__(self, values: Mapping[str, str], spared: Collection[str]) -> None:
+        self._spared = spared
         self._wholes: dict[tuple[str, ...], str] = {}
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self._parts: dict[str, str] = {}
@@ -116,7 +99,7 @@ class _Finder:
 
     def masks(self, text: str, marked: Iterable[_Mask] = ()) -> list[_Mask]:
         """In order, with overlapping finds merged."""
-        found = [*marked, *_patterns(text), *self._mentions(text)]
+        found = [*marked, *_patterns(text, self._spared), *self._mentions(text)]
         merged: list[_Mask] = []
         for mask in sorted(found, key=lambda mask: (mask.start, -mask.end)):
             if merged and mask.start < merged[-1].end:
@@ -129,18 +112,13 @@ class _Finder:
         return _apply(text, self.masks(text))
 
 
-def _patterns(text: str) -> Iterator[_Mask]:
+def _patterns(text: str, spared: Collection[str] = ()) -> Iterator[_Mask]:
     if "@" in text or "＠" in text:
         for match in _EMAIL.finditer(text):
             if not match[0].rpartition(".")[2].isdigit():  # not a price, as in "2@3.50"
                 yield _Mask(*match.span(), "<EMAIL>")
-    for match in _NUMBERS.finditer(text):
-        number = match["digits"] or ""
-        digits = sum(map(str.isdecimal, number))
-        if digits >= _PHONE_DIGITS:
-            card = digits >= _CARD_DIGITS and not number.lstrip("(").startswith(("+", "＋", "00"))
-            unclosed = number[0] == "(" and ")" not in number
-            yield _Mask(match.start() + unclosed, match.end(), "<CARD>" if card else "<PHONE>")
+    for start, end, kind in personal_numbers(text, spared):
+        yield _Mask(start, end, _mask_of(kind))
 
 
 def _apply(text: str, masks: Iterable[_Mask]) -> str:

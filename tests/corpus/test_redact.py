@@ -48,6 +48,47 @@ def test_dates_amounts_and_short_numbers_stay(text):
     assert redacted(text) == text
 
 
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["my order number is 5512098765", "Thanks, 5512098765 is on its way."],
+        ["Order #112-3456789-1234567, 2 items"],
+        ["invoice no. 4111111111111112"],
+        ["tracking id: 1Z999AA10123456784"],
+        ["where is ORD-20260304?"],
+        ["it says 9400111899223197428490"],
+        ["What is your order number?", "it is 55120987"],
+        ["订单号是55120987"],
+    ],
+)
+def test_the_numbers_of_orders_stay(texts):
+    turns = [Turn("a", number, "user", text) for number, text in enumerate(texts)]
+    assert redact_dialogue(turns) == turns
+
+
+@pytest.mark.parametrize(
+    ("before", "text", "masked"),
+    [
+        ("", "order 55120987, or call 07700900123", "order 55120987, or call <PHONE>"),
+        ("", "about my order, I am on 07700900123", "about my order, I am on <PHONE>"),
+        ("", "cancel the order 07700 900123", "cancel the order <PHONE>"),
+        ("", "cancel the order 202-555-0143", "cancel the order <PHONE>"),
+        ("", "order 4111111111111111", "order <CARD>"),
+        ("", "4111111111111112 or 41111111111111111229", "<CARD> or <CARD>"),
+        ("", "pay to DE89370400440532013000", "pay to DE<CARD>"),
+        ("Your order number or phone?", "2025550143", "<PHONE>"),
+        (
+            "Your order number?",
+            "no idea, but my mobile is 2025550143",
+            "no idea, but my mobile is <PHONE>",
+        ),
+    ],
+)
+def test_a_number_that_may_be_personal_goes_even_near_an_order(before, text, masked):
+    turns = [Turn("a", 0, "system", before), Turn("a", 1, "user", text)]
+    assert redact_dialogue(turns)[1].text == masked
+
+
 def test_a_number_beside_a_date_is_masked_alone():
     assert redacted("04/03/2026 555 0143 10:30") == "04/03/2026 <PHONE> 10:30"
 
