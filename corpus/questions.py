@@ -11,7 +11,7 @@ MAX_EXAMPLES = 10
 MAX_VALUES = 20
 
 Form = Literal["cluster", "value", "examples", "synonyms", "turn", "dontcare", "request"]
-Reason = Literal["gain", "unexplained", "audit", "second_look", "conflict"]
+Reason = Literal["gain", "unexplained", "audit", "second_look", "conflict", "unsure"]
 
 
 @dataclass(frozen=True, slots=True)

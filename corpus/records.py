@@ -8,6 +8,8 @@ Speaker = Literal["user", "system"]
 Source = Literal["confirmed", "imported", "cluster", "model"]
 SOURCES: tuple[Source, ...] = get_args(Source)
 """From most to least trusted."""
+UNSURE_BELOW = 0.6
+"""By default a turn is unsure where its intent or a mention has less confidence than this."""
 
 
 class Span(NamedTuple):

@@ -26,7 +26,7 @@ from ..corpus.errors import SlotsmithError
 from . import tables
 
 FILE_NAME = "slotsmith.db"
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 _VERSION_TABLE = "slotsmith_version"
 _WAIT_SECONDS = 60
 _CONNECT_SECONDS = 10
@@ -51,6 +51,7 @@ class Header(NamedTuple):
     overlap: float
     language: str
     language_chosen: bool
+    redacted: bool
 
 
 def is_url(location: str | Path) -> bool:

@@ -66,6 +66,7 @@ project = Table(
     _required("overlap", Double),
     _required("language", Text),
     _required("language_chosen", Boolean),  # Else each import detects it anew.
+    _required("redacted", Boolean),  # Whether any import was masked.
 )
 
 dialogues = Table(
@@ -220,6 +221,9 @@ leases = Table(
     _required("place", Integer),
     _required("expires", Double),
 )
+
+# The highest place is asked about first.
+unsure_turns = Table("unsure_turns", metadata, _key("place", Integer), _required("turn", Integer))
 
 accounts = Table(
     "accounts",

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...corpus.errors import SlotsmithError
+from ...corpus.records import UNSURE_BELOW
 from ...corpus.reports import Notes, counted
 
 
@@ -15,7 +16,7 @@ class BatchOptions:
     """Processes on this machine. By default one for each core."""
     scheduler: str | None = None
     """The address of a Dask scheduler, whose workers then do the labelling."""
-    unsure_below: float = 0.6
+    unsure_below: float = UNSURE_BELOW
     """A turn is unsure where its intent or a mention has less confidence than this."""
     unsure: Path | None = None
     """A file for the dialogues that have an unsure turn, unlabelled and ready to import."""

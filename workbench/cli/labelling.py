@@ -8,6 +8,7 @@ import typer
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.readers import ReadOptions
+from ...corpus.records import UNSURE_BELOW
 from .options import (
     PROJECT,
     Files,
@@ -75,12 +76,12 @@ def label(
     ] = None,
     unsure_below: Annotated[
         float, typer.Option(metavar="P", help="The confidence below which a turn is unsure.")
-    ] = 0.6,
+    ] = UNSURE_BELOW,
     unsure: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write dialogues with an unsure turn here.")
     ] = None,
     send_unsure: Annotated[
-        bool, typer.Option("--send-unsure", help="Import those dialogues into the project.")
+        bool, typer.Option("--send-unsure", help="Add a sample to the project's review queue.")
     ] = False,
 ) -> None:
     """Label new logs without importing them. Run again, it resumes.
@@ -105,7 +106,7 @@ def label(
         lines = report.lines()
         if send_unsure and project and unsure and report.unsure_turns:
             with open_project(project) as opened:
-                lines.append(opened.import_files(unsure, progress=progress).lines()[-1])
+                lines.append(opened.send_unsure(unsure, unsure_below, progress).line())
     say(lines, output)
 
 

@@ -4,14 +4,14 @@ from .adapting import Adapting
 from .base import LOCAL_AUTHOR
 from .browsing import Browsing
 from .editing import Editing
+from .feedback import Feedback
 from .simulating import Simulating
 from .team import Team
-from .transfer import Transfer
 
 __all__ = ["LOCAL_AUTHOR", "Project"]
 
 
-class Project(Transfer, Adapting, Simulating, Editing, Browsing, Team):
+class Project(Feedback, Adapting, Simulating, Editing, Browsing, Team):
     """Dialogues, and all that was suggested and decided about them.
 
     Threads may share one instance, and it sees what other processes write.

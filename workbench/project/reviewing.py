@@ -4,7 +4,7 @@ import time
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -12,10 +12,10 @@ from sqlalchemy import Connection
 
 from ...corpus.decisions import STATE_ACTS
 from ...corpus.errors import SlotsmithError, check_choice
-from ...corpus.questions import Question, Reply
+from ...corpus.questions import Example, Question, Reply
 from ...corpus.records import Labelling
 from ...corpus.schema import Key
-from ...db import questions, turns
+from ...db import questions, turns, unsure
 from ...db.log import Decision, Retraction, turn_of
 from ...db.questions import Queue
 from ...db.turns import StoredTurn
@@ -78,6 +78,8 @@ class Reviewing(ProjectBase):
             ask = engine.questions if queue == "review" else engine.audit_questions
             skip = taken | state.ledger.answers.keys()
             offers = [] if queue == "state" else ask(2 * count, skip)
+            if queue == "review":
+                offers = self._with_unsure_turns(engine, offers, skip, len(held), count)
             if queue != "audit":
                 offers = self._with_state_questions(state, offers, skip, held.values())
         if fresh and (len(held) >= count or not (offers or state.header.overlap)):
@@ -93,6 +95,26 @@ class Reviewing(ProjectBase):
                     held[questions.store(connection, question)] = question
             questions.set_leases(connection, author, queue, list(held), time.time() + LEASE_SECONDS)
             return _asked(connection, state, dict(islice(held.items(), count)))
+
+    def _with_unsure_turns(
+        self, engine: "Engine", offers: list[Question], skip: Collection[str], held: int, count: int
+    ) -> list[Question]:
+        """Those that labelling jobs sent back take every other place while there are any."""
+        from ...pipeline.review.offers import turn_key
+
+        with self._reading() as (connection, state):
+            checked = state.knowledge.spans.keys() & state.knowledge.intents.keys()
+            ids = (t for t in unsure.in_order(connection) if turn_key(t) not in skip)
+            stored = turns.by_id(connection, islice((t for t in ids if t not in checked), count))
+        sent = {}
+        for turn, said in zip(stored, engine.suggest([t.utterance for t in stored]), strict=True):
+            example = Example(turn.id, turn.utterance, said.spans or (), said.intent)
+            key = turn_key(turn.id)
+            sent[key] = Question(key, "turn", examples=(example,), reason="unsure")
+        sides = [list(sent.values()), [offer for offer in offers if offer.key not in sent]]
+        if (state.header.last_decision + held) % 2:
+            sides.reverse()
+        return [question for pair in zip_longest(*sides) for question in pair if question]
 
     def _with_state_questions(
         self, state: State, offers: list[Question], skip: Collection[str], held: Iterable[Question]

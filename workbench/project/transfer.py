@@ -16,10 +16,10 @@ from ...corpus.schema import Key, Kind
 from ...corpus.writers import WriteOptions, WriteReport, write_turns
 from ...db import erasing, log
 from ...db.copying import copy_all
-from ...db.database import Database
+from ...db.database import revise
 from ...db.erasing import Erased
 from ...db.importing import Importer, ImportReport
-from .base import unused_label
+from .base import ProjectBase, listed, unused_label
 from .conversing import Conversing
 from .language import settle_language
 from .state import State
@@ -46,6 +46,8 @@ class Transfer(Conversing):
         with self._writing() as (connection, state):
             dialogues: Iterable[list[Turn]] = read_dialogues(sources, options, read)
             if redact:
+                if not state.header.redacted:
+                    revise(connection, redacted=True)
                 personal = _personal_names(state)
                 dialogues = (redact_dialogue(dialogue, personal) for dialogue in dialogues)
             importer = Importer(connection, _ImportedKeys(connection, state), report, not redact)
@@ -82,11 +84,11 @@ class Transfer(Conversing):
             options = replace(options, versions={**versions, **options.versions})
             labels = sorted(state.labels.values(), key=lambda label: (label.kind, label.name))
             with closing(self._exported(connection, state, options.sources, progress)) as labelled:
-                return write_turns(labelled, path, options, labels, synonyms)
+                return write_turns(labelled, path, options, labels, synonyms, state.header.language)
 
     def forget(self, dialogue_ids: Iterable[str]) -> Erased:
         """Erase dialogues with their labels and history, and any word that only they had."""
-        names = {name: redact_id(name) for name in dialogue_ids}
+        names = {name: redact_id(name) for name in listed(dialogue_ids)}
         try:
             with self._database.write() as connection:
                 found = erasing.find_dialogues(connection, {*names, *names.values()})
@@ -103,8 +105,8 @@ class Transfer(Conversing):
 
     def copy_to(self, location: str | Path, progress: Progress = silent) -> None:
         """Copy the whole project, models too, to a new folder or an empty PostgreSQL database."""
-        with closing(Database(location, create=True)) as target:
-            copy_all(self._database, target, progress)
+        with ProjectBase(location, create=True) as target:
+            copy_all(self._database, target._database, progress)
 
 
 def _personal_names(state: State) -> set[str]:

@@ -15,6 +15,7 @@ const REASONS = {
   audit: "Audit: a random turn, without suggestions",
   second_look: "Second look: the model doubts an earlier answer",
   conflict: "Annotators disagree",
+  unsure: "From new logs: the model was unsure",
 };
 
 function wording({ form, kind, value }) {
