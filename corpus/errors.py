@@ -1,12 +1,16 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 
 class SlotsmithError(Exception):
     """A failure whose message names the cause and, where there is one, the way out."""
 
 
-def check_choice(what: str, given: object, choices: Sequence[str]) -> None:
+class UnavailableError(SlotsmithError):
+    """The project's database cannot be used just now. The same call may succeed later."""
+
+
+def check_choice(what: str, given: object, choices: Collection[str]) -> None:
     if given not in choices:
         raise SlotsmithError(f"Unknown {what} {given!r}. Choose from {', '.join(choices)}.")

@@ -22,7 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
-from ..corpus.errors import SlotsmithError
+from ..corpus.errors import SlotsmithError, UnavailableError
 from . import tables
 
 FILE_NAME = "slotsmith.db"
@@ -183,7 +183,7 @@ class Database:
                 cause = "another command is writing to it; try again when that has finished"
             elif self.file and ("readonly" in cause or "unable to open" in cause):
                 cause = "its folder and files must be writable, even to read it"
-            raise SlotsmithError(f"Cannot use the project {self.name}: {cause}.") from error
+            raise UnavailableError(f"Cannot use the project {self.name}: {cause}.") from error
 
     def _missing(self) -> SlotsmithError:
         return SlotsmithError(

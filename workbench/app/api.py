@@ -4,15 +4,16 @@ The editors post here, not through Streamlit's widget state, so that an outbox a
 its page was left, and so that a decision costs no run of the page's script.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
+from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from ...corpus.errors import SlotsmithError
+from ...corpus.errors import SlotsmithError, UnavailableError
 from ..project import Project
 from . import wire
 from .palette import Palette
@@ -23,7 +24,6 @@ MAX_REQUEST_BYTES = 10_000_000
 MAX_QUESTIONS = 200
 _RENEWED = 6
 """The next cards are sent again each time, with the names that their labels have by now."""
-_TRANSIENT = "Cannot use the project"
 
 
 def routes(site: Site) -> list[Route]:
@@ -57,6 +57,7 @@ def routes(site: Site) -> list[Route]:
     return [
         post("/api/decisions", endpoint(_store)),
         post("/api/questions", endpoint(_deal)),
+        post("/api/progress", endpoint(_progress)),
         Route("/download/{task}/{name}", download),
     ]
 
@@ -67,9 +68,9 @@ def _store(project: Project, author: str, sent: Json) -> Json:
         try:
             _store_one(project, author, entry)
             saved.append(entry["id"])
+        except UnavailableError:
+            raise
         except SlotsmithError as error:
-            if str(error).startswith(_TRANSIENT):
-                raise
             refused[entry["id"]] = str(error)
     return {"saved": saved, "refused": refused}
 
@@ -89,10 +90,9 @@ def _store_one(project: Project, author: str, entry: Json) -> None:
 
 
 def _deal(project: Project, author: str, sent: Json) -> Json:
-    if (queue := sent["queue"]) not in ("review", "audit", "state", "conflict"):
-        raise ValueError(queue)
+    queue, count = sent["queue"], max(1, min(int(sent["count"]), MAX_QUESTIONS))
     status = project.queue_status(queue)
-    asked = project.questions(author, max(1, min(int(sent["count"]), MAX_QUESTIONS)), queue)
+    asked = project.questions(author, count, queue, seat=int(sent["seat"]))
     held = set(sent["held"]) - {one.question.key for one in asked[:_RENEWED]}
     return {
         "open": [one.question.key for one in asked],
@@ -100,4 +100,19 @@ def _deal(project: Project, author: str, sent: Json) -> Json:
         "labels": Palette(project).for_editors(),
         "busy": queue != "conflict" and status.phase in ("starting", "learning"),
         "note": status.problem,
+    }
+
+
+def _progress(project: Project, author: str, sent: Json) -> Json:
+    """The shares of all labels that rest on a decision or an import, and not on the model alone."""
+
+    def settled(counts: Mapping[Any, int]) -> float:
+        reviewed = sum(count for source, count in counts.items() if source not in (None, "model"))
+        return reviewed / max(1, sum(counts.values()))
+
+    status = project.status()
+    return {
+        "intents": settled(status.coverage.intents),
+        "mentions": settled(status.coverage.mentions),
+        "audited": status.audited_turns,
     }

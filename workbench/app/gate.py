@@ -1,7 +1,11 @@
 """What every request passes before Streamlit sees it: its Host, its Origin and its login."""
 
+import base64
+import hashlib
 import ipaddress
+import re
 import socket
+from importlib.resources import files
 from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
@@ -15,11 +19,20 @@ from .site import Site
 
 _OPEN_TO_ALL = {"/login", "/assets/theme.css", "/assets/icon.svg", "/_stcore/health"}
 _ADMINS_ONLY = ("/_stcore/upload_file", "/download/")
+
+
+def _inline_scripts() -> str:
+    """The hashes of the scripts in Streamlit's index page, which differ between its releases."""
+    page = files("streamlit").joinpath("static/index.html").read_text("utf-8")
+    scripts = re.findall(r"<script>(.*?)</script>", page, re.DOTALL)
+    digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()) for script in scripts)
+    return " ".join(f"'sha256-{digest.decode()}'" for digest in digests)
+
+
 _HEADERS = {
-    # The browser itself then refuses to contact any other host. Components load as blobs, and
-    # the hash is that of the one line of script in Streamlit's index page.
-    "Content-Security-Policy": "default-src 'self' data: blob:; script-src 'self' blob: "
-    "'sha256-THxz9J9+wf7rhwR2YkXJoSZ13UCmYyC+3lNDv2+8ugA='; "
+    # The browser itself then refuses to contact any other host. Components load as blobs.
+    "Content-Security-Policy": "default-src 'self' data: blob:; "
+    f"script-src 'self' blob: {_inline_scripts()}; "
     "style-src 'self' 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -20,6 +20,7 @@ State = Literal["running", "done", "failed", "cancelled"]
 class Job:
     task: str
     title: str
+    arguments: Mapping[str, Any]
     process: subprocess.Popen[str]
     started: float = field(default_factory=time.time)
     state: State = "running"
@@ -42,8 +43,8 @@ class Job:
 class Jobs:
     """Runs one job at a time for a project, and remembers the latest of each task."""
 
-    def __init__(self, location: str | Path) -> None:
-        self._location = str(location)
+    def __init__(self, location: str | Path, on_done: Callable[[], None]) -> None:
+        self._location, self._on_done = str(location), on_done
         self._lock = threading.Lock()
         self.latest: dict[str, Job] = {}
 
@@ -51,7 +52,7 @@ class Jobs:
     def running(self) -> Job | None:
         return next((job for job in list(self.latest.values()) if job.state == "running"), None)
 
-    def start(self, task: str, title: str, arguments: Mapping[str, Any]) -> None:
+    def start(self, task: str, title: str, arguments: Mapping[str, Any]) -> Job:
         """`task` names a function of the module `tasks`."""
         with self._lock:
             if busy := self.running:
@@ -62,13 +63,14 @@ class Jobs:
                 stdout=subprocess.PIPE,
                 text=True,
             )
-            job = self.latest[task] = Job(task, title, process)
+            job = self.latest[task] = Job(task, title, arguments, process)
             # Through the pipe, since a location may hold a password.
             print(json.dumps([task, self._location, arguments]), file=process.stdin, flush=True)
-        threading.Thread(target=_follow, args=(job,), daemon=True).start()
+        threading.Thread(target=_follow, args=(job, self._on_done), daemon=True).start()
+        return job
 
 
-def _follow(job: Job) -> None:
+def _follow(job: Job, on_done: Callable[[], None]) -> None:
     with job.process as process:
         assert process.stdout
         for line in process.stdout:
@@ -78,6 +80,8 @@ def _follow(job: Job) -> None:
                 case [state, summary, details, files]:
                     job.summary, job.details, job.files = summary, details, [*map(Path, files)]
                     job.state = state
-    if job.state == "running":
+    if job.state == "done":
+        on_done()
+    elif job.state == "running":
         job.summary = "It stopped unexpectedly. The server's log may say why; nothing was lost."
         job.state = "failed"

@@ -34,11 +34,13 @@ def join(*content: Content) -> Html:
 
 
 def tag(selector: str, *content: Content, **attributes: str) -> Html:
-    """An element from "tag.class.class"."""
+    """An element from "tag.class.class". `aria_level` is written aria-level."""
     name, *classes = selector.split(".")
     if classes:
         attributes["class"] = " ".join(classes)
-    written = "".join(f' {key}="{html.escape(value)}"' for key, value in attributes.items())
+    written = "".join(
+        f' {key.replace("_", "-")}="{html.escape(value)}"' for key, value in attributes.items()
+    )
     return Html(f"<{name}{written}>{join(*content)}</{name}>")
 
 
@@ -52,6 +54,19 @@ def row(*content: Content) -> Html:
 
 def chip(name: str, colour: str) -> Html:
     return tag(f"bdi.ss-chip.ss-c{colour}", name, title=name)
+
+
+def value_badge(value: str, remark: str) -> Html:
+    return tag("span.ss-value", tag("bdi", value), remark and tag("small", remark))
+
+
+def bubble(speaker: str, *content: Content, current: bool = False) -> Html:
+    """A turn of a transcript."""
+    return tag(
+        f"div.ss-bubble.ss-{speaker}{'.ss-current' if current else ''}",
+        tag("span.ss-who", speaker.title()),
+        tag("div.ss-grow", content),
+    )
 
 
 def highlighted(

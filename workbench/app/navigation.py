@@ -23,7 +23,7 @@ from .views import (
     review,
     team,
 )
-from .views.parts import Pager
+from .views.parts import Pager, line
 from .visit import Notice, Visit
 
 
@@ -70,10 +70,10 @@ def show(site: Site) -> None:
     st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
     with st.container(key="shell"):
         visit.mount("shell", place=[page.title, st.query_params.to_dict(), Pager.turned()])
-    with st.container(key="notice", horizontal=True, vertical_alignment="center"):
-        _notice(visit)
     with st.container(key="job"):
         jobs_panel.watch(visit)
+    with line(key="notice"):
+        _notice(visit)
     with st.sidebar:
         if site.project.accounts():
             who = row(hint(tag("bdi", visitor.name)), tag("button.ss-button.ss-quiet", "Sign out"))

@@ -5,7 +5,6 @@ from typing import Any, get_args
 
 from ...corpus.schema import Key, Kind
 from ..project import Project
-from ..project.state import SUGGESTED
 
 COLOURS = 10
 """The classes ss-c0 to ss-c9 of assets/theme.css."""
@@ -50,8 +49,6 @@ class Palette:
                     "open": key not in self._labels,
                 }
                 for key in self._oldest_first(kind)
-                # A cluster with this mark has a label's name, and to choose it is to choose that.
-                if key in self._labels or not names[key].endswith(SUGGESTED)
             ]
             for kind, names in self.names.items()
         }

@@ -5,7 +5,7 @@ import tempfile
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -32,6 +32,7 @@ _SETTINGS = {
     "client.showErrorLinks": False,
     "client.toolbarMode": "viewer",
     "global.developmentMode": False,
+    "logger.enableRich": False,
     # Streamlit's greeting looks up the machine's public address.
     "logger.hideWelcomeMessage": True,
     "logger.level": "warning",
@@ -65,19 +66,18 @@ _THEME = {
 
 
 def serve(
-    project_dir: Path | str,
+    project: Project,
     host: str = "127.0.0.1",
     port: int | None = None,
     open_browser: bool = True,
     public_url: str | None = None,
 ) -> None:
-    """Serve a project, which is created if need be, until the process is interrupted.
+    """Serve a project until the process is interrupted.
 
     Without `port` it takes 8501 or the next free one. `public_url` is the address under which a
     reverse proxy offers the workbench.
     """
     public_url = public_url and _origin_of(public_url)
-    project = Project(project_dir, create=True)
     shared = bool(public_url) or not is_loopback(host)
     if shared and not any(account.role == "admin" for account in project.accounts()):
         raise SlotsmithError(
@@ -92,12 +92,19 @@ def serve(
         print(f"The workbench is at {url} (Ctrl+C stops it)", flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        warm_up()
+        # Uvicorn ends the process by the signal that stopped it, so this is the last chance.
         with scratch, project:
             yield
 
+    def warm_up() -> None:
+        threading.Thread(target=_warm, args=(project,), daemon=True).start()
+
     scratch = tempfile.TemporaryDirectory(prefix="slotsmith-")
     logins = login.Logins(project, required=shared)
-    site = Site(project, Jobs(project.location), logins, Path(scratch.name), public_url)
+    site = Site(
+        project, Jobs(project.location, on_done=warm_up), logins, Path(scratch.name), public_url
+    )
     assets = Mount("/assets", StaticFiles(directory=ASSETS))
     app = st.App(
         partial(show, site),
@@ -111,6 +118,13 @@ def serve(
     # A page gives up the interpreter at every query, and then waits this long for the learner.
     sys.setswitchinterval(0.0005)
     app.run(config=_SETTINGS | _THEME | address | origins)
+
+
+def _warm(project: Project) -> None:
+    """Start the review engine and lay out the map, before anybody waits for them."""
+    with suppress(SlotsmithError):  # The pages say why there is nothing to review.
+        if project.status().runs:
+            project.intent_map(wait=True)
 
 
 def _origin_of(url: str) -> str:

@@ -16,8 +16,9 @@ from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress
 from ...corpus.readers import ReadOptions
 from ...corpus.reports import PLACES_PER_REASON, counted
-from ...corpus.writers import WriteOptions
+from ...corpus.writers import WRITE_FORMATS, WriteOptions
 from ..project import Project
+from ..project.modelling import TurnModel
 
 
 class Result(NamedTuple):
@@ -76,11 +77,10 @@ def train_dialogue(project: Project, progress: Progress) -> Result:
     )
 
 
-def export(
-    project: Project, progress: Progress, folder: str, suffix: str, options: dict[str, Any]
-) -> Result:
+def export(project: Project, progress: Progress, folder: str, options: dict[str, Any]) -> Result:
     files = _emptied(folder) / "files"
     files.mkdir()
+    suffix = WRITE_FORMATS[options["format"]].suffixes[0]
     report = project.export(files / f"labels{suffix}", WriteOptions(**options), progress)
     downloads = list(report.files)
     if len(downloads) > 1:
@@ -91,11 +91,11 @@ def export(
     return Result(lines[0], lines[1:], downloads)
 
 
-def export_model(project: Project, progress: Progress, folder: str) -> Result:
-    model = _emptied(folder) / "model"
-    project.export_model(model)
-    archive = shutil.make_archive(str(model), "zip", folder, model.name)
-    return Result("Packed the current model with today's names and rules.", files=[archive])
+def export_model(project: Project, progress: Progress, folder: str, model: TurnModel) -> Result:
+    packed = _emptied(folder) / ("model" if model == "cnn" else f"{model}-model")
+    project.export_model(packed, model)
+    archive = shutil.make_archive(str(packed), "zip", folder, packed.name)
+    return Result("Packed the model with today's names and rules.", files=[archive])
 
 
 def forget(project: Project, progress: Progress, dialogue_id: str) -> Result:

@@ -86,10 +86,10 @@ class Visit:
         """Counts actions. A widget that has it in its key is reset by each."""
         return st.session_state.get("round", 0)
 
-    def mount(self, name: str, key: str = "", **data: Any) -> Any:
+    def mount(self, name: str, **data: Any) -> Any:
         """Show the editor assets/NAME.js. Returns the event that it sent for this run, if any."""
         component = st.components.v2.component(
             f"slotsmith_{name}", js=_LOADER % name, isolate_styles=False
         )
         data["scope"] = self.site.scope(self.visitor)
-        return component(key=f"mounted-{name}{key}", data=data, on_event_change=lambda: None).event
+        return component(key=f"mounted-{name}", data=data, on_event_change=lambda: None).event

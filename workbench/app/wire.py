@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
+from urllib.parse import quote
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.questions import Example, Question, Reply
 from ...corpus.records import Span, Turn
 from ...corpus.words import split_words
 from ..project import Project
-from ..project.views import Asked, TurnView, Value
+from ..project.views import Asked, Card, TurnView
 
 Json = dict[str, Any]
 
 
 def card(project: Project, asked: Asked) -> Json:
-    question = asked.shown
+    question, stored = asked.shown, _stored_card(project, asked.shown)
     before: list[TurnView] = []
     after: list[TurnView] = []
     if question.form == "turn":
@@ -33,7 +34,8 @@ def card(project: Project, asked: Asked) -> Json:
         "proposed": question.name if question.form == "cluster" else None,
         "value": question.value,
         "turns": asked.turns,
-        "values": [value[:2] for value in _top_values(project, question)],
+        "link": _link(question, stored),
+        "values": [value[:2] for value in stored.values] if stored else [],
         "examples": [_example(example, question) for example in question.examples],
         "synonyms": question.synonyms,
         "before": [{"speaker": view.speaker, "text": view.text} for view in before],
@@ -84,11 +86,18 @@ def _name(sent: object) -> str | None:
     return None if sent is None else str(sent)
 
 
-def _top_values(project: Project, question: Question) -> tuple[Value, ...]:
-    if question.kind == "slot" and question.cluster is not None:
+def _stored_card(project: Project, question: Question) -> Card | None:
+    if question.cluster is not None:
         with suppress(SlotsmithError):  # The engine's own groups are no stored clusters.
-            return project.card(question.cluster).values
-    return ()
+            return project.card(question.cluster)
+    return None
+
+
+def _link(question: Question, stored: Card | None) -> tuple[str, str] | None:
+    """The caption and the address of a page that shows more. An audit gets no such help."""
+    if question.form == "turn" and question.reason != "audit":
+        return "Whole dialogue", f"/dialogues?turn={question.examples[0].turn}"
+    return stored and ("See all, or split", f"/{stored.kind}s?card={quote(stored.key)}")
 
 
 def _example(example: Example, question: Question) -> Json:

@@ -72,7 +72,7 @@ def review(
 
     with open_project(project, create=True) as opened:
         say(created_lines(opened))
-        serve(project, host, port, not no_browser, public_url)
+        serve(opened, host, port, not no_browser, public_url)
 
 
 def _password() -> str:

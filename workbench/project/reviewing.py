@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from ...pipeline.review import Engine
 
 LEASE_SECONDS = 20 * 60
+_SEAT = "\n"
+"""Parts an author from a seat in a lease. No account's name has it."""
 
 
 class Reviewing(ProjectBase):
@@ -58,11 +60,13 @@ class Reviewing(ProjectBase):
         count: int = 5,
         queue: Queue | Literal["conflict"] = "review",
         wait: bool = False,
+        seat: int = 0,
     ) -> list[Asked]:
         """The author's next questions: those that they hold already, in order, then new ones.
 
         Nobody else gets them meanwhile. Without `wait` the engine is taken as it is, so there are
-        no new questions while `queue_status` says that it is starting.
+        no new questions while `queue_status` says that it is starting. An author who works in
+        several places at once gives each its own `seat`.
         """
         check_choice("queue", queue, (*get_args(Queue), "conflict"))
         if queue == "conflict":
@@ -70,8 +74,9 @@ class Reviewing(ProjectBase):
         if queue == "state":
             self._learner.want_state_questions()
         engine = self._engine(wait)
+        holder = f"{author}{_SEAT}{seat}" if seat else author
         with self._reading() as (connection, state):
-            held, taken, fresh = _held(connection, state, author, queue)
+            held, taken, fresh = _held(connection, state, holder, queue)
         # The engine is asked outside any transaction. Spare questions make up for a lost race.
         offers: list[Question] = []
         if engine is not None and len(held) < count:
@@ -86,14 +91,14 @@ class Reviewing(ProjectBase):
             with self._reading() as (connection, state):
                 return _asked(connection, state, dict(islice(held.items(), count)))
         with self._writing() as (connection, state):
-            held, taken, _ = _held(connection, state, author, queue)
+            held, taken, _ = _held(connection, state, holder, queue)
             again = islice(_second_opinions(state, author, queue, taken), count)
             new = [q for q in offers if q.key not in taken and _is_open(state, q, None)]
             seconds = questions.read(connection, list(again)).values()
             for question in _with_turns(connection, [*seconds, *new]):
                 if len(held) < count:
                     held[questions.store(connection, question)] = question
-            questions.set_leases(connection, author, queue, list(held), time.time() + LEASE_SECONDS)
+            questions.set_leases(connection, holder, queue, list(held), time.time() + LEASE_SECONDS)
             return _asked(connection, state, dict(islice(held.items(), count)))
 
     def _with_unsure_turns(
@@ -240,14 +245,18 @@ def _passed_over(key: str) -> str:
 
 
 def _held(
-    connection: Connection, state: State, author: str, queue: Queue
+    connection: Connection, state: State, holder: str, queue: Queue
 ) -> tuple[dict[str, Question], set[str], bool]:
-    """The author's open questions, the keys that anyone holds, and whether no lease is due."""
+    """The holder's open questions, the keys that anyone holds, and whether no lease is due."""
     now = time.time()
     leases = questions.read_leases(connection, now)
     cards = questions.read(connection, [lease.question for lease in leases])
-    leases = [lease for lease in leases if _is_open(state, cards[lease.question], lease.author)]
-    own = [lease for lease in leases if (lease.author, lease.queue) == (author, queue)]
+    leases = [
+        lease
+        for lease in leases
+        if _is_open(state, cards[lease.question], lease.author.partition(_SEAT)[0])
+    ]
+    own = [lease for lease in leases if (lease.author, lease.queue) == (holder, queue)]
     whole = _with_turns(connection, [cards[lease.question] for lease in own])
     held = {
         lease.question: cards[lease.question] for lease in own if cards[lease.question] in whole

@@ -15,6 +15,7 @@ export default function mount(root, { turns, labels, focus }) {
   const side = h("aside.ss-side");
   let current = editable.find((turn) => turn.turn === focus) ?? editable[0];
   let editor = null;
+  const fixes = [];
 
   function edit(turn) {
     current = turn;
@@ -29,10 +30,18 @@ export default function mount(root, { turns, labels, focus }) {
 
   function save() {
     editor.finish((reply) => {
-      outbox.add({ type: "fix", turn: current.turn, reply });
+      const id = outbox.add({ type: "fix", turn: current.turn, reply });
+      fixes.push({ id, turn: current, before: { ...current } });
       Object.assign(current, { spans: reply.spans, intent: reply.label, source: "confirmed" });
       stop();
     });
+  }
+
+  function undo() {
+    const { id, turn, before } = fixes.pop();
+    outbox.add({ type: "undo", decision: id });
+    current = Object.assign(turn, before);
+    draw();
   }
 
   /** The turn's acts, and the state after it with what it changed in bold. */
@@ -73,6 +82,7 @@ export default function mount(root, { turns, labels, focus }) {
         ),
         tracked(turn),
       ),
+      !editor && turn === fixes.at(-1)?.turn && button("Undo", "U", undo, "ss-quiet"),
       !editor && button("Fix", turn === current && "E", () => edit(turn), "ss-quiet"),
     );
   }
@@ -82,6 +92,7 @@ export default function mount(root, { turns, labels, focus }) {
     const reading = [
       ["↑ ↓", "move over the user's turns"],
       ["E", "fix the turn"],
+      ["U", "take back the last fix"],
     ];
     fill(side, sidePanel(editor ? TURN_KEYS : reading, editor));
     list.querySelector(".ss-current")?.scrollIntoView({ block: "nearest" });
@@ -93,6 +104,7 @@ export default function mount(root, { turns, labels, focus }) {
     if (editor && key === "enter") save();
     else if (editor && key === "escape") stop();
     else if (!editor && key === "e") edit(current);
+    else if (!editor && key === "u" && fixes.length) undo();
     else if (!editor && step) {
       current = editable[editable.indexOf(current) + step] ?? current;
       draw();

@@ -1,14 +1,20 @@
 // The map of turns: near points mean similar things. Drawing around points selects them.
 
-import { count, fill, h } from "./dom.js";
+import { fill, h } from "./dom.js";
 
-const HEIGHT = 520;
+const HEIGHT = 490;
 const MARGIN = 24;
 const REACH = 10;
 const MAX_CAPTIONS = 30;
+/** Where a caption may stand below the middle of its points, the best place first. */
+const CAPTION_OFFSETS = [-30, 10, -54, 34];
 
 function median(numbers) {
   return numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+}
+
+function overlap(a, b) {
+  return a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 }
 
 function scale(numbers, length) {
@@ -23,8 +29,7 @@ export default function mount(root, { points, groups }, notify) {
   const captions = h("div.ss-captions");
   const tip = h("div.ss-tip", { hidden: true });
   const swatches = groups.map(({ colour }) => h(`span.ss-swatch.ss-c${colour}`, { hidden: true }));
-  const hint = h("div.ss-hint", {}, "Draw around points to select them, or click one.");
-  fill(root, h("div.ss-plot", {}, canvas, captions, tip, swatches), hint);
+  fill(root, h("div.ss-plot", {}, canvas, captions, tip, swatches));
   const pen = canvas.getContext("2d");
   let [xs, ys] = [[], []];
   let selected = new Set();
@@ -67,15 +72,13 @@ export default function mount(root, { points, groups }, notify) {
       const caption = captions.appendChild(h(`bdi.ss-chip.ss-c${colour}`, {}, name));
       const left = median(own.map((index) => xs[index])) - caption.offsetWidth / 2;
       caption.style.left = `${Math.max(0, Math.min(left, width - caption.offsetWidth))}px`;
-      caption.style.top = `${Math.max(0, median(own.map((index) => ys[index])) - 30)}px`;
-      const box = caption.getBoundingClientRect();
-      const hits = (other) =>
-        box.left < other.right &&
-        other.left < box.right &&
-        box.top < other.bottom &&
-        other.top < box.bottom;
-      if (taken.some(hits)) caption.remove();
-      else taken.push(box);
+      const middle = median(own.map((index) => ys[index]));
+      const fits = (offset) => {
+        caption.style.top = `${Math.max(0, Math.min(middle + offset, HEIGHT - MARGIN))}px`;
+        return !taken.some((other) => overlap(caption.getBoundingClientRect(), other));
+      };
+      if (CAPTION_OFFSETS.some(fits)) taken.push(caption.getBoundingClientRect());
+      else caption.remove();
     }
     draw();
   }
@@ -109,6 +112,7 @@ export default function mount(root, { points, groups }, notify) {
   };
   canvas.onpointerleave = () => (tip.hidden = true);
   canvas.onpointerup = (event) => {
+    if (!lasso) return; // The press began beside the map.
     pen.resetTransform();
     const inside = [...points.keys()].filter((index) =>
       pen.isPointInPath(lasso, xs[index], ys[index]),
@@ -116,7 +120,6 @@ export default function mount(root, { points, groups }, notify) {
     selected = new Set(inside.length ? inside : [nearest(event)].filter((index) => index >= 0));
     lasso = null;
     draw();
-    hint.textContent = `${count(selected.size, "point")} selected.`;
     notify({ turns: [...selected].map((index) => points[index][0]) });
   };
   new ResizeObserver(layOut).observe(root);

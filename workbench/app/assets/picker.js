@@ -86,20 +86,16 @@ export function pickLabel(anchor, { schema, kind, title, current, none }, onPick
       const nodes = [`New ${kind}`, h("bdi.ss-strong", {}, typed), h("kbd", {}, "Shift Enter")];
       options.push({ name: typed, nodes });
     }
-    position = typed
-      ? 0
-      : Math.max(
-          0,
-          options.findIndex(({ name }) => name === current),
-        );
+    // Nothing is chosen beforehand but the present label, so a second Enter cannot pick one blindly.
+    position = typed ? 0 : options.findIndex(({ name }) => name === current);
     draw();
   };
   const onKey = ({ key, shiftKey }) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
     if (step) {
-      position = (position + step + options.length) % options.length;
+      position = ((position < 0 && step < 0 ? 0 : position) + step + options.length) % options.length;
       draw();
-    } else if (key === "Enter" && options.length) {
+    } else if (key === "Enter" && options[position]) {
       choose((shiftKey && input.value.trim()) || options[position].name);
     }
     return Boolean(step) || key === "Enter";

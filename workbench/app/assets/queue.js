@@ -25,8 +25,8 @@ export class Queue {
   exhausted = false;
 
   /** `onChange(answer)` follows each answer of the server. `alive()` ends the polling. */
-  constructor(name, alive, onChange) {
-    Object.assign(this, { name, alive, onChange });
+  constructor(name, seat, alive, onChange) {
+    Object.assign(this, { name, seat, alive, onChange });
   }
 
   /** A careful reviewer gets few cards, chosen with every answer so far; a fast one gets many. */
@@ -67,7 +67,8 @@ export class Queue {
     this.again = false;
     const held = this.held();
     const count = held.length + Math.max(0, this.wanted - this.cards.length);
-    const answer = await outbox.post("/api/questions", { queue: this.name, held, count });
+    const request = { queue: this.name, seat: this.seat, held, count };
+    const answer = await outbox.post("/api/questions", request);
     this.asking = false;
     if (!this.alive()) return;
     if (answer) {

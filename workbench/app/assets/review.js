@@ -4,6 +4,7 @@ import { CARD_KEYS, CardEditor } from "./card_editor.js";
 import { bubble, button, chip, count, fill, h, highlighted } from "./dom.js";
 import { listen } from "./keys.js";
 import * as outbox from "./outbox.js";
+import { Progress } from "./progress.js";
 import { Queue } from "./queue.js";
 import { Schema } from "./schema.js";
 import { sidePanel } from "./side_panel.js";
@@ -37,27 +38,31 @@ function wording({ form, kind, value }) {
 class Review {
   schema = new Schema();
   editors = new WeakMap();
+  progress = new Progress();
 
   constructor(root, data) {
-    Object.assign(this, { root, queues: data.queues });
+    Object.assign(this, { root, queues: data.queues, seat: data.seat });
     this.tabs = h("div.ss-tabs", { role: "tablist" });
     this.main = h("div.ss-main");
     this.side = h("aside.ss-side");
     this.last = h("div.ss-row.ss-last");
     fill(
       root,
-      h("div.ss-bar", {}, this.tabs, this.last, outbox.status),
+      h("div.ss-bar", {}, this.tabs, this.progress.element, this.last, outbox.status),
       outbox.refused,
       h("div.ss-columns", {}, this.main, this.side),
     );
     listen(root, (key, event) => this.key(key, event));
-    outbox.watch(() => this.queue.refill());
+    outbox.watch(() => {
+      this.queue.refill();
+      if (root.isConnected) this.progress.refresh();
+    });
     this.open(data.queue);
   }
 
   open(name) {
     const alive = () => this.root.isConnected && this.queue === queue;
-    const queue = new Queue(name, alive, ({ labels, note }) => {
+    const queue = new Queue(name, this.seat, alive, ({ labels, note }) => {
       this.schema.update(labels);
       this.note = note;
       // A card that is being read or edited is left alone.
@@ -69,6 +74,7 @@ class Review {
       return Object.assign(tab, { role: "tab", ariaSelected: other === name });
     });
     fill(this.tabs, tabs);
+    this.progress.show(name === "audit");
     this.show();
     queue.refill();
   }
@@ -123,6 +129,10 @@ class Review {
 
   drawCard(card) {
     const [question, rejection] = wording(card);
+    const link =
+      card.link && h("a.ss-link.ss-end", { href: card.link[1], target: "_blank" }, card.link[0]);
+    // A link that kept the focus would take the next Enter.
+    if (link) link.onclick = () => link.blur();
     const actions = [
       button("Accept", "Enter", () => this.accept(), "ss-primary"),
       rejection && button(rejection, "X", () => this.answer(this.editor.rejection())),
@@ -133,7 +143,7 @@ class Review {
     return h(
       "section.ss-card",
       { "data-form": card.form, "data-key": card.key },
-      h("div.ss-eyebrow", {}, REASONS[card.reason]),
+      h("div.ss-row", {}, h("div.ss-eyebrow", {}, REASONS[card.reason]), link),
       h("div.ss-question", { role: "heading", ariaLevel: 2 }, question),
       h(
         "div.ss-around",

@@ -28,7 +28,7 @@ export class TurnEditor {
   constructor(turn, schema) {
     Object.assign(this, { turn, schema, points: Array.from(turn.text), units: turn.words });
     // Labels may change at any moment; what the number keys mean must not.
-    this.quick = schema.labels.slot.slice(0, 9);
+    this.quick = schema.quickSlots();
     this.text = h("div.ss-text.ss-editable", { dir: "auto" });
     this.text.onpointerdown = (event) => this.drag(event);
     this.intentRow = h("div.ss-row");

@@ -13,6 +13,7 @@ from .parts import Pager, heading, line, panel, tick, tick_all, ticked
 
 _VALUES_PER_PAGE = 15
 _TURNS_PER_PAGE = 15
+VALUES_CAPTION = "Values that always have this slot, one a line"
 
 
 def show(visit: Visit, kind: Kind, key: Key) -> None:
@@ -103,6 +104,8 @@ def _values(visit: Visit, card: Card) -> None:
             _value_actions(visit, card, chosen, ticks)
         else:
             st.html(hint("Tick values to move them to another slot, or to split off a new one."))
+            if card.status == "label":
+                _new_values(visit, card)
     for place, value in enumerate(shown):
         with line(key=f"row-{place}"):
             tick(ticks, value.value)
@@ -115,6 +118,20 @@ def _values(visit: Visit, card: Card) -> None:
                 )
             )
     pager.buttons(pager.start + _VALUES_PER_PAGE if len(found) > len(shown) else None)
+
+
+def _new_values(visit: Visit, card: Card) -> None:
+    def add() -> Notice:
+        values = st.session_state["more-values"].splitlines()
+        summary = f"Added values to “{card.name}”"
+        return visit.decide(summary, visit.project.label_values, values, card.name)
+
+    with (
+        st.popover("Add values", icon=":material/add:", key=f"values-{visit.round}"),
+        st.form("values", clear_on_submit=True, border=False),
+    ):
+        st.text_area(VALUES_CAPTION, key="more-values")
+        st.form_submit_button("Add", type="primary", on_click=visit.action(add))
 
 
 def _value_actions(visit: Visit, card: Card, chosen: list[Value], key: str) -> None:

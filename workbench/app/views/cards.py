@@ -8,7 +8,7 @@ import streamlit as st
 from ....corpus.reports import counted
 from ....corpus.schema import Key
 from ...project.views import Card, TurnView
-from ..markup import Html, hint, row, tag
+from ..markup import Html, hint, row, tag, value_badge
 from ..visit import Notice, Visit
 from .parts import line, tick
 
@@ -37,7 +37,7 @@ def show(visit: Visit, card: Card, ticks: str) -> None:
             on_click=opened,
         )
         if card.status == "open":
-            verdicts(visit, card, otherwise_split=opened)
+            verdicts(visit, card, otherwise_split=None if card.kind == "act" else opened)
         st.html(tag("div", hint(volume(card)), style="text-align: end"))
 
 
@@ -95,19 +95,23 @@ def verdicts(visit: Visit, card: Card, otherwise_split: Callable[[], None] | Non
     )
 
 
-def evidence(card: Card) -> Html:
-    reasons = (f"{caption}: {text}" for caption, text in card.evidence.items())
-    return tag("div.ss-evidence", " · ".join(reasons))
+def evidence(card: Card) -> Html | None:
+    if not card.evidence:
+        return None
+    reasons = (tag("div", f"{caption}: {text}") for caption, text in card.evidence.items())
+    return tag("details.ss-evidence", tag("summary", "Why this was proposed"), reasons)
 
 
 def _body(visit: Visit, card: Card) -> Html:
     values = [
-        tag("span.ss-value", tag("bdi", value[:60]), tag("small", f"×{n:,}") if n > 1 else None)
-        for value, n, _ in card.values[:_VALUES]
+        value_badge(value[:60], f"×{n:,}" if n > 1 else "") for value, n, _ in card.values[:_VALUES]
     ]
     examples = [_example(visit, card, turn) for turn in card.examples]
+    labels = visit.project.labels(card.kind) if card.status == "open" else []
+    taken = any(label.name == card.name for label in labels)
     return tag(
         "div",
+        hint(f"Accept adds it to the {card.kind} that has this name.") if taken else None,
         card.description and tag("div.ss-hint", card.description, dir="auto"),
         tag("div.ss-values", values),
         examples or hint(f"No turn has this {card.kind} yet."),

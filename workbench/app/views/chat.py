@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from ..markup import Html, hint, row, tag
+from ..markup import Html, bubble, hint, row, tag
 from ..visit import Visit
 from . import dialogue_model
 from .parts import heading, panel, title
@@ -45,11 +45,6 @@ def _exchange(visit: Visit, answer: "Answer") -> list[Html]:
     acts = [visit.chip("act", act) for act in answer.acts]
     code = hint("code " + ".".join(map(str, answer.code)))
     return [
-        _bubble("user", visit.highlighted(heard.text, heard.spans), row(intent)),
-        _bubble("system", visit.highlighted(answer.text, ()), row(acts, code)),
+        bubble("user", visit.highlighted(heard.text, heard.spans), row(intent)),
+        bubble("system", visit.highlighted(answer.text, ()), row(acts, code)),
     ]
-
-
-def _bubble(speaker: str, *content: Html) -> Html:
-    who = tag("span.ss-who", speaker.title())
-    return tag(f"div.ss-bubble.ss-{speaker}", who, tag("div.ss-grow", content))

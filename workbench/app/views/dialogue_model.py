@@ -4,7 +4,7 @@ import streamlit as st
 
 from ....corpus.reports import counted
 from ....dialogue.records import Belief, no_system_turns
-from ..markup import Html, hint, row, table, tag
+from ..markup import Html, hint, row, table, tag, value_badge
 from ..visit import Visit
 from . import jobs_panel
 from .parts import ago, empty, heading, panel
@@ -65,7 +65,7 @@ def goals(visit: Visit, belief: Belief) -> Html:
     for slot, odds in belief.goals.items():
         likely = sorted(odds.items(), key=lambda pair: -pair[1])[:3]
         values = [
-            tag("span.ss-value", tag("bdi", value or "none"), tag("small", f"{chance:.0%}"))
+            value_badge(value or "none", f"{chance:.0%}")
             for value, chance in likely
             if chance >= 0.02
         ]

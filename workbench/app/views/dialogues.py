@@ -13,25 +13,25 @@ from ..markup import hint, row, tag
 from ..visit import Visit
 from . import jobs_panel
 from .moving import turn_row
-from .parts import Pager, empty, line, title
+from .parts import SOURCE_CAPTIONS, Pager, empty, line, title
 
 _PER_PAGE = 15
 _MOST_TURNS = 200
 """Of one dialogue, around the turn that was opened."""
-_FILTERS = ("search-text", "search-label", "search-source", "search-confidence")
+_SOURCE_HELP = "; ".join(f"{source}: {SOURCE_CAPTIONS[source]}" for source in SOURCES)
 
 
 def show(visit: Visit) -> None:
-    # Streamlit forgets widgets that are not drawn, as the filters are while a dialogue is open.
-    st.session_state.update(
-        {key: st.session_state[key] for key in _FILTERS if key in st.session_state}
-    )
     wanted = st.query_params.get("turn", "")
     if wanted.isdecimal() and len(wanted) < 10 and (found := visit.project.turns([int(wanted)])):
         return _dialogue(visit, found[0])
     title("Dialogues", "Find any turn, read it in its dialogue, and fix it there.")
     jobs_panel.outcome(visit, "forget")
     filters = _filters(visit)
+    named = visit.project.dialogue(filters[0]) if filters[0] else []
+    if named:
+        opened = partial(st.query_params.update, turn=named[0].id)
+        st.button("Open the dialogue with this id", type="primary", on_click=opened)
     pager = Pager("search", filters)
     page = visit.project.search(*filters, after=pager.start, limit=_PER_PAGE)
     for turn in page.turns:
@@ -43,11 +43,9 @@ def show(visit: Visit) -> None:
                 key=f"open-{turn.id}",
                 on_click=partial(st.query_params.update, turn=turn.id),
             )
-    if not page.turns and page.next is not None:
-        empty(visit, "No match so far", "The project is large. Next goes on searching.")
-    elif not page.turns and filters == ("", None, None, (0.0, 1.0)):
+    if not page.turns and filters == ("", None, None, (0.0, 1.0)):
         empty(visit, "No dialogues yet", "Add your chat logs first.", "Overview")
-    elif not page.turns:
+    elif not (page.turns or named):
         empty(visit, "No turn matches", "Try fewer words, or clear a filter.")
     return pager.buttons(page.next)
 
@@ -60,17 +58,36 @@ def _filters(visit: Visit) -> tuple[str, Key | None, Source | None, tuple[float,
         if kind != "act"
     }
     columns = st.columns([3, 2.4, 1.6, 2])
+    # The filters are not drawn while a dialogue is open, and must outlast that.
     text = columns[0].text_input(
-        "Search", key="search-text", placeholder="Words in a turn", icon=":material/search:"
+        "Search",
+        key="search-text",
+        placeholder="Words in a turn, or a dialogue's id",
+        icon=":material/search:",
+        persist_state="page",
     )
     label = columns[1].selectbox(
-        "Label", list(names), None, names.__getitem__, key="search-label", placeholder="Any"
+        "Label",
+        list(names),
+        None,
+        names.__getitem__,
+        key="search-label",
+        placeholder="Any",
+        persist_state="page",
     )
-    source = columns[2].selectbox("Source", SOURCES, None, key="search-source", placeholder="Any")
-    st.session_state.setdefault("search-confidence", (0.0, 1.0))
-    columns[3].slider("Confidence", 0.0, 1.0, step=0.05, key="search-confidence")
-    low, high = st.session_state["search-confidence"]
-    return text.strip(), label, source, (low, high)
+    source = columns[2].selectbox(
+        "Source",
+        SOURCES,
+        None,
+        key="search-source",
+        placeholder="Any",
+        help=_SOURCE_HELP,
+        persist_state="page",
+    )
+    confidence = columns[3].slider(
+        "Confidence", 0.0, 1.0, (0.0, 1.0), 0.05, key="search-confidence", persist_state="page"
+    )
+    return text.strip(), label, source, confidence
 
 
 def _trust(turn: TurnView) -> str:
@@ -119,7 +136,7 @@ def _dialogue(visit: Visit, focus: TurnView) -> None:
 
 def _erase(visit: Visit, dialogue_id: str) -> None:
     site = visit.site
-    site.jobs.start("forget", "Erasing a dialogue", {"dialogue_id": dialogue_id})
+    jobs_panel.start(visit, "forget", "Erasing a dialogue", dialogue_id=dialogue_id)
     # Prepared downloads and reports may quote it.
     for task in set(site.jobs.latest) - {"forget"}:
         del site.jobs.latest[task]

@@ -65,7 +65,7 @@ def training(visit: Visit) -> None:
             if file := st.session_state.get("prior"):
                 prior = Path(tempfile.mkdtemp(dir=visit.site.scratch), "uploaded.prior")
                 prior.write_bytes(file.getvalue())
-            visit.site.jobs.start(task, title, {"prior": prior and str(prior), **arguments})
+            jobs_panel.start(visit, task, title, prior=prior and str(prior), **arguments)
 
         return visit.action(start)
 
@@ -73,8 +73,8 @@ def training(visit: Visit) -> None:
     with panel("nlu"):
         heading(
             "NLU model" if trained else "No NLU model yet",
-            "Slower than the current model, and more accurate, above all with few examples. "
-            "It labels new logs with --model nlu, and leaves this project's suggestions alone.",
+            "A second model for new logs: slower than the current one, and more accurate, above "
+            "all with few examples. Adapting takes minutes, and changes no label in this project.",
         )
         with line():
             train = starter("train_nlu", "Training the NLU model")
@@ -84,6 +84,7 @@ def training(visit: Visit) -> None:
                     "meta_train", "Meta-training", folder=str(visit.site.scratch / "prior")
                 )
                 jobs_panel.button(visit, "Make a prior for other projects", make, primary=False)
-                with st.popover("Start from a prior", icon=":material/upload:"):
+                caption = "Starts from your" if st.session_state.get("prior") else "Start from a"
+                with st.popover(f"{caption} prior", icon=":material/upload:", key="own-prior"):
                     st.file_uploader("A prior that was made from another project", key="prior")
         jobs_panel.outcome(visit, "train_nlu", "meta_train")

@@ -8,7 +8,7 @@ from ....corpus.errors import SlotsmithError
 from ....corpus.reports import counted
 from ....dialogue.drawing import MOST_NODES, draw_flow
 from ....dialogue.flow import Edge, Example, Flow, Node
-from ..markup import Html, hint, meter, row, tag
+from ..markup import Html, bubble, hint, meter, row, tag
 from ..visit import Visit
 from . import dialogue_model
 from .parts import Pager, heading, line, panel, title
@@ -97,10 +97,10 @@ def _excerpt(visit: Visit, example: Example, key: str) -> None:
     place = next((at for at, turn in enumerate(turns) if turn.turn == example.turn), 0)
     shown = turns[max(place - _TURNS_AROUND // 2, 0) :][:_TURNS_AROUND]
     bubbles = (
-        tag(
-            f"div.ss-bubble.ss-{turn.speaker}{'.ss-current' if turn.turn == example.turn else ''}",
-            tag("span.ss-who", turn.speaker.title()),
+        bubble(
+            turn.speaker,
             visit.highlighted(turn.text, turn.labelling.spans),
+            current=turn.turn == example.turn,
         )
         for turn in shown
     )

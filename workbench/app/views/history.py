@@ -28,13 +28,8 @@ def show(visit: Visit) -> None:
             summary = tag(
                 "span.ss-grow.ss-undone" if entry.undone else "span.ss-grow", entry.summary
             )
-            st.html(
-                row(
-                    summary,
-                    hint(tag("bdi", entry.author), " · " if names else "") if names else None,
-                    hint(ago(entry.time)),
-                )
-            )
+            who = hint(tag("bdi", entry.author)) if names else None
+            st.html(row(summary, who, hint(ago(entry.time))))
             verb = "Redo" if entry.is_undo else "Undo"
             undo = visit.decision(f"{verb}ne: {entry.summary}", project.undo, entry.id)
             barred = entry.undone or not (me.admin or entry.author == me.name)

@@ -17,6 +17,7 @@ def show(visit: Visit) -> None:
     if not points:
         return moving.await_engine(visit)
     groups = {name: place for place, name in enumerate(dict.fromkeys(p.intent for p in points))}
+    bar = line(key="selection")
     event = visit.mount(
         "map",
         points=[
@@ -32,8 +33,9 @@ def show(visit: Visit) -> None:
         st.session_state.circled = visit.round, [int(turn) for turn in event["turns"]]
     when, turns = st.session_state.get("circled", (None, []))
     if when != visit.round or not turns:
+        bar.html(hint("Draw around points, or click one, to give them an intent."))
         return None
-    with line(key="selection"):
+    with bar:
         st.html(hint(counted(len(turns), "turn")))
         moving.controls(
             visit, "intent", f"map-{visit.round}", lambda to: moving.move_turns(visit, turns, to)

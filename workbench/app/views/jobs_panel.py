@@ -1,5 +1,6 @@
 """Starting a long job, watching it from any page, and reading what came of it."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
@@ -8,31 +9,55 @@ import streamlit as st
 
 from ..jobs import Job
 from ..markup import hint, notice, row, tag
-from ..visit import Visit
+from ..visit import Notice, Visit
 from .parts import line, panel
+from .read_choices import with_captions
+
+_TONES = {"done": "good", "failed": "error", "cancelled": "info"}
+
+
+def start(visit: Visit, task: str, title: str, **arguments: Any) -> Job:
+    """Start one of `tasks.TASKS`."""
+    job = visit.site.jobs.start(task, title, arguments)
+    st.session_state.started = job, st.session_state.page
+    return job
 
 
 def starter(visit: Visit, task: str, title: str, **arguments: Any) -> Callable[[], None]:
-    """The callback that starts one of `tasks.TASKS`."""
-    return visit.action(lambda: visit.site.jobs.start(task, title, arguments))
+    """The callback that starts it."""
+
+    def act() -> None:
+        start(visit, task, title, **arguments)
+
+    return visit.action(act)
+
+
+def trainer(visit: Visit) -> Callable[[], None]:
+    return starter(visit, "train", "Training")
 
 
 def button(
     visit: Visit,
     caption: str,
-    start: Callable[[], None],
+    on_click: Callable[[], None],
     primary: bool = True,
     disabled: bool = False,
 ) -> None:
     disabled = disabled or visit.site.jobs.running is not None
     st.button(
-        caption, type="primary" if primary else "secondary", disabled=disabled, on_click=start
+        caption, type="primary" if primary else "secondary", disabled=disabled, on_click=on_click
     )
 
 
 def watch(visit: Visit) -> None:
-    if job := visit.site.jobs.running:
-        _progress(visit, job)
+    """Shows the running job. Whoever started one is told if it fails, or ends on another page."""
+    if running := visit.site.jobs.running:
+        _progress(visit, running)
+    job, page = st.session_state.get("started", (None, None))
+    if job and job.state != "running":
+        del st.session_state["started"]
+        if job.state == "failed" or page != st.session_state.page:
+            st.session_state.notice = Notice(_ending(job), failed=job.state == "failed")
 
 
 @st.fragment(run_every=0.5)
@@ -40,15 +65,17 @@ def _progress(visit: Visit, job: Job) -> None:
     if job.state != "running":
         st.rerun()
     amount = f"{job.done:,} of {job.total:,}" if job.total else f"{job.done:,}" if job.done else ""
+    clock = "{}:{:02}".format(*divmod(int(time.time() - job.started), 60))
+    caption = row(
+        tag("span.ss-strong", job.title),
+        hint(job.step),
+        hint(amount),
+        tag("span.ss-hint.ss-end", clock),
+    )
     bar = tag("span.ss-c0", style=f"width: {job.done / job.total if job.total else 0.2:.0%}")
     with panel("job"), line():
-        caption = row(
-            tag("span.ss-strong", job.title), hint(job.step), tag("span.ss-hint.ss-end", amount)
-        )
         st.html(
-            tag(
-                "div", caption, tag("div.ss-meter" if job.total else "div.ss-meter.ss-endless", bar)
-            )
+            tag("div", caption, tag("div.ss-meter" + ("" if job.total else ".ss-endless"), bar))
         )
         if visit.visitor.admin:
             st.button("Cancel", on_click=visit.action(job.cancel))
@@ -60,22 +87,22 @@ def outcome(visit: Visit, *tasks: str) -> None:
     job = max(jobs, key=lambda job: job.started, default=None)
     if job is None or job.state == "running":
         return
-    if job.state == "cancelled":
-        st.html(notice(f"{job.title} was cancelled.", "info"))
-    elif job.state == "failed":
-        st.html(notice(f"{job.title} failed. {job.summary}", "error"))
-    else:
-        st.html(notice(job.summary))
-    if job.files:
+    st.html(notice(_ending(job), _TONES[job.state]))
+    if job.files and visit.visitor.admin:
         st.html(row(_link(job, place) for place in range(len(job.files))))
         if any(entry.time > job.started for entry in visit.project.history(limit=1)):
-            st.html(
-                notice(
-                    "There are newer decisions than these files hold. Prepare them again.", "info"
-                )
-            )
+            outdated = "There are newer decisions than these files hold. Prepare them again."
+            st.html(notice(outdated, "info"))
     if job.details:
-        st.html(tag("div.ss-report", "\n".join(job.details)))
+        st.html(tag("div.ss-report", with_captions("\n".join(job.details))))
+
+
+def _ending(job: Job) -> str:
+    if job.state == "cancelled":
+        return f"{job.title} was cancelled."
+    if job.state == "failed":
+        return f"{job.title} failed. {with_captions(job.summary)}"
+    return job.summary
 
 
 def _link(job: Job, place: int) -> str:

@@ -34,7 +34,16 @@ def show(visit: Visit, kind: Kind) -> None:
     counts = visit.project.card_counts(kind)
     title(f"{kind.title()}s", LEADS[kind])
     with line():
-        view = _view(kind, "label" if counts["label"] and not counts["open"] else "open")
+        view = st.segmented_control(
+            "View",
+            [view for view in _VIEWS if _OWN_VIEWS.get(view, kind) == kind],
+            default="label" if counts["label"] and not counts["open"] else "open",
+            format_func=_VIEWS.__getitem__,
+            required=True,
+            key=f"view-{kind}",
+            persist_state="page",
+            label_visibility="collapsed",
+        )
         sizes = (
             f"{counts[status]} {_VIEWS[status].lower()}" for status in ("open", "label", "rejected")
         )
@@ -66,24 +75,6 @@ def show(visit: Visit, kind: Kind) -> None:
                 cards.show(visit, card, ticks)
     following = pager.start + PER_PAGE
     return pager.buttons(following if following < counts[status] else None)
-
-
-def _view(kind: Kind, first: str) -> str:
-    """It is remembered apart from its widget, which is gone while a card is open."""
-    views = [view for view in _VIEWS if _OWN_VIEWS.get(view, kind) == kind]
-    remembered, key = f"view-{kind}", f"views-{kind}"
-    if key not in st.session_state:
-        st.session_state[key] = st.session_state.get(remembered) or first
-    view = st.segmented_control(
-        "View",
-        views,
-        format_func=_VIEWS.__getitem__,
-        required=True,
-        key=key,
-        label_visibility="collapsed",
-    )
-    st.session_state[remembered] = None if view == first else view
-    return view or first
 
 
 def _nothing(visit: Visit, kind: Kind, status: CardStatus, reviewed: bool) -> None:
@@ -203,7 +194,7 @@ def _new_label(visit: Visit, kind: Kind) -> None:
             "Description", key="new-description", placeholder="Annotators see it beside the name"
         )
         if kind == "slot":
-            st.text_area("Values that always have this slot, one a line", key="new-values")
+            st.text_area(card_detail.VALUES_CAPTION, key="new-values")
         elif kind == "intent":
             st.text_area(few_shot.EXAMPLES_CAPTION, key="new-examples")
         st.form_submit_button("Add", type="primary", on_click=visit.action(create))

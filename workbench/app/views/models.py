@@ -44,7 +44,7 @@ def _train(visit: Visit, status: Status) -> None:
         heading("Current model", f"{made} {ago(run.time)}. {news}")
     else:
         heading("No model yet", "Train one on the labels that the project has.")
-    jobs_panel.button(visit, "Train", jobs_panel.starter(visit, "train", "Training"))
+    jobs_panel.button(visit, "Train", jobs_panel.trainer(visit))
     jobs_panel.outcome(visit, "train")
 
 

@@ -64,7 +64,7 @@ def turn_list(
 ) -> None:
     """For a slot, what moves is each turn's highlighted mentions."""
     if not turns:
-        st.caption("No turns here.")
+        st.html(hint("No turns here."))
         return
     ticks = f"{name}-{visit.round}"
     chosen = [turn for turn in turns if ticked(ticks, turn.id)]
@@ -85,6 +85,8 @@ def turn_list(
         with line(key=f"row-{name}-{turn.id}"):
             tick(ticks, turn.id)
             st.html(turn_row(visit, turn, intents))
+            link = tag("a.ss-link", "Dialogue", href=f"/dialogues?turn={turn.id}", target="_blank")
+            st.html(link, width="content")
 
 
 def turn_row(visit: Visit, turn: TurnView, intent: bool = True) -> Html:

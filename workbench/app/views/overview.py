@@ -11,7 +11,7 @@ from ...project.views import NextStep, Status
 from ..markup import Html, figures, hint, meter, row, tag
 from ..visit import Visit
 from . import jobs_panel, quality, upload
-from .parts import go, heading, line, panel, title
+from .parts import SOURCE_CAPTIONS, go, heading, line, panel, title
 
 _STEPS: dict[NextStep, tuple[str, str, str]] = {
     "import": (
@@ -41,12 +41,7 @@ _STEPS: dict[NextStep, tuple[str, str, str]] = {
         "The model knows every decision so far. More review makes it better still.",
     ),
 }
-_SOURCES = {
-    "confirmed": ("checked by a person", "2"),
-    "imported": ("imported", "3"),
-    "cluster": ("from a reviewed cluster or value", "0"),
-    "model": ("only suggested", "1"),
-}
+_SOURCE_COLOURS = {"confirmed": "2", "imported": "3", "cluster": "0", "model": "1"}
 
 
 def show(visit: Visit) -> None:
@@ -111,7 +106,7 @@ def _next_step(visit: Visit, status: Status) -> None:
     else:
         with line():
             if step == "train":
-                jobs_panel.button(visit, "Train", jobs_panel.starter(visit, "train", "Training"))
+                jobs_panel.button(visit, "Train", jobs_panel.trainer(visit))
             if step == "export" and visit.visitor.admin:
                 go(visit, "Export", "Export", primary=True)
             caption = "Go on reviewing" if status.decisions else "Start reviewing"
@@ -135,41 +130,34 @@ def _next_step(visit: Visit, status: Status) -> None:
 
 def _induce(visit: Visit, primary: bool) -> None:
     def start() -> None:
-        intents = st.session_state["number-of-intents"]
-        language = st.session_state["language"]
-        jobs_panel.starter(
-            visit, "induce", "Finding slots and intents", intents=intents, language=language
-        )()
+        intents, language = st.session_state["number-of-intents"], st.session_state["language"]
+        title = "Finding slots and intents"
+        jobs_panel.start(visit, "induce", title, intents=intents, language=language)
 
-    with line(vertical_alignment="bottom"):
-        jobs_panel.button(visit, "Find slots and intents", start, primary)
-        caption = "Number of intents, if you know it"
-        st.number_input(
-            caption,
-            2,
-            500,
-            None,
-            key="number-of-intents",
-            placeholder=caption,
-            label_visibility="collapsed",
-            width=330,
-        )
-        st.text_input(
-            "Language code",
-            key="language",
-            max_chars=12,
-            placeholder=f"Language, if not {visit.project.language}",
-            label_visibility="collapsed",
-            width=200,
-        )
+    with line():
+        jobs_panel.button(visit, "Find slots and intents", visit.action(start), primary)
+        with st.popover("Options", icon=":material/tune:", type="tertiary"):
+            st.number_input(
+                "Number of intents, if you know it", 2, 500, None, key="number-of-intents"
+            )
+            st.text_input(
+                "Language, as a code such as es, or auto to detect it",
+                key="language",
+                max_chars=12,
+                placeholder=visit.project.language,
+            )
 
 
 def _coverage(caption: str, counts: Mapping[Any, int]) -> Html:
     total = sum(counts.values())
-    shares = {source: counts[source] / total for source in _SOURCES if counts.get(source)}
+    parts = [
+        (counts[source] / total, colour, SOURCE_CAPTIONS[source])
+        for source, colour in _SOURCE_COLOURS.items()
+        if counts.get(source)
+    ]
     legend = (
-        hint(tag(f"span.ss-dot.ss-c{_SOURCES[source][1]}"), f"{share:.0%} {_SOURCES[source][0]}")
-        for source, share in shares.items()
+        hint(tag(f"span.ss-dot.ss-c{colour}"), f"{share:.0%} {name}")
+        for share, colour, name in parts
     )
-    bar = meter((share, _SOURCES[source][1]) for source, share in shares.items())
+    bar = meter((share, colour) for share, colour, _ in parts)
     return tag("div", row(caption, tag("span.ss-hint.ss-end", f"{total:,}")), bar, row(legend))

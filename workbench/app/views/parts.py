@@ -10,16 +10,25 @@ from ....corpus.reports import counted
 from ..markup import tag
 from ..visit import Visit
 
+SOURCE_CAPTIONS = {
+    "confirmed": "checked by a person",
+    "imported": "imported",
+    "cluster": "from a reviewed cluster or value",
+    "model": "only suggested",
+}
+
 line = partial(st.container, horizontal=True, vertical_alignment="center")
 """A row of widgets."""
 
 
 def title(text: str, lead: str) -> None:
-    st.html(tag("div", tag("div.ss-title", text, role="heading"), tag("p.ss-lead", lead)))
+    own = tag("div.ss-title", text, role="heading", aria_level="1")
+    st.html(tag("div", own, tag("p.ss-lead", lead)))
 
 
 def heading(text: str, lead: str = "") -> None:
-    st.html(tag("div", tag("div.ss-heading", text, role="heading"), tag("div.ss-hint", lead)))
+    own = tag("div.ss-heading", text, role="heading", aria_level="2")
+    st.html(tag("div", own, tag("div.ss-hint", lead)))
 
 
 def panel(key: str) -> Any:

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from ..seats import seat_of
 from ..visit import Visit
-from .parts import empty
+from .parts import empty, title
 
 _QUEUES = {
     "review": {
@@ -25,14 +26,14 @@ _QUEUES = {
 
 def show(visit: Visit) -> None:
     project = visit.project
-    if project.queue_status().phase != "ready" and not (
-        visit.palette.names["slot"] or visit.palette.names["intent"]
-    ):
+    if not (visit.palette.names["slot"] or visit.palette.names["intent"] or project.status().runs):
+        title("Review", "The most useful questions first, answered by keyboard.")
         advice = "Questions come once there are slots and intents to ask about."
         return empty(visit, "Nothing to review yet", advice, "Overview")
     queues = dict(_QUEUES)
     if not project.accounts():
         del queues["conflict"]
     wanted = st.query_params.get("queue")
-    visit.mount("review", queues=queues, queue=wanted if wanted in queues else "review")
+    queue = wanted if wanted in queues else "review"
+    visit.mount("review", queues=queues, queue=queue, seat=seat_of(visit.visitor.name))
     return None
