@@ -6,6 +6,7 @@ import threading
 import unicodedata
 from collections.abc import Iterator
 from html import escape
+from itertools import pairwise
 
 import networkx
 import pygraphviz
@@ -54,9 +55,7 @@ def strongest_edges(flow: Flow, most: int) -> list[Edge]:
 def draw_flow(flow: Flow, most_edges: int | None = None) -> str:
     """Each node and edge is a group with its id in `data-id`."""
     edges = strongest_edges(flow, most_edges or round(1.6 * len(flow.nodes)))
-    main = {
-        pair for path in flow.paths[:1] for pair in zip(path.nodes, path.nodes[1:], strict=False)
-    }
+    main = {pair for path in flow.paths[:1] for pair in pairwise(path.nodes)}
     with _GRAPHVIZ:
         graph = _laid_out(flow, edges)
         _, _, width, height = map(float, graph.graph_attr["bb"].split(","))

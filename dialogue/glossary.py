@@ -1,27 +1,21 @@
 """What a corpus shows about its slots: their values, and the words that people use for them."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from ..corpus.records import Span, value_of
 from ..corpus.schema import Key
-from ..corpus.words import split_words
-from .records import DONTCARE, Text
+from .records import MIN_DIALOGUES, Text
+from .wordings import Forms, Wordings, learn_wordings
 
-MIN_DIALOGUES = 3
-"""No word or value from fewer dialogues is kept, so a model holds nobody's name or number."""
 _WEAKEST_CUE = 0.15
 _FILLER = ENGLISH_STOP_WORDS - {"where", "when", "who", "many", "much", "from", "name"} | {"like"}
-_TYPO_LIKENESS = 0.9
-_SENTENCE_ENDS = frozenset(".!?。！？")
+_SENTENCE_ENDS = frozenset(".!?。！？؟")
 QUESTION_MARKS = frozenset("?？؟")
 
 
@@ -37,8 +31,7 @@ class Mention(NamedTuple):
 
 @dataclass(frozen=True)
 class Glossary:
-    values: dict[str, dict[Key, str]]
-    """For each wording, its words joined by spaces, its canonical form in each slot."""
+    values: Wordings
     cues: dict[str, dict[Key, float]]
     """How strongly a word shows that a slot is the topic, up to 1."""
     neighbours: dict[str, list[Key]]
@@ -56,35 +49,17 @@ class Glossary:
         return {first: sorted(sizes, reverse=True) for first, sizes in lengths.items()}
 
     @cached_property
-    def _wordings(self) -> dict[tuple[Key, str], list[str]]:
-        """By slot and first letter."""
-        wordings = defaultdict(list)
-        for wording, slots in self.values.items():
-            for slot in slots:
-                wordings[slot, wording[0]].append(wording)
-        return dict(wordings)
+    def _forms(self) -> Forms:
+        return Forms(self.values, self.common)
 
     def tagged(self, text: Text) -> list[Mention]:
         """The turn's spans, with canonical values."""
         mentions = []
-        for span, first, end in _placed(text):
-            value = span.value or self._canonical(span.slot, " ".join(text.words[first:end]))
-            typed = " ".join(text.turn.text[span.start : span.end].split())
+        for span, first, end in text.placed():
+            value = span.value or self._forms.of(" ".join(text.words[first:end]), span.slot)
             confidence = 1.0 if span.confidence is None else span.confidence
-            mentions.append(Mention(first, end, span.slot, value or typed, confidence))
+            mentions.append(Mention(first, end, span.slot, value or text.typed(span), confidence))
         return mentions
-
-    def _canonical(self, slot: Key, wording: str) -> str | None:
-        if slot not in self.values.get(wording, ()):
-            # Numbers and codes that look alike are different things, and so are common words.
-            if any(map(str.isdigit, wording)) or wording in self.common:
-                return None
-            rivals = self._wordings.get((slot, wording[0]), ())
-            close = get_close_matches(wording, rivals, 1, _TYPO_LIKENESS)
-            if not close:
-                return None
-            wording = close[0]
-        return self.values[wording][slot]
 
     def known(self, words: Sequence[str]) -> list[Mention]:
         """The longest known wording at each place, once for each slot that has it."""
@@ -123,8 +98,14 @@ def question_in(words: Sequence[str]) -> range:
     marks = [place for place, word in enumerate(words) if word in QUESTION_MARKS]
     if not marks:
         return range(0)
-    before = (place for place in range(marks[0] - 1, -1, -1) if words[place] in _SENTENCE_ENDS)
-    return range(next(before, -1) + 1, marks[-1])
+    return range(sentence_around(words, marks[0], marks[0])[0], marks[-1])
+
+
+def sentence_around(words: Sequence[str], first: int, end: int) -> tuple[int, int]:
+    """Its range of words, without the closing mark."""
+    before = (at for at in range(first - 1, -1, -1) if words[at] in _SENTENCE_ENDS)
+    after = (at for at in range(end, len(words)) if words[at] in _SENTENCE_ENDS)
+    return next(before, -1) + 1, next(after, len(words))
 
 
 def prompt_in(words: Sequence[str]) -> Sequence[str]:
@@ -144,7 +125,7 @@ def learn_glossary(
     private: Counter[str] = Counter()
     for dialogue in dialogues:
         for text in dialogue:
-            for span, first, end in _placed(text):
+            for span, first, end in text.placed():
                 after.update((word, span.slot) for word in text.words[end : end + 1])
                 if span.slot in personal:
                     private.update(text.words[first:end])
@@ -164,59 +145,13 @@ def learn_glossary(
         common, {s: name for s, name in names.items() if s in sides["user"]}
     ):
         cues[word] = {slot: 1.0} | {s: 1.0 for s, cue in cues.get(word, {}).items() if cue == 1}
-    values, system_only = _values(dialogues, personal), frozenset(sides["system"] - sides["user"])
+    values = learn_wordings(dialogues, common, personal)
+    system_only = frozenset(sides["system"] - sides["user"])
     return Glossary(values, cues, dict(neighbours), frozenset(common), system_only)
 
 
 def has_content(word: str) -> bool:
     return word.isalpha() and word not in _FILLER and (len(word) > 2 or not word.isascii())
-
-
-def _placed(text: Text) -> Iterator[tuple[Span, int, int]]:
-    for span in text.turn.spans or ():
-        first, end = bisect_right(text.ends, span.start), bisect_left(text.starts, span.end)
-        if first < end:
-            yield span, first, end
-
-
-def _values(
-    dialogues: Sequence[Sequence[Text]], personal: Collection[Key]
-) -> dict[str, dict[Key, str]]:
-    """A wording's canonical form is its synonym, else what imported states mostly make of it."""
-    votes: dict[tuple[str, Key], Counter[str]] = defaultdict(Counter)
-    stated: Counter[tuple[Key, str]] = Counter()
-    forms_used: Counter[tuple[Key, str]] = Counter()
-    for dialogue in dialogues:
-        forms: dict[tuple[str, Key], str] = {}
-        values: set[tuple[Key, str]] = set()
-        for text in dialogue:
-            state = {s: v for s, v in (text.turn.state or {}).items() if v != DONTCARE}
-            values.update(state.items())
-            for span, first, end in _placed(text):
-                typed = " ".join(text.turn.text[span.start : span.end].split())
-                place = " ".join(text.words[first:end]), span.slot
-                if span.slot in state or place not in forms:
-                    forms[place] = span.value or state.get(span.slot, typed)
-        for place, form in forms.items():
-            votes[place][form] += 1
-        stated.update(values)
-        values.update((slot, form) for (_, slot), form in forms.items())
-        forms_used.update({(slot, value_of(form)) for slot, form in values})
-    literal = Counter(
-        slot for (wording, slot), tally in votes.items() if wording in map(value_of, tally)
-    )
-    words = split_words([value_of(value) for _, value in stated])
-    for index, ((slot, value), count) in enumerate(stated.items()):
-        # Where no mention is its own value, as "wifi" stands for "yes", values are no wordings.
-        place = " ".join(words.strings[words.of(index)]), slot
-        if place in votes or literal[slot] > 2:
-            votes[place][value] += count
-    found: dict[str, dict[Key, str]] = defaultdict(dict)
-    for (wording, slot), tally in votes.items():
-        form = tally.most_common(1)[0][0]
-        if wording and slot not in personal and forms_used[slot, value_of(form)] >= MIN_DIALOGUES:
-            found[wording][slot] = form
-    return dict(found)
 
 
 def _cues(
@@ -227,7 +162,7 @@ def _cues(
     for dialogue in dialogues:
         prompt: Sequence[str] = ()
         for text in dialogue:
-            placed = list(_placed(text))
+            placed = list(text.placed())
             inside = {place for _, first, end in placed for place in range(first, end)}
             plain = [word if place not in inside else "" for place, word in enumerate(text.words)]
             if text.turn.speaker == "system":

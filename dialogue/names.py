@@ -12,8 +12,7 @@ from ..corpus.words import split_words
 from ..taggers.encoder import encoders_for
 from ..taggers.heads import OUTSIDE
 from ..taggers.pretrained import tokenizer
-from .glossary import MIN_DIALOGUES
-from .records import Text
+from .records import MIN_DIALOGUES, Text
 from .templates import capitalised_in
 
 _MOST_TEXTS = 2000

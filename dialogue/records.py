@@ -1,6 +1,7 @@
 """What the dialogue models read and give."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from ..corpus.decisions import StateChecks
 from ..corpus.errors import SlotsmithError
-from ..corpus.records import Turn
+from ..corpus.records import Span, Turn
 from ..corpus.schema import Key
 from ..corpus.words import Words, split_words
 
@@ -16,6 +17,8 @@ Dialogue = Sequence[Turn]
 Checks = Mapping[tuple[str, int], StateChecks]
 """What reviewers said of turns, by dialogue id and turn number."""
 DONTCARE = "dontcare"
+MIN_DIALOGUES = 3
+"""No word or value from fewer dialogues is kept, so a model holds nobody's name or number."""
 _TURNS_AT_ONCE = 2000
 _REQUEST = re.compile(r"request\((.+)\)")
 
@@ -45,6 +48,20 @@ class Text(NamedTuple):
     words: list[str]
     starts: list[int]
     ends: list[int]
+
+    def covering(self, start: int, end: int) -> tuple[int, int]:
+        """The range of words that a stretch of the text touches."""
+        return bisect_right(self.ends, start), bisect_left(self.starts, end)
+
+    def placed(self) -> Iterator[tuple[Span, int, int]]:
+        """Each span that has words, with their range."""
+        for span in self.turn.spans or ():
+            first, end = self.covering(span.start, span.end)
+            if first < end:
+                yield span, first, end
+
+    def typed(self, span: Span) -> str:
+        return " ".join(self.turn.text[span.start : span.end].split())
 
     def checked(self, checks: Checks) -> StateChecks:
         return checks.get((self.turn.dialogue_id, self.turn.turn), {})

@@ -5,7 +5,6 @@ back end knows. It starts with a space where the text had one.
 """
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -62,10 +61,7 @@ class Delexicaliser:
         ]
         found = [(*match.span(), f"<{match.lastgroup}>") for match in _SHAPES.finditer(turn.text)]
         found += [(start, end, "<name>") for start, end, _ in self._names.find(turn.text)]
-        shaped = [
-            (bisect_right(text.ends, start), bisect_left(text.starts, end), token)
-            for start, end, token in found
-        ]
+        shaped = [(*text.covering(start, end), token) for start, end, token in found]
         # "North" is a value, unless it is part of "12 North Street".
         return _template(text, sorted(values + shaped, key=lambda at: at[0] - at[1]))
 

@@ -14,8 +14,8 @@ from sklearn.linear_model import LogisticRegression
 
 from ...corpus.records import value_of
 from ...corpus.schema import Key
-from ..glossary import MIN_DIALOGUES, Glossary
-from ..records import DONTCARE, Checks, Text, requested_in
+from ..glossary import Glossary
+from ..records import DONTCARE, MIN_DIALOGUES, Checks, Text, requested_in
 from .hashing import BUCKETS, Features, grams, hashed
 from .options import Choice, Option, choices_in
 from .tracker import Tracker, filled_feature, prior_weights, request_features
@@ -51,7 +51,7 @@ def fit_tracker(
     ]
     choices = [list(choices_in(dialogue, glossary, closed)) for dialogue in missed]
     cases = [case for own in choices for case in _cases(own, checks or {})]
-    requestable, request_weights = fit_requests([c for own in choices for c in own], checks or {})
+    requestable, request_weights = _fit_requests([c for own in choices for c in own], checks or {})
     return Tracker(glossary, closed, _fit(cases), requestable, request_weights)
 
 
@@ -152,7 +152,7 @@ def _compact(features: csr_array) -> tuple[NDArray[np.int32], csr_array]:
     return used, csr_array(parts, shape=(features.shape[0], len(used)))
 
 
-def fit_requests(choices: Sequence[Choice], checks: Checks) -> tuple[list[Key], csr_array]:
+def _fit_requests(choices: Sequence[Choice], checks: Checks) -> tuple[list[Key], csr_array]:
     """One sparse classifier for each slot that some turn is known to ask for."""
     answers: dict[Key, dict[int, bool]] = defaultdict(dict)
     annotated = np.array([choice.text.turn.acts is not None for choice in choices], bool)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ...corpus.schema import Key
-from ..glossary import Glossary, Mention, prompt_in, question_in
+from ..glossary import QUESTION_MARKS, Glossary, Mention, prompt_in, question_in, sentence_around
 from ..records import DONTCARE, Text
 from .hashing import MOST_WORDS, Features, bag, grams
 
@@ -46,8 +46,8 @@ PRIOR = {
 """The weights before any learning, against 0 for keeping the slot as it is."""
 
 _INDIFFERENT = re.compile(
-    r"\b(?:(?:don ' t|dont|do not|doesn ' t|doesnt|does not|not) (?:\w+ )?"
-    r"(?:care|mind|matter|picky|fussy|bothered|important)"
+    r"\b(?:(?<!if you )(?<!if you do )(?:don ' t|dont|do not|doesn ' t|doesnt|does not|not)"
+    r" (?:\w+ )?(?:care|mind|matter|picky|fussy|bothered|important)"
     r"|(?:no|don ' t have|dont have|do not have) (?:\w+ ){0,2}preferences?"
     r"|(?:no|nothing|not one)(?: in)? (?:specific|particular)"
     r"|any(?! (?:other|more|chance|news|updates?|idea|help)\b)|any(?:where|time)"
@@ -60,8 +60,10 @@ _AGREEMENT = re.compile(
     r"|\b(?:sounds|is|' s|be) (?:good|great|fine|perfect)\b|\b(?:works|will do)\b"
 )
 _NEGATION = re.compile(
-    r"\b(?:not|no|instead of|rather than|other than|except|anything but|(?:' t|dont|not) want)"
-    r"(?: (?:a|an|the|in|on|for))*$"
+    r"\b(?:not|no|instead of|rather than|other than|as opposed to|except|anything but"
+    r"|(?:isn|aren) ' t|(?:t|dont|not) want)(?: (?:a|an|the|in|on|for))*$"
+    r"|\b(?:t|dont|doesnt|not) (?:need|(?:need|have) to (?:be|have|include))"
+    r"(?: (?:a|an|the|in|on|any))*(?: (?!just |only |but )[a-z]+)?$"
 )
 _SLOTS_IN_VIEW = 4
 _LONGEST_BARE_ANSWER = 4
@@ -117,12 +119,12 @@ class _Reading:
         self.prompt = prompt_in((asking or system)[-1].words) if system else ()
         self.asked = glossary.topics(self.prompt)
         self.topics = glossary.topics(self.plain)
-        self.agrees = bool(_AGREEMENT.search(" ".join(words[:12])))
+        self.agrees = bool(_AGREEMENT.search(_phrase(words[:12])))
         self.indifferent, self.named = self._indifference()
 
     def _indifference(self) -> tuple[bool, dict[Key, float]]:
         """Whether the user waives something, and the slots named in that clause."""
-        joined, near = " ".join(self.plain), []
+        joined, near = _phrase(self.plain), []
         found = self.words[:1] in (["no"], ["nope"]) and not _PREFERENCE.isdisjoint(self.prompt)
         for match in _INDIFFERENT.finditer(joined):
             start, end = match.span()
@@ -183,12 +185,18 @@ class _Reading:
 
     def _mention(self, move: Move, mention: Mention, own: _Plain) -> Option:
         first, end, slot, value, _ = mention
-        before = self.words[max(first - 4, 0) : first]
+        before = self.words[max(first - 8, 0) : first]
         # "No, Friday" corrects the system, and in transcripts it has no comma.
-        negated = bool(_NEGATION.search(" ".join(before))) and (first, before) != (1, ["no"])
+        negated = bool(_NEGATION.search(_phrase(before))) and (first, before) != (1, ["no"])
         around = [f"before {' '.join(before[-1:])}", f"after {' '.join(self.words[end : end + 1])}"]
         around += [f"opening {' '.join(self.words[:2])}", f"is {' '.join(self.words[first:end])}"]
         own += [(f"{move} negated", negated), *((f"{move}|{slot}|{cue}", 1) for cue in around)]
+        # "Do they have parking?" may only ask, where "can I get parking?" wishes.
+        start, stop = sentence_around(self.words, first, end)
+        own += [
+            (f"{move} in question", not QUESTION_MARKS.isdisjoint(self.words[stop : stop + 1])),
+            (f"{move}|sentence {' '.join(self.words[start : start + 2])}", 1),
+        ]
         return Option(move, value, Features(self._shared(move, slot) + own))
 
     def _bare(self) -> Iterator[tuple[Key, Option]]:
@@ -271,6 +279,11 @@ class _Reading:
         about = f"implied|{slot}|{value}"
         features = Features([("implied", 1), (about, 1)], [(about, 1, self.bag)])
         return Option("implied", value, features)
+
+
+def _phrase(words: Sequence[str]) -> str:
+    """As the patterns read it. Phones type their apostrophes curly."""
+    return " ".join(words).replace("’", "'")
 
 
 def _strongest(topics: Mapping[Key, float], count: int) -> list[Key]:

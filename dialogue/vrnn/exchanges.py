@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...corpus.schema import Key
-from ..glossary import MIN_DIALOGUES
+from ..records import MIN_DIALOGUES
 from ..templates import Template, is_placeholder, slot_of
 
 PAD, EDGE, UNKNOWN = range(3)

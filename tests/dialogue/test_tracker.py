@@ -30,6 +30,12 @@ def untaught(spans_only):
         (["[thai](food) food", "> Fine.", "make that [greek](food)"], {"food": "greek"}),
         (["[greek](food) instead of [thai](food)"], {"food": "greek"}),
         (["[thai](food) food", "> Sure?", "no [greek](food)"], {"food": "greek"}),
+        (["[greek](food) as opposed to [thai](food)"], {"food": "greek"}),
+        (["it doesn't have to be in the [north](area)"], {}),
+        (["i don't need much, just [thai](food) food"], {"food": "thai"}),
+        (["[greek](food), i don't want [thai](food)"], {"food": "greek"}),
+        (["> Which area do you prefer?", "I don’t mind"], {"area": "dontcare"}),
+        (["> Which area do you prefer?", "the phone first, if you don't mind"], {}),
         (["i want [Uzbek](food) food"], {"food": "Uzbek"}),
         (["[ITALIAN](food) or so"], {"food": "italian"}),
         (["[itallian](food) food"], {"food": "italian"}),
@@ -111,6 +117,42 @@ def test_imported_states_teach_canonical_forms_and_what_is_no_goal(chat):
     tracker = fitted([labelled(number) for number in range(30)], names={})
     new = chat("i need [wifi](internet)", "> Sure.", "yes, is it [cheap](price)?")
     assert last_belief(tracker, new).state == {"internet": "yes"}
+
+
+@pytest.fixture(scope="module")
+def with_forms(chat):
+    """The system's wordings are the commoner ones, and no state follows them."""
+    lessons = [
+        ("[four](stars) stars for [two](people)", {"stars": "4", "people": "2"}),
+        ("[2-star](stars)", {"stars": "2"}),
+        ("[4](stars) please", {"stars": "4"}),
+        ("[the Old Mill](name)", {"name": "old mill"}),
+        ("[Copper Pot](name)", {"name": "copper pot"}),
+    ]
+    dialogues = []
+    for number, (line, state) in enumerate(lessons * 4):
+        user, system = chat(line, "[The Copper Pot](name) has [four](stars)", name=str(number))
+        dialogues.append([replace(user, state=state), replace(system, speaker="system")])
+    for day in ("monday", "tuesday", "friday") * 3:
+        dialogues.append([replace(*chat("the [same day](day)"), state={"day": day})])
+    return fitted(dialogues, names={})
+
+
+@pytest.mark.parametrize(
+    ("line", "state"),
+    [
+        ("[four](stars)", {"stars": "4"}),
+        ("[4-star](stars)", {"stars": "4"}),
+        ("[two](stars)", {"stars": "2"}),
+        ("[The Copper Pot](name)", {"name": "copper pot"}),
+        ("[the Blue Lantern](name)", {"name": "the Blue Lantern"}),
+        ("[under 4](stars)", {"stars": "under 4"}),
+        ("[same day](day)", {"day": "same day"}),
+    ],
+)
+def test_states_teach_the_forms_of_wordings_that_they_never_followed(with_forms, chat, line, state):
+    (text,) = split_dialogues([chat(line)])[0]
+    assert {one.slot: one.value for one in with_forms.glossary.tagged(text)} == state
 
 
 def test_with_all_labels_it_reproduces_held_out_dialogues(diner_dialogues, spans_only):
