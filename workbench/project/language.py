@@ -10,7 +10,7 @@ from ...db import turns
 from ...db.database import header, revise
 
 AUTO = "auto"
-_PASSAGES, _TURNS_A_PASSAGE, _CHARACTERS_A_TURN = 40, 12, 300
+_SAMPLE_TURNS, _CHARACTERS_A_TURN = 2000, 300
 
 
 def settle_language(connection: Connection, wanted: str | None) -> tuple[str, bool]:
@@ -26,10 +26,6 @@ def settle_language(connection: Connection, wanted: str | None) -> tuple[str, bo
 
 
 def _detected(connection: Connection, last_turn: int) -> str:
-    starts = range(1, last_turn + 1, _TURNS_A_PASSAGE)
-    passages = []
-    for start in Random(0).sample(starts, min(_PASSAGES, len(starts))):
-        run = turns.by_id(connection, range(start, start + _TURNS_A_PASSAGE), users_only=True)
-        texts = dict.fromkeys(turn.text[:_CHARACTERS_A_TURN] for turn in run)
-        passages.append(" ".join(filter(is_material, texts)))
-    return detect_language(passages)
+    ids = Random(0).sample(range(1, last_turn + 1), min(_SAMPLE_TURNS, last_turn))
+    texts = (turn.text for turn in turns.by_id(connection, ids, users_only=True))
+    return detect_language([text[:_CHARACTERS_A_TURN] for text in texts if is_material(text)])

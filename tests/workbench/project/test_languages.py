@@ -50,6 +50,11 @@ def test_english_with_another_language_is_not_english(project):
     assert project.language == "mul"
 
 
+def test_one_foreign_turn_in_twenty_is_enough(project):
+    project.import_files(logs(f"{(ENGLISH * 10 + SPANISH)[n % 21]} {n}" for n in range(210)))
+    assert project.language == "mul"
+
+
 def test_a_chosen_language_outlasts_imports_until_auto(project):
     project.import_files(logs(SPANISH), language="pt-BR")
     project.import_files(many(SPANISH))
