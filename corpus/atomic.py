@@ -1,11 +1,11 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, and folders that go when the work is done."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from shutil import copymode, rmtree
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from zlib import crc32
 
 from .errors import SlotsmithError
@@ -17,6 +17,9 @@ def staged(path: Path) -> Iterator[Path]:
 
     When the block ends well, that file and any written next to it take their places.
     """
+    path = Path(os.path.expanduser(path))
+    if file := next((one for one in path.parents if os.path.isfile(one)), None):
+        raise SlotsmithError(f"Cannot write into {file}: it is a file, not a folder.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         prefix = f".partial-{crc32(os.fsencode(path.name)):08x}-"
@@ -36,3 +39,15 @@ def staged(path: Path) -> Iterator[Path]:
                 file.replace(target)
     except OSError as error:
         raise SlotsmithError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    try:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise SlotsmithError(
+            f"Cannot use the temporary folder {gettempdir()}: {error.strerror or error}. "
+            "Make room there, or name another with TMPDIR."
+        ) from error

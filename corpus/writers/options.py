@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import SlotsmithError
+from ..errors import SlotsmithError, check_choice
 from ..records import SOURCES, Source
 
 
@@ -46,15 +46,10 @@ class WriteOptions:
     """Whose spaCy tokenizer cuts a DocBin, in place of the corpus's. `xx` suits any language."""
 
     def __post_init__(self) -> None:
-        if self.format not in (None, *WRITE_FORMATS):
-            raise SlotsmithError(
-                f"Unknown format {self.format!r}. Choose from {', '.join(WRITE_FORMATS)}."
-            )
+        if self.format is not None:
+            check_choice("format", self.format, WRITE_FORMATS)
         for source in self.sources:
-            if source not in SOURCES:
-                raise SlotsmithError(
-                    f"Unknown source {source!r}. Choose from {', '.join(SOURCES)}."
-                )
+            check_choice("source", source, SOURCES)
         if not 0 <= self.min_confidence <= 1:
             raise SlotsmithError(f"A confidence lies between 0 and 1, not {self.min_confidence}.")
         split = self.split

@@ -1,5 +1,6 @@
 """An export from start to end: redact, filter, split, write, and say what was written."""
 
+import os
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -52,7 +53,7 @@ def write_turns(
     if str(path) == "-":
         _write_to_stdout(turns, export)
         return export.report
-    path = Path(path)
+    path = Path(os.path.expanduser(path))
     if path.is_dir():
         raise SlotsmithError(f"{path} is a folder. Name a file, such as {path / 'corpus.jsonl'}.")
     if path.suffix.lower() == ".gz" and export.report.format != "jsonl":

@@ -11,7 +11,7 @@ from slotsmith.corpus.readers import read_turns
 from slotsmith.db import accounts
 from slotsmith.db.database import SCHEMA_VERSION, Database
 from slotsmith.db.tables import metadata
-from sqlalchemy import text
+from sqlalchemy import make_url, text
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -74,9 +74,33 @@ def test_a_damaged_file_gets_a_message(tmp_path):
         Project(tmp_path)
 
 
-def test_messages_never_show_a_password(postgres_url):
-    from sqlalchemy import make_url
+@pytest.mark.parametrize(
+    ("setting", "error"),
+    [("role=pg_monitor", "permission denied"), ("default_transaction_read_only=on", "read-only")],
+)
+def test_a_server_that_will_not_be_written_to_gets_a_message(postgres_url, setting, error):
+    url = make_url(postgres_url).update_query_dict({"options": f"-c {setting}"})
+    with pytest.raises(SlotsmithError, match=error):
+        Project(url.render_as_string(hide_password=False), create=True)
 
+
+def test_a_database_that_cannot_hold_unicode_is_refused(postgres_url):
+    import psycopg
+
+    url = make_url(postgres_url)
+    url = url.set(database=f"{url.database}_latin")
+    with psycopg.connect(postgres_url, autocommit=True) as server:
+        server.execute(
+            f"CREATE DATABASE {url.database} ENCODING LATIN1 LOCALE 'C' TEMPLATE template0"
+        )
+        try:
+            with pytest.raises(SlotsmithError, match="encoding LATIN1"):
+                Project(url.render_as_string(hide_password=False), create=True)
+        finally:
+            server.execute(f"DROP DATABASE {url.database} WITH (FORCE)")
+
+
+def test_messages_never_show_a_password(postgres_url):
     url = make_url(postgres_url).set(database="absent", password="hunter2")
     with pytest.raises(SlotsmithError) as caught:
         Project(url.render_as_string(hide_password=False))

@@ -1,6 +1,7 @@
 """Opening a project, keeping its state current, and recording a decision."""
 
 import hashlib
+import os
 import threading
 import time
 import unicodedata
@@ -9,12 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar, get_args
 
 import platformdirs
 from sqlalchemy import Connection
 
+from ...corpus.atomic import scratch_folder
 from ...corpus.errors import SlotsmithError, check_choice
 from ...corpus.limits import MAX_NAME_CHARACTERS
 from ...corpus.records import Labelling
@@ -172,9 +173,9 @@ class ProjectBase:
 
     @staticmethod
     def _store_model(connection: Connection, model: str, save: Callable[[Path], None]) -> None:
-        with TemporaryDirectory() as folder:
-            save(Path(folder))
-            models.store(connection, model, Path(folder))
+        with scratch_folder() as folder:
+            save(folder)
+            models.store(connection, model, folder)
 
     def _load_model(self, connection: Connection, model: str, load: Callable[[Path], T]) -> T:
         """A stored model, loaded once for each version. Its folder is gone when `load` returns."""
@@ -184,9 +185,9 @@ class ProjectBase:
             )
         loaded = self._models.get(model)
         if loaded is None or loaded[0] != version:
-            with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-                models.unpack(connection, model, Path(folder))
-                loaded = self._models[model] = version, load(Path(folder))
+            with scratch_folder() as folder:
+                models.unpack(connection, model, folder)
+                loaded = self._models[model] = version, load(folder)
         return loaded[1]
 
     def _drop_caches(self) -> None:
@@ -194,7 +195,7 @@ class ProjectBase:
 
     def _refuse_own_file(self, output: str | Path) -> None:
         file = self._database.file
-        if file and Path(output).resolve() in (
+        if file and Path(os.path.expanduser(output)).resolve() in (
             Path(f"{file.resolve()}{end}") for end in ("", "-wal")
         ):
             raise SlotsmithError(f"{output} is the project's own database. Choose another name.")

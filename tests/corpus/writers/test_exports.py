@@ -154,6 +154,14 @@ def test_a_dialogue_stays_in_its_split_as_the_corpus_grows(tmp_path):
     assert not (tmp_path / "a.dev.jsonl.gz").exists()
 
 
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_turns([TURN], "~/out.jsonl")
+    assert list(read_turns("~/out.jsonl")) == list(read_turns(tmp_path / "out.jsonl")) == [TURN]
+    with pytest.raises(SlotsmithError, match=r"out\.jsonl: it is a file, not a folder"):
+        write_turns([TURN], "~/out.jsonl/more.jsonl")
+
+
 def test_standard_output(capsysbinary):
     write_turns([TURN], "-")
     assert json.loads(capsysbinary.readouterr().out)["text"] == TURN.text

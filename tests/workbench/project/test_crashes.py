@@ -4,6 +4,7 @@ import resource
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 from slotsmith import Project, SlotsmithError
@@ -115,3 +116,48 @@ def test_a_full_disk_during_import_or_export(orders, long_log, exported, tmp_pat
     )
     assert (result.returncode, (tmp_path / "export.jsonl").read_bytes()) == (1, before)
     assert result.stderr.splitlines()[-1].startswith("Error: Cannot write")
+
+
+@contextmanager
+def little_disk(limit):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_a_full_disk_loses_no_decision_that_was_acknowledged(orders):
+    turn, stored = orders.dialogue("thai-monday")[0].id, []
+    limit = (orders.folder / "slotsmith.db-wal").stat().st_size + 100_000
+    with pytest.raises(SlotsmithError, match="disk"), little_disk(limit):
+        for number in range(100):
+            orders.move_turns([turn], f"intent {number}")
+            stored.append(f"intent {number}")
+    assert stored
+    with Project(orders.location) as reopened:
+        for project in (orders, reopened):
+            assert len(project.history()) == len(stored)
+            assert project.turns([turn])[0].labelling.intent == stored[-1]
+    orders.move_turns([turn], "after")
+    assert orders.turns([turn])[0].labelling.intent == "after"
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("kind", "limit"),
+    [("induce", 2000), ("induce", 40_000), ("induce", 300_000), ("train", 300_000)],
+)
+def test_a_full_disk_during_a_run_keeps_the_model_before_it(shop, propose, exported, kind, limit):
+    shop.name_clusters({"food": "cuisine"})
+    before = exported(shop), shop.status().runs, shop.try_sentence("book thai for monday")
+    shop.close()  # SQLite's log starts anew.
+    with pytest.raises(SlotsmithError, match=r"disk|too large"), little_disk(limit):
+        propose(shop, []) if kind == "induce" else shop.train()
+    with Project(shop.location) as reopened:
+        assert exported(reopened) == before[0]
+        assert (reopened.status().runs, reopened.try_sentence("book thai for monday")) == before[1:]
+    propose(shop, [])
+    assert len(shop.status().runs) == 2
