@@ -22,7 +22,7 @@ from .state import State
 from .views import Page, TurnView
 
 _MOST_CANDIDATES = 5000
-"""For one page. Then it ends early, with the place to go on from."""
+"""For a page that has a turn. Then it ends early, with the place to go on from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +72,7 @@ def paged(
                         return Page(found, turn.id - 1)
                     found.append(shown)
             checked += len(batch)
-            if checked >= _MOST_CANDIDATES + limit:
+            if found and checked >= _MOST_CANDIDATES + limit:
                 return Page(found, batch[-1])
     return Page(found, None)
 

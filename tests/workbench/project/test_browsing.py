@@ -107,3 +107,12 @@ def test_status_names_the_next_step(project, propose, log_file):
     status = project.status()
     assert (status.next_step, status.decisions_since_model) == ("review", 1)
     assert status.coverage == ({"model": 1}, {"cluster": 1, "model": 1}, True)
+
+
+def test_a_page_is_not_empty_while_there_is_more_to_find(shop, log_file, monkeypatch):
+    monkeypatch.setattr("slotsmith.workbench.project.search._MOST_CANDIDATES", 50)
+    labelled = {"text": "book thai for monday", "intent": "old", "spans": []}
+    after = shop.dialogue("sushi-sunday")[-1].id
+    shop.import_files(log_file({**{str(n): [labelled] for n in range(200)}, "z": ["book greek"]}))
+    page = shop.search(source="model", after=after)
+    assert [turn.dialogue_id for turn in page.turns] == ["z"]
