@@ -1,7 +1,8 @@
 """Phone and card numbers in text, told from dates, amounts and the numbers of orders."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from typing import Literal
 
 _GAP = r"[ \t\u00a0\u202f.\u2010-\u2015/()-]"
@@ -36,6 +37,7 @@ _NUMBER_WORD = r"(?:(?:number|num|no|nr|id|code|ref|reference)\b|[#号番])"
 _INTRODUCTION = re.compile(
     rf"{_THING}(?:[ .:#_：-]|{_NUMBER_WORD}|\b(?:is|was|ist|es|est)\b|是){{0,9}}$", re.IGNORECASE
 )
+_TOPIC = re.compile(rf"{_THING}s?\b", re.IGNORECASE)
 _QUESTION = re.compile(rf"{_THING} ?{_NUMBER_WORD}", re.IGNORECASE)
 _PERSONAL = re.compile(
     r"phone|\b(?:mobile|cell|tel|call|text|sms|fax|whatsapp|reach|contact|card|visa|amex|account|"
@@ -45,28 +47,34 @@ _PERSONAL = re.compile(
 _DIALLED = re.compile(r"(\d-)?(\d{3}-)?\d{3}-\d{4}|00[1-9][\d-]{8,}")
 
 
-def references(texts: Iterable[str]) -> set[str]:
+def references(texts: Sequence[str]) -> set[str]:
     """The numbers of orders, invoices and the like, in the texts of one dialogue.
 
     Seven digits alone could be dialled, so a number must be called an order's, or answer a
-    question for one, or fit no phone and no card. In doubt it is none.
+    question for one, or fit no phone and no card in a dialogue that is about an order. In doubt
+    it is none.
     """
-    found, before = set(), ""
-    for text in texts:
-        if codes := list(_CODE.finditer(text)):
-            unsuspected = not _PERSONAL.search(text) and not _PERSONAL.search(before)
-            answers = len(codes) == 1 and _QUESTION.search(before) and not _CODE.search(before)
-            for code in codes:
-                digits = _digits(code[0])
-                if _is_card(digits) or _DIALLED.fullmatch(code[0]):
-                    continue
-                lead = text[max(0, code.start() - 40) : code.start()]
-                prefix = code[0].rstrip("0123456789-")
-                called = _INTRODUCTION.search(lead) or _INTRODUCTION.fullmatch(prefix)
-                if called or (unsuspected and (answers or (not prefix and _fits_neither(digits)))):
-                    found.add(code[0])
-        before = text
+    found: set[str] = set()
+    if not any(map(_CODE.search, texts)):
+        return found
+    of_orders = any(map(_TOPIC.search, texts)) and not any(map(_PERSONAL.search, texts))
+    for before, text in pairwise(["", *texts]):
+        codes = list(_CODE.finditer(text))
+        answers = len(codes) == 1 and _answers(text, before)
+        for code in codes:
+            digits, prefix = _digits(code[0]), code[0].rstrip("0123456789-")
+            if _is_card(digits) or _DIALLED.fullmatch(code[0]):
+                continue
+            lead = text[max(0, code.start() - 40) : code.start()]
+            called = _INTRODUCTION.search(lead) or _INTRODUCTION.fullmatch(prefix)
+            if called or answers or (of_orders and not prefix and _fits_neither(digits)):
+                found.add(code[0])
     return found
+
+
+def _answers(text: str, before: str) -> bool:
+    asked = _QUESTION.search(before) and not _CODE.search(before)
+    return bool(asked) and not _PERSONAL.search(f"{before} {text}")
 
 
 def personal_numbers(

@@ -30,7 +30,7 @@ def redact_dialogue(turns: Sequence[Turn], personal_slots: Collection[str] = ())
 
     A value that is marked in one turn is masked in all of them, since agents repeat it.
     """
-    finder = _Finder(_personal_values(turns, personal_slots), references(t.text for t in turns))
+    finder = _Finder(_personal_values(turns, personal_slots), references([t.text for t in turns]))
     return [_redact(turn, finder, personal_slots) for turn in turns]
 
 
