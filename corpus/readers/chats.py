@@ -20,9 +20,9 @@ def messages_key(record: dict[str, Any]) -> str | None:
     return next((key for key in _LISTS if isinstance(record.get(key), list)), None)
 
 
-def mixes_dialogues(record: dict[str, Any]) -> bool:
-    """Whether its messages name several dialogues, as the rows of a table do."""
-    items = [item for item in record[messages_key(record)] if isinstance(item, dict)]
+def mixes_dialogues(messages: list[Any]) -> bool:
+    """Whether they name several dialogues, as the rows of a table do."""
+    items = [item for item in messages if isinstance(item, dict)]
     return len({str(first_of(item, *_IDS[:-1]) or "") for item in items} - {""}) > 1
 
 

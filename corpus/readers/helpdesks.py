@@ -134,12 +134,15 @@ def read_connect(file: File, place: str, contact: Record) -> Dialogue:
         if kind.startswith("event") or item.get("Type") not in (None, "MESSAGE"):
             file.leave_out(at, "event")
             continue
+        if kind == "message.interactive.response":
+            file.leave_out(at, "choice in a menu, which is JSON and not words")
+            continue
         participant = text_of(item.get("ParticipantId"))
         role = text_of(item.get("ParticipantRole") or roles.get(participant) or participant)
         text = text_of(item.get("Content"))
         if kind == "message.interactive":  # a menu, whose title is what the customer was asked
             data = object_of(object_of(structure_of(text), "Content").get("data"), "data")
-            text = text_of(object_of(data.get("content"), "content").get("title"))
+            text = text_of(object_of(data.get("content", data), "content").get("title"))
         messages += _said(file, at, role, text)
     metadata = object_of(contact.get("CustomerMetadata"), "CustomerMetadata")
     in_name = _CONTACT_ID.search(PurePath(file.name).name)

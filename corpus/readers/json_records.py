@@ -94,9 +94,9 @@ def _unwrap(cursor: "_Cursor") -> Iterator[Row]:
         else:
             record[key] = value
     if not wrapper:
-        inner = records_within(record)
-        yield from ((f"record {number}", row) for number, row in enumerate(inner, 1))
-        if not inner:
+        rows = records_within(record)
+        yield from ((f"record {number}", row) for number, row in enumerate(rows, 1))
+        if not rows:
             yield place, record
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..errors import SlotsmithError
+from ..errors import SlotsmithError, check_choice
 
 READ_FORMATS = ("json", "csv", "excel", "parquet", "transcript", "lines", "rasa", "spacy", "conll")
 COLUMN_ROLES = ("text", "speaker", "dialogue", "turn", "time", "intent", "spans", "user", "system")
@@ -36,15 +36,10 @@ class ReadOptions:
     """Keep turns without text, for output that must match its input turn for turn."""
 
     def __post_init__(self) -> None:
-        if self.format not in (None, *READ_FORMATS):
-            raise SlotsmithError(
-                f"Unknown input format {self.format!r}. Choose from {', '.join(READ_FORMATS)}."
-            )
+        if self.format is not None:
+            check_choice("input format", self.format, READ_FORMATS)
         for role in self.columns:
-            if role not in COLUMN_ROLES:
-                raise SlotsmithError(
-                    f"Unknown column role {role!r}. Choose from {', '.join(COLUMN_ROLES)}."
-                )
+            check_choice("column role", role, COLUMN_ROLES)
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)

@@ -1,8 +1,10 @@
 """Dialogues from rows that each hold a turn or an exchange. The native format is one such table."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
+from operator import lt
 from typing import Any
 
 from ..records import Speaker
@@ -124,7 +126,9 @@ class _Table:
                 if key := self.id_of(row[1].get(column)):
                     yield key, row
                 elif text_of(row[1].get(self.text)).strip():
-                    raise BadRecordError(f"{column!r} is empty, so the turn has no dialogue")
+                    raise BadRecordError(
+                        f"{column!r} is empty or a merged cell, so the turn has no dialogue"
+                    )
                 else:
                     self.file.leave_out(row[0], "message without text")
             except BadRecordError as error:
@@ -195,8 +199,10 @@ class _Table:
         """The rows in order, with the file's own turn numbers where they can serve."""
         if column := self.columns.get("turn"):
             numbers = [row.get(column) for _, row in rows]
-            if all(type(number) is int for number in numbers) and _rising(numbers):
-                return rows, numbers
+            with suppress(ValueError):
+                whole = [int(number) for number in numbers if type(number) in (int, str)]
+                if len(whole) == len(numbers) and _rising(whole):
+                    return rows, whole
             numbers = [number_of(number) for number in numbers]
             if None not in numbers:
                 return self._by_number(rows, numbers)
@@ -233,7 +239,7 @@ class _Table:
 
 def _rising(numbers: Sequence[int]) -> bool:
     within = numbers[0] >= 0 and numbers[-1] < _MAX_TURN_NUMBER
-    return within and all(first < second for first, second in pairwise(numbers))
+    return within and all(map(lt, numbers, numbers[1:]))
 
 
 def read_examples(file: File, rows: Rows) -> Iterator[Dialogue]:

@@ -58,7 +58,7 @@ def read_table(file: File, header: Sequence[str], rows: Rows) -> Iterator[Dialog
 def records_within(record: Record, depth: int = 3) -> list[Any]:
     """The dialogues or rows in a document that is not itself one, whatever it calls them."""
     if key := chats.messages_key(record):
-        return record[key] if chats.mixes_dialogues(record) else []
+        return record[key] if chats.mixes_dialogues(record[key]) else []
     if not depth or _is_log(record) or label_studio.is_task(record):
         return []
     columns = [value for value in record.values() if isinstance(value, dict)]
@@ -66,6 +66,7 @@ def records_within(record: Record, depth: int = 3) -> list[Any]:
     if is_frame and all(map(str.isdecimal, columns[0])):  # as pandas saves one, column by column
         return [{name: record[name].get(row) for name in record} for row in columns[0]]
     found = [row for value in columns for row in records_within(value, depth - 1)]
+    found = found or list(filter(_shape_of, columns))
     for value in record.values():
         if isinstance(value, list) and value and isinstance(value[0], dict) and _is_log(value[0]):
             found += value

@@ -34,7 +34,7 @@ TOO_DEEP = f"nested beyond the limit of {MAX_NESTING} levels"
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _COMPANIONS = (".manifest.json", "domain.yml", "domain.yaml", "schema.json", "dialog_acts.json")
@@ -181,7 +181,7 @@ def _expand(origins: Iterable[Origin], report: ReadReport) -> list[tuple[str, Pa
             found.append((str(getattr(origin, "name", "upload")), origin))
         elif str(origin) == "-":
             found.append(("standard input", sys.stdin.buffer))
-        elif (path := Path(origin)).is_dir():
+        elif (path := Path(os.path.expanduser(origin))).is_dir():
             names = [str(file.relative_to(path)) for file in path.rglob("*") if file.is_file()]
             logs = _logs_among(str(path), names, report)
             found += [(str(path / name), path / name) for name in logs]

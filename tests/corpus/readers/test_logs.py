@@ -207,3 +207,14 @@ def test_system_is_the_answering_side_where_nobody_else_answers(read_as):
     assert said("user", "system", "user") == ["user: x", "system: x", "user: x"]
     assert said("system", "user") == ["user: x"]
     assert said("user", "system", "assistant") == ["user: x", "system: x"]
+
+
+def test_a_connect_menu_is_its_title_and_json_is_nobodys_words(read_as):
+    kind = "application/vnd.amazonaws.connect.message.interactive"
+    items = [
+        ("SYSTEM", kind, '{"data": {"title": "Which?"}}'),
+        ("CUSTOMER", f"{kind}.response", '{"data": {"elementId": "a"}}'),
+    ]
+    keys = "ParticipantRole", "ContentType", "Content"
+    contact = {"Transcript": [dict(zip(keys, item, strict=True)) for item in items]}
+    assert read_as("a.json", {"contact": contact}).said == ["system: Which?"]

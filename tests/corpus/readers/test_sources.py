@@ -1,7 +1,9 @@
 """Where input comes from, and the limits on it."""
 
+import bz2
 import gzip
 import io
+import lzma
 import subprocess
 import sys
 import zlib
@@ -32,6 +34,11 @@ def test_a_folder_is_read_in_order_and_accounted_for(read, tmp_path):
 
 def test_a_zip_is_read_like_a_folder(read_as):
     assert read_as("a.zip", zipped({"b.txt": "two", "a.txt": "one"})).texts == ["one", "two"]
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lzma.compress, lambda b: bz2.compress(b, 1)])
+def test_a_compressed_file_is_known_by_its_content(read_as, pack):
+    assert read_as("a", pack(b"one\ntwo")).texts == ["one", "two"]
 
 
 def test_ids_follow_the_content_and_not_the_name(read_as):
