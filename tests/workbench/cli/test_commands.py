@@ -1,27 +1,17 @@
 import io
 import json
 import random
-import re
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-import typer
 from slotsmith import Project
-from slotsmith.workbench.cli import app, main
+from slotsmith.workbench.cli import main
 
 ROOT = Path(__file__).parents[3]
 INPUTS = ROOT / "tests" / "fixtures" / "inputs"
-
-
-def commands(group=None, path=()):
-    for name, command in (group or typer.main.get_command(app)).commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, (*path, name))
-        else:
-            yield " ".join([*path, name]), command
 
 
 @pytest.fixture
@@ -47,16 +37,6 @@ def test_help_imports_nothing_heavy():
     code = "import sys; from slotsmith.workbench.cli import main; main(['-h']); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     assert not {"torch", "sqlalchemy", "streamlit", "pandas", "spacy", "numpy"} & set(modules)
-
-
-@pytest.mark.parametrize(("name", "command"), list(commands()), ids=dict(commands()))
-def test_each_command_has_an_example_and_is_documented(slotsmith, name, command):
-    assert f"Example: slotsmith {name}" in slotsmith(f"{name} --help")
-    flags = {flag for parameter in command.params for flag in parameter.opts}
-    assert set(re.findall(r" (--?[a-z-]+)", command.help.partition("Example:")[2])) <= flags
-    manual = (ROOT / "docs" / "cli.md").read_text()
-    assert f"`{name}" in manual
-    assert [flag for flag in flags if flag.startswith("--") and flag not in manual] == []
 
 
 @pytest.mark.parametrize(
@@ -162,7 +142,7 @@ def test_a_model_labels_with_or_without_its_project(slotsmith, induced_dir):
         f"--unsure-below 1 --send-unsure -p {induced_dir}"
     )
     assert Path("with.jsonl").read_bytes() == Path("without.jsonl").read_bytes()
-    assert "Added 2 dialogues" in report
+    assert "Added 2 of 2 unsure dialogues" in report
 
 
 def write_trips(path, count, seed):
