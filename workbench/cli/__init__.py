@@ -1,5 +1,7 @@
 """The `slotsmith` command. Commands import what they need when they run, so `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Sequence
 from io import TextIOWrapper
@@ -61,6 +63,10 @@ def _top(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Searching the libraries' objects for garbage, as they load and again at the end, would take a
+    # quarter of a quick command's time.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     # A pipe on Windows, or an old locale, cannot hold every character of a report.
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
