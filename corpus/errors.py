@@ -14,3 +14,11 @@ class UnavailableError(SlotsmithError):
 def check_choice(what: str, given: object, choices: Collection[str]) -> None:
     if given not in choices:
         raise SlotsmithError(f"Unknown {what} {given!r}. Choose from {', '.join(choices)}.")
+
+
+def check_format(what: object, version: int, newest: int) -> None:
+    if version > newest:
+        raise SlotsmithError(
+            f"{what} has format {version}, and this slotsmith reads up to {newest}. "
+            "Upgrade slotsmith."
+        )

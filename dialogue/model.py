@@ -12,7 +12,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ..corpus.errors import SlotsmithError
+from ..corpus.errors import SlotsmithError, check_format
 from ..corpus.records import Turn
 from ..corpus.schema import Key
 from ..corpus.words import split_words
@@ -142,11 +142,7 @@ class DialogueModel:
     def load(cls, folder: Path) -> "DialogueModel":
         try:
             saved = json.loads((folder / _DESCRIPTION).read_bytes())
-            if (version := saved["format_version"]) > FORMAT_VERSION:
-                raise SlotsmithError(
-                    f"The dialogue model has format {version}, and this slotsmith reads up to "
-                    f"{FORMAT_VERSION}. Upgrade slotsmith."
-                )
+            check_format("The dialogue model", saved["format_version"], FORMAT_VERSION)
             tables = safetensors.numpy.load((folder / _WEIGHTS).read_bytes())
             sets = {name: frozenset(saved["glossary"][name]) for name in ("common", "system_only")}
             glossary = Glossary(**saved["glossary"] | sets)

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from ..corpus.decisions import Knowledge
-from ..corpus.errors import SlotsmithError
+from ..corpus.errors import SlotsmithError, check_format
 from ..corpus.records import Labelling, Span, Utterance
 from ..corpus.schema import Cluster, Key, Label, lineage
 from ..corpus.words import number_words
@@ -103,11 +103,7 @@ class Labeller:
         folder = Path(folder)
         try:
             saved = json.loads((folder / _DESCRIPTION).read_bytes())
-            if (version := saved["format_version"]) > FORMAT_VERSION:
-                raise SlotsmithError(
-                    f"The model in {folder} has format {version}, and this slotsmith reads up to "
-                    f"{FORMAT_VERSION}. Upgrade slotsmith."
-                )
+            check_format(f"The model in {folder}", saved["format_version"], FORMAT_VERSION)
             knowledge = Knowledge(
                 labels={label["key"]: Label(**label) for label in saved["labels"]},
                 clusters={cluster["key"]: Cluster(**cluster) for cluster in saved["clusters"]},

@@ -1,23 +1,21 @@
 """Questions that teach the state tracker what spans cannot: dontcares and requests."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from hashlib import blake2b
 from itertools import islice, pairwise
 from typing import NamedTuple
 
 from ..corpus.decisions import StateAct
-from ..corpus.questions import MAX_EXAMPLES, Example, Question, Reply
-from ..corpus.records import Turn, Utterance, value_of, with_context
+from ..corpus.questions import MAX_EXAMPLES, Example, Question
+from ..corpus.records import Utterance, value_of, with_context
 from ..corpus.schema import Key, Label
 from ..dialogue.glossary import has_content, learn_glossary, named_by
 from ..dialogue.records import (
-    DONTCARE,
     Checks,
     Dialogue,
     Text,
-    requested_in,
     split_dialogues,
 )
 from ..dialogue.state.learning import fit_tracker
@@ -76,11 +74,10 @@ class _Cards(NamedTuple):
         """A card of the first turns that differ and are not checked for this yet."""
         chosen: dict[str, _Candidate] = {}
         for candidate in found:
-            turn = candidate.text.turn
-            if (act, slot) not in candidate.text.checked(self.checks) and len(
-                chosen
-            ) < MAX_EXAMPLES:
-                chosen.setdefault(value_of(turn.text), candidate)
+            if (act, slot) not in candidate.text.checked(self.checks):
+                chosen.setdefault(value_of(candidate.text.turn.text), candidate)
+            if len(chosen) == MAX_EXAMPLES:
+                break
         if len(chosen) < _FEWEST_EXAMPLES:
             return None
         ids = [candidate.text.turn.turn for candidate in chosen.values()]
@@ -177,47 +174,3 @@ def _phrase(term: str, texts: Sequence[Text]) -> tuple[str, ...]:
         if term in pair and all(map(has_content, pair))
     )
     return next((pair for pair, count in pairs.most_common(1) if 2 * count > len(texts)), (term,))
-
-
-def with_dontcare_acts(dialogue: Dialogue) -> Iterator[Turn]:
-    """Gold turns, each with `dontcare(slot)` among its acts where it makes a slot so."""
-    before: Mapping[str, str] = {}
-    for turn in dialogue:
-        if turn.state is not None:
-            waived = [slot for slot, value in turn.state.items() if value == DONTCARE]
-            # Saying it again leaves the state alone, but the gold acts show it.
-            said = [
-                s
-                for s in waived
-                if before.get(s) != DONTCARE or f"inform({s})" in (turn.acts or ())
-            ]
-            before, acts = turn.state, (*(turn.acts or ()), *(f"dontcare({s})" for s in said))
-            turn = replace(turn, acts=acts) if said else turn
-        yield turn
-
-
-def answerable(gold: Sequence[Turn]) -> set[StateAct]:
-    forms: set[StateAct] = {"dontcare"} if any(turn.state for turn in gold) else set()
-    return forms | ({"request"} if any(requested_in(turn.acts or ()) for turn in gold) else set())
-
-
-def state_reply(
-    question: Question,
-    gold: Callable[[Example], Turn | None],
-    name_of: Callable[[Key], str],
-    budget: int,
-) -> Reply:
-    """The simulated reviewer's reply, from turns that `with_dontcare_acts` gave."""
-    opening = f"{question.form}("
-    shown: list[list[str | None]] = []
-    for example in question.examples:
-        if (truth := gold(example)) is None:
-            return Reply(skipped=True)
-        acts = [act for act in truth.acts or () if act.startswith(opening)]
-        shown.append([act[len(opening) : -1] for act in acts] or [None])
-    expected = name_of(question.label) if question.label else question.name
-    votes = Counter(name for names in shown for name in names)
-    label = max(votes, key=lambda name: (votes[name], name == expected, name is not None))
-    changes = {position: names[0] for position, names in enumerate(shown) if label not in names}
-    reply = Reply(label, changes)
-    return reply if reply.cost <= budget else Reply(skipped=True)

@@ -8,6 +8,7 @@ from slotsmith.dialogue.vrnn.exchanges import Exchange, learn_vocabulary
 from slotsmith.dialogue.vrnn.model import Vrnn
 from slotsmith.dialogue.vrnn.training import VrnnSettings, train_network
 from slotsmith.taggers import devices
+from slotsmith.taggers.cnn import TaggerSettings, train_tagger
 from slotsmith.taggers.encoder import SHIPPED, Encoder, encode_meaning, unit
 from slotsmith.taggers.frames import parse_frames
 from slotsmith.taggers.multilingual.encoder import Body, tuned_body
@@ -54,7 +55,9 @@ class StandIn(TorchFunctionMode):
         result = function(*args, **kwargs)
         if name in ("to", "cpu") and (named or name == "cpu"):
             result, there = result.view_as(result), there and name == "to"
-        for one in args[:1] if name == "__set__" else tree_leaves(result):
+        if function == torch.Tensor.data.__set__:
+            result, there = args[0], is_marked(args[1])
+        for one in tree_leaves(result):
             if isinstance(one, torch.Tensor):
                 one.on_gpu = there
         return result
@@ -81,6 +84,8 @@ def on_gpu(request, monkeypatch):
             if request.param == "real":
                 return function()
             patch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
+            patch.setattr(torch.cuda, "get_rng_state", lambda *_: None)
+            patch.setattr(torch.cuda, "set_rng_state", lambda *_: None)
             with StandIn() as stand_in:
                 result = function()
             assert stand_in.products
@@ -122,6 +127,12 @@ def test_the_nlu_model_and_its_prior_train(on_gpu, travel_lessons):
     for body in (tuned.body, learnt.body):
         name = "layers.4.narrow.bias"
         assert (body.stored[name] != prior.body.stored[name]).any()
+
+
+def test_the_cnn_trains(on_gpu, travel_lessons):
+    tagger = on_gpu(lambda: train_tagger(travel_lessons, TaggerSettings(effort=0.3)))
+    (said,) = tagger.label([Utterance("a flight from oslo to lima please")])
+    assert (said.intent, [span.slot for span in said.spans]) == ("fly", ["from", "to"])
 
 
 def test_the_dialogue_network_trains(on_gpu):

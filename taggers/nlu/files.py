@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from ...corpus.errors import SlotsmithError
+from ...corpus.errors import SlotsmithError, check_format
 from .network import Weights
 
 FORMAT_VERSION = 1
@@ -32,11 +32,7 @@ def unpacked(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], Groups]]:
             description = json.loads((file.metadata() or {}).get("slotsmith", "{}"))
             if description.get("kind") != kind:
                 raise SlotsmithError(f"{path} is not a slotsmith {kind}.")
-            if (version := description["format_version"]) > FORMAT_VERSION:
-                raise SlotsmithError(
-                    f"{path} has format {version}, and this slotsmith reads up to "
-                    f"{FORMAT_VERSION}. Upgrade slotsmith."
-                )
+            check_format(path, description["format_version"], FORMAT_VERSION)
             groups: Groups = {}
             for key in file.keys():  # noqa: SIM118
                 group, _, name = key.partition("/")

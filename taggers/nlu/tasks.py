@@ -34,9 +34,8 @@ class Task(NamedTuple):
 class TaskPool:
     """Draws tasks from lessons. A wording counts once, so no query turn is also a support turn."""
 
-    def __init__(self, lessons: Sequence[Lesson], among: Sequence[int] | None = None) -> None:
-        places = range(len(lessons)) if among is None else among
-        distinct = {value_of(lessons[place].utterance.text): place for place in places}
+    def __init__(self, lessons: Sequence[Lesson]) -> None:
+        distinct = {value_of(one.utterance.text): place for place, one in enumerate(lessons)}
         self.classes: dict[Key, list[int]] = {}
         for text, place in distinct.items():
             if text:
@@ -45,11 +44,11 @@ class TaskPool:
     def eligible(self, shots: int) -> list[list[int]]:
         return [places for places in self.classes.values() if len(places) > shots]
 
-    def draw(self, rng: Random, shots: int, queries: int, ways: int = WAYS) -> Draw:
+    def draw(self, rng: Random, shots: int, queries: int) -> Draw:
         """`shots` support turns of each class, and up to `queries` others."""
         eligible = self.eligible(shots)
         draw = Draw([], [])
-        for places in rng.sample(eligible, min(ways, len(eligible))):
+        for places in rng.sample(eligible, min(WAYS, len(eligible))):
             chosen = rng.sample(places, min(shots + queries, len(places)))
             draw.support.extend(chosen[:shots])
             draw.query.extend(chosen[shots:])

@@ -69,7 +69,7 @@ class Simulating(Reviewing):
         }
         progress("Loading models", 0, None)
         from ...pipeline.simulation import QUESTIONS_PER_REFIT, reply_from_gold, with_mistake
-        from ...pipeline.state_questions import answerable, state_reply
+        from ...pipeline.state_simulation import answerable, state_reply
 
         def truth_of(example: Example) -> Turn | None:
             return truths.get(example.turn)
@@ -108,7 +108,7 @@ class Simulating(Reviewing):
         self, gold: Origin | Sequence[Origin], options: ReadOptions | None
     ) -> dict[int, Turn]:
         """The gold turns, by the ids of the project's turns with the same place and text."""
-        from ...pipeline.state_questions import with_dontcare_acts
+        from ...pipeline.state_simulation import with_dontcare_acts
 
         labelled = {
             (turn.dialogue_id, turn.turn, turn.text): turn

@@ -41,16 +41,21 @@ def said(tagger, text):
         ("need a boat in Lisbon on Friday", "hire", {"Lisbon": "port", "Friday": "day"}),
         ("Rendez-moi mon argent", "refund", {}),
         ("我想星期五在青岛租一条船", "hire", {"星期五": "day", "青岛": "port"}),
-        pytest.param(
-            "อยากเช่าเรือที่พัทยาพรุ่งนี้",
-            "hire",
-            {"พัทยา": "port", "พรุ่งนี้": "day"},
-            marks=pytest.mark.xfail(reason="Without a Thai example, a Thai name may be cut short"),
-        ),
     ],
 )
 def test_two_english_examples_teach_other_languages(tagger, text, intent, mentions):
     assert said(tagger, text) == (intent, mentions)
+
+
+@pytest.mark.parametrize(("port", "day"), [("พัทยา", "พรุ่งนี้"), ("กระบี่", "วันศุกร์")])
+def test_where_a_thai_name_ends_takes_one_thai_example(tagger, lessons, lesson, port, day):
+    text = f"อยากเช่าเรือที่{port}{day}"
+    intent, mentions = said(tagger, text)
+    assert (intent, mentions.pop(day), list(mentions.values())) == ("hire", "day", ["port"])
+    assert port.startswith(*mentions)
+    example = lesson("hire", "ขอเช่าเรือที่[ภูเก็ต|port][วันจันทร์|day]")
+    taught = adapt(shipped_prior(), [*lessons, example], "mul")
+    assert said(taught, text) == ("hire", {port: "port", day: "day"})
 
 
 def test_turns_without_words_get_no_label(tagger):

@@ -104,8 +104,9 @@ def test_the_meta_gradient_passes_through_the_inner_steps(shelf):
 
 def test_meta_training_helps_with_intents_that_it_never_saw(lessons, shelf):
     rng, half = Random(0), len(lessons) * 2 // 3 // EACH * EACH
-    seen, unseen = TaskPool(lessons, range(half)), TaskPool(lessons, range(half, len(lessons)))
-    tests = [shelf.task(unseen.draw(rng, 1, 3)) for _ in range(10)]
+    seen, unseen = TaskPool(lessons[:half]), TaskPool(lessons[half:])
+    draws = [unseen.draw(rng, 1, 3) for _ in range(10)]
+    tests = [shelf.task(Draw(*([half + at for at in side] for side in one))) for one in draws]
 
     def accuracy(start):
         right = []

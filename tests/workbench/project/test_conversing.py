@@ -12,7 +12,8 @@ from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.corpus.questions import Reply
 from slotsmith.corpus.readers import read_dialogues, read_turns
 from slotsmith.corpus.writers import WriteOptions
-from slotsmith.pipeline.state_questions import is_due, state_reply, with_dontcare_acts
+from slotsmith.pipeline.state_questions import is_due
+from slotsmith.pipeline.state_simulation import state_reply, with_dontcare_acts
 from slotsmith.workbench.cli import main
 
 UNTRAINED = 0.02
