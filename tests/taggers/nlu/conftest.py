@@ -1,8 +1,18 @@
 import re
 
 import pytest
+import torch
 from slotsmith.corpus.records import Span, Utterance
 from slotsmith.taggers.cnn import Lesson
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """These tests are many small operations, and each would wait for a thread on a busy core."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="session")
