@@ -18,15 +18,28 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 from slotsmith.pipeline.batch.workers import cores
-from speed_inputs import read, real_texts, recombined_texts, scores, train_model, write_texts
+from speed_inputs import (
+    add_decisions,
+    read,
+    real_texts,
+    recombined_texts,
+    scores,
+    train_model,
+    write_dialogues,
+    write_table,
+    write_texts,
+)
 from speed_peers import PEERS
 
 SAMPLES = {"spacy": 10_000, "transformer": 6_000}
 EPOCHS = {"spacy": [2], "transformer": [2]}
 """Few, which costs these two some accuracy and no speed."""
+WRITERS = {"dialogues": write_dialogues, "csv": write_table}
+FEW_TURNS = 1000
 
 
 class Bench:
@@ -37,7 +50,12 @@ class Bench:
         self.cache.mkdir(parents=True, exist_ok=True)
 
     def model(self, name, corpus):
+        """`rules` is slotsmith's model with a reviewed project's decisions."""
         folder = self.cache / f"{name}-{corpus}"
+        if name == "rules":
+            turns = read(self.data / corpus / "train.jsonl.gz")
+            add_decisions(self.model("slotsmith", corpus), turns, folder)
+            return folder
         if name == "slotsmith":
             folder = folder.with_name(f"{folder.name}-{self.effort:g}")
         if not (folder / "seconds").exists():
@@ -51,33 +69,34 @@ class Bench:
         return folder
 
     def input(self, kind, count):
-        path = self.cache / f"{kind}-{count}.jsonl"
+        path = self.cache / f"{kind}-{count}.{'csv' if kind == 'csv' else 'jsonl'}"
         if not path.exists():
-            if kind == "real":
+            if kind in ("real", *WRITERS):
                 texts = real_texts(self.data)[:count]
                 assert len(texts) == count, f"There are only {len(texts):,} distinct real turns."
             else:
                 texts = recombined_texts(read(self.data / "snips" / "train.jsonl.gz"), count)
             if kind == "repeated":
                 texts = random.Random(0).choices(texts[:1000], k=count)
-            write_texts(texts, path)
+            WRITERS.get(kind, write_texts)(texts, path)
         return path
 
     def run(self, name, corpus, source, *flags):
         """Seconds on the clock, and of processor time over all of its processes."""
-        model = self.model(name, corpus)
-        if name == "slotsmith":
+        model, output = self.model(name, corpus), self.output.with_suffix(source.suffix)
+        output.unlink(missing_ok=True)
+        if name not in PEERS:
             command = [shutil.which("slotsmith", path=Path(sys.executable).parent), "label", source]
             command += [
                 "--model-dir",
                 model,
                 "-o",
-                self.output,
+                output,
                 *(flags or ["--workers", self.workers]),
             ]
         else:
             script = Path(__file__).with_name("speed_peers.py")
-            command = [sys.executable, script, name, model, source, self.output, self.workers]
+            command = [sys.executable, script, name, model, source, output, self.workers]
         threads = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
         before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
         done = subprocess.run(
@@ -87,13 +106,13 @@ class Bench:
         assert done.returncode == 0, done.stderr.decode()
         return seconds, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    def time(self, name, corpus, kind):
+    def time(self, name, corpus, kind, turns):
         if name not in SAMPLES:
-            return self.run(name, corpus, self.input(kind, self.turns))
+            return self.run(name, corpus, self.input(kind, turns))
         empty, sample = (self.run(name, corpus, self.input(kind, n)) for n in (1, SAMPLES[name]))
         # With one turn only one worker starts, yet all of them do for the sample.
         start = empty[0], empty[1] * self.workers
-        scale = self.turns / SAMPLES[name]
+        scale = turns / SAMPLES[name]
         return [fixed + (whole - fixed) * scale for fixed, whole in zip(start, sample, strict=True)]
 
     def accuracy(self):
@@ -107,18 +126,24 @@ class Bench:
                 row(corpus, name, scores(gold, read(self.output)), f"{seconds:.0f}")
 
     def speed(self):
-        print(f"\n{self.turns:,} turns, {self.workers} workers; samples: {SAMPLES}")
-        heading("labels", "input", "program", "turns a second", "times slower", "by CPU time")
-        for corpus, kind, names in (
-            ("snips", "real", PEERS),
-            ("snips", "recombined", ["crfsuite"]),
-            ("atis", "real", ["crfsuite"]),
-            ("snips", "repeated", []),
+        print(f"\n{self.workers} workers; samples: {SAMPLES}")
+        heading("labels", "input", "user turns", "program", "a second", "times slower", "by CPU")
+        timed = cache(self.time)
+        for ours, corpus, kind, turns, peers in (
+            ("slotsmith", "snips", "real", self.turns, PEERS),
+            ("slotsmith", "snips", "recombined", self.turns, ["crfsuite"]),
+            ("slotsmith", "atis", "real", self.turns, ["crfsuite"]),
+            ("rules", "snips", "real", self.turns, ["crfsuite"]),
+            ("rules", "snips", "recombined", self.turns, ["crfsuite"]),
+            ("slotsmith", "snips", "dialogues", self.turns, ["crfsuite"]),
+            ("slotsmith", "snips", "csv", self.turns, ["crfsuite"]),
+            ("slotsmith", "snips", "real", FEW_TURNS, ["crfsuite"]),
+            ("slotsmith", "snips", "repeated", self.turns, []),
         ):
-            times = {name: self.time(name, corpus, kind) for name in ["slotsmith", *names]}
+            times = {name: timed(name, corpus, kind, turns) for name in [ours, *peers]}
             for name, pair in times.items():
-                ratios = (f"{a / b:.1f}" for a, b in zip(pair, times["slotsmith"], strict=True))
-                row(corpus, kind, name, f"{self.turns / pair[0]:,.0f}", *ratios)
+                ratios = (f"{a / b:.1f}" for a, b in zip(pair, times[ours], strict=True))
+                row(corpus, kind, f"{turns:,}", name, f"{turns / pair[0]:,.0f}", *ratios)
 
     def cluster(self):
         from distributed import LocalCluster

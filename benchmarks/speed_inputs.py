@@ -1,17 +1,20 @@
 """What the benchmarks of the CNN tagger read, train and score."""
 
+import csv
 import gzip
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import orjson
 from slotsmith.corpus.decisions import Knowledge
-from slotsmith.corpus.records import Span, Utterance
+from slotsmith.corpus.records import Span, Utterance, value_of
+from slotsmith.corpus.schema import Label
 from slotsmith.pipeline.labeller import Labeller
 from slotsmith.taggers.cnn import Lesson, TaggerSettings, train_tagger
 
 NOT_ENGLISH = ("massive-pl", "mtod-es", "mtod-th")
+RULES = 300
 
 
 def read(path: Path) -> list[dict]:
@@ -25,6 +28,24 @@ def write_texts(texts: list[str], path: Path) -> Path:
         for number, text in enumerate(texts):
             turn = {"dialogue_id": f"d{number}", "turn": 0, "speaker": "user", "text": text}
             file.write(orjson.dumps(turn) + b"\n")
+    return path
+
+
+def write_dialogues(texts: list[str], path: Path) -> Path:
+    """Five to a dialogue, each after a system turn of its own."""
+    with path.open("wb") as file:
+        for number, pair in enumerate(zip(reversed(texts), texts, strict=True)):
+            for side, speaker in enumerate(("system", "user")):
+                place = {"dialogue_id": f"d{number // 5}", "turn": number % 5 * 2 + side}
+                file.write(orjson.dumps(place | {"speaker": speaker, "text": pair[side]}) + b"\n")
+    return path
+
+
+def write_table(texts: list[str], path: Path) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["dialogue_id", "turn", "speaker", "text"])
+        writer.writerows((f"d{number}", 0, "user", text) for number, text in enumerate(texts))
     return path
 
 
@@ -69,6 +90,26 @@ def lessons_of(turns: list[dict]) -> list[Lesson]:
 def train_model(turns: list[dict], folder: Path, effort: float) -> None:
     tagger = train_tagger(lessons_of(turns), TaggerSettings(effort=effort))
     Labeller(tagger, Knowledge()).save(folder)
+
+
+def add_decisions(model: Path, turns: list[dict], folder: Path) -> None:
+    """The model as if from a long review: the commonest values are rules, and some synonyms."""
+    tagger = Labeller.load(model).tagger
+    mentions = Counter(
+        (value_of(turn["text"][span["start"] : span["end"]]), span["slot"])
+        for turn in turns
+        for span in turn["spans"]
+    )
+    rules = {}
+    for (value, slot), _ in mentions.most_common():
+        if len(rules) < RULES:
+            rules.setdefault(value, slot)
+    knowledge = Knowledge(
+        labels={slot: Label(slot, "slot", slot) for slot in tagger.slots},
+        rules=rules,
+        synonyms={(slot, value): f"{value}s" for value, slot in list(rules.items())[::5]},
+    )
+    Labeller(tagger, knowledge).save(folder)
 
 
 def scores(gold: list[dict], found: list[dict]) -> str:

@@ -2,16 +2,18 @@
 
     speed_peers.py PEER MODEL_DIR INPUT OUTPUT WORKERS
 
-They get every advantage that is fair: a process a core, bare `orjson` for reading and writing
-with none of slotsmith's checks, and no confidences, which would slow CRFsuite down.
+They get every advantage that is fair: a process a core, bare `orjson` or `csv` for reading and
+writing with none of slotsmith's checks, no context, and no confidences, which would slow CRFsuite.
 """
 
+import csv
+import io
 import multiprocessing
 import pickle
 import random
 import re
 import sys
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -228,21 +230,39 @@ def loaded(name, folder):
     return PEERS[name](Path(folder))
 
 
-def label_lines(job):
-    name, folder, lines = job
-    turns = [orjson.loads(line) for line in lines]
-    labels = loaded(name, folder).label([turn["text"] for turn in turns])
-    return b"".join(
-        orjson.dumps(turn | {"intent": intent, "spans": spans}, option=orjson.OPT_APPEND_NEWLINE)
-        for turn, (intent, spans) in zip(turns, labels, strict=True)
+def labelled(name, folder, turns):
+    said = [turn for turn in turns if turn["speaker"] == "user"]
+    labels = loaded(name, folder).label([turn["text"] for turn in said])
+    for turn, (intent, spans) in zip(said, labels, strict=True):
+        turn["intent"], turn["spans"] = intent, spans
+    return turns
+
+
+def label_lines(name, folder, lines):
+    turns = labelled(name, folder, [orjson.loads(line) for line in lines])
+    return b"".join(orjson.dumps(turn, option=orjson.OPT_APPEND_NEWLINE) for turn in turns)
+
+
+def label_rows(name, folder, header, rows):
+    turns = labelled(name, folder, [dict(zip(header, row, strict=True)) for row in rows])
+    table = io.StringIO()
+    csv.writer(table).writerows(
+        (*row, turn.get("intent"), orjson.dumps(turn.get("spans")).decode())
+        for row, turn in zip(rows, turns, strict=True)
     )
+    return table.getvalue().encode()
 
 
 def main(name, folder, source, output, workers):
-    with open(source, "rb") as lines, open(output, "wb") as out:
-        jobs = ((name, folder, chunk) for chunk in iter(lambda: list(islice(lines, 1000)), []))
+    with open(source, "rb") as records, open(output, "wb") as out:
+        label = partial(label_lines, name, folder)
+        if source.endswith(".csv"):
+            records = csv.reader(io.TextIOWrapper(records, "utf-8", newline=""))
+            header = next(records)
+            out.write(",".join([*header, "intent", "spans\r\n"]).encode())
+            label = partial(label_rows, name, folder, header)
         with multiprocessing.Pool(int(workers)) as pool:
-            out.writelines(pool.imap(label_lines, jobs))
+            out.writelines(pool.imap(label, iter(lambda: list(islice(records, 1000)), [])))
 
 
 if __name__ == "__main__":

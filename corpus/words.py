@@ -79,6 +79,14 @@ def number_words(texts: Sequence[str]) -> NumberedWords:
     return NumberedWords(vocabulary, numbers, *_by_text(texts, starts, ends))
 
 
+def glued(words: Words | NumberedWords) -> NDArray[np.bool_]:
+    """Which words follow another with no space between."""
+    found = np.zeros(len(words.starts), bool)
+    found[1:] = words.starts[1:] == words.ends[:-1]
+    found[words.bounds[words.bounds < len(found)]] = False
+    return found
+
+
 def word_places(text: str) -> list[tuple[int, int]]:
     """Each word's start and end. For one text this is quicker than arrays are."""
     return [word.span() for word in _WORD.finditer(text.translate(_DIGITS_OF_CLASSES))]

@@ -21,7 +21,6 @@ from .resolve import Resolver
 
 _TURN = 1 << 32
 """With so much added for each turn before, offsets rise through the whole batch."""
-_BY_RULE = -1
 
 
 class Columns(NamedTuple):
@@ -37,7 +36,8 @@ class Columns(NamedTuple):
 class _Mentions(NamedTuple):
     starts: Indices
     ends: Indices
-    slots: Indices
+    kinds: Indices
+    """The tagger's slots come first, and then the values that have a rule."""
     confidences: NDArray[np.float64]
 
     def at(self, places: NDArray) -> "_Mentions":
@@ -51,14 +51,15 @@ class BatchResolver:
         self._resolver, self._slots = Resolver(knowledge), slots
         named = knowledge.clusters | knowledge.labels
         self._names = {key: each.name for key, each in named.items()}
-        ruled = [value for value, slot in knowledge.rules.items() if slot]
-        self._rules = ValueMatcher(ruled) if ruled else None
+        ruled = {value for value, slot in knowledge.rules.items() if slot}
         pairs = *knowledge.exceptions, *knowledge.synonyms
-        self._decided_values = {*knowledge.rules, *(value for _, value in pairs)}
+        self._other_values = {*knowledge.rules, *(value for _, value in pairs)} - ruled
+        self._rules, self._others = ValueMatcher(ruled), ValueMatcher(self._other_values)
         self._outcome = lru_cache(100_000)(self._outcome_alone)
-        # The last rows are those of -1: a rule's match, and a turn without an intent.
-        outcomes = [self._outcome(slot, "") for slot in [*range(len(slots)), _BY_RULE]]
-        self._usual_outcomes = np.array(outcomes, object)
+        usual = [self._outcome_alone(slot, "") for slot in slots]
+        usual += [self._outcome_alone(None, value) for value in self._rules.values]
+        self._usual_outcomes = np.array(usual, object).reshape(-1, 3)
+        # The last row is that of -1, a turn without an intent.
         self._intents = np.array([*map(self._intent_alone, intents), (None, None)], object)
 
     def name(self, key: Key) -> str:
@@ -68,10 +69,12 @@ class BatchResolver:
         origins = np.arange(len(texts) + 1) * _TURN
         own = np.repeat(origins[:-1], np.diff(found.bounds))
         mentions = _Mentions(own + found.starts, own + found.ends, found.slots, found.confidences)
-        if self._rules and (matches := self._rules.find_all(texts, words)):
-            turns, starts, ends = map(np.array, list(zip(*matches, strict=True))[:3])
-            mentions = _with_rules(mentions, origins[turns] + starts, origins[turns] + ends)
-        outcomes = self._outcomes(texts, mentions)
+        if self._rules.values:
+            turns, starts, ends, numbers = self._rules.match(words)
+            places = origins[turns] + starts, origins[turns] + ends
+            ruled = _Mentions(*places, len(self._slots) + numbers, np.ones(len(turns)))
+            mentions = _with_rules(mentions, ruled)
+        outcomes = self._outcomes(texts, words, mentions)
         kept = outcomes[:, 1].astype(bool)
         starts, ends, _, confidences = mentions.at(kept)
         slots, sources, values = outcomes[kept].T.tolist()
@@ -84,20 +87,26 @@ class BatchResolver:
             (intents.tolist(), sureness.tolist(), intent_sources.tolist()),
         )
 
-    def _outcomes(self, texts: Sequence[str], mentions: _Mentions) -> NDArray[np.object_]:
-        outcomes = self._usual_outcomes[mentions.slots]
-        if decided := self._decided_values:
-            columns = *divmod(mentions.starts, _TURN), mentions.ends % _TURN
-            places = zip(*(column.tolist() for column in columns), strict=True)
-            values = [value_of(texts[turn][start:end]) for turn, start, end in places]
-            if rows := [row for row, value in enumerate(values) if value in decided]:
-                slots = mentions.slots[rows].tolist()
-                outcomes[rows] = list(map(self._outcome, slots, map(values.__getitem__, rows)))
+    def _outcomes(
+        self, texts: Sequence[str], words: NumberedWords, mentions: _Mentions
+    ) -> NDArray[np.object_]:
+        outcomes = self._usual_outcomes[mentions.kinds]
+        if self._other_values:
+            turns, starts, _, _ = self._others.match(words, overlapping=True)
+            alike = np.isin(mentions.starts, turns * _TURN + starts, assume_unique=True)
+            rows = np.flatnonzero(alike & (mentions.kinds < len(self._slots)))
+            columns = (column.tolist() for column in (rows, *mentions.at(rows)[:3]))
+            for row, start, end, kind in zip(*columns, strict=True):
+                value = value_of(texts[start // _TURN][start % _TURN : end % _TURN])
+                if value in self._other_values:
+                    outcomes[row] = self._outcome(self._slots[kind], value)
         return outcomes
 
-    def _outcome_alone(self, slot: int, value: str) -> tuple[str | None, Source | None, str | None]:
+    def _outcome_alone(
+        self, slot: Key | None, value: str
+    ) -> tuple[str | None, Source | None, str | None]:
         """A mention's name, source and canonical value. All are None if it is dropped."""
-        suggested = () if slot == _BY_RULE else (Span(0, len(value), self._slots[slot]),)
+        suggested = () if slot is None else (Span(0, len(value), slot),)
         spans = self._resolver.resolve(value, Labelling(suggested)).spans
         return (self.name(spans[0].slot), spans[0].source, spans[0].value) if spans else (None,) * 3
 
@@ -106,9 +115,9 @@ class BatchResolver:
         return intent and self.name(intent), source
 
 
-def _with_rules(found: _Mentions, starts: Indices, ends: Indices) -> _Mentions:
+def _with_rules(found: _Mentions, ruled: _Mentions) -> _Mentions:
     """A rule's match replaces the mentions that it touches, unless it is only a part of one."""
-    ruled = _Mentions(starts, ends, np.full(len(starts), _BY_RULE), np.ones(len(starts)))
+    starts, ends, _, _ = ruled
     before = np.searchsorted(found.starts, starts, "right")
     around_start, around_end = (
         np.append(-1, found.starts)[before],

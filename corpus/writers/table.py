@@ -1,13 +1,12 @@
 """CSV for spreadsheets: the native columns, with lists and mappings as JSON."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import islice, repeat
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import orjson
+import msgspec
 
 from ..records import Turn
 from ..spreadsheet import CSV_COLUMNS, guard
@@ -15,7 +14,7 @@ from .export import Export
 from .native import record_of
 
 _EXCEL_CELL_CHARACTERS = 32_767
-_VARIED = ("dialogue_id", "text", "spans", "acts", "state")
+_JSON = msgspec.json.Encoder(enc_hook=lambda numpy_number: numpy_number.item())
 
 
 def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
@@ -23,7 +22,8 @@ def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
     with path.open("wb") as file:
         file.write(csv_header())
         while batch := list(islice(turns, 1000)):
-            file.write(csv_rows(list(map(record_of, batch))))
+            records = list(map(record_of, batch))
+            file.write(csv_rows({name: [r.get(name) for r in records] for name in CSV_COLUMNS}))
             for turn in batch:
                 export.wrote(turn)
             for place, reason in csv_losses([turn.text for turn in batch]):
@@ -32,17 +32,17 @@ def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
 
 def csv_header() -> bytes:
     """Excel needs the byte-order mark to see UTF-8."""
-    return BOM_UTF8 + csv_rows([{name: name for name in CSV_COLUMNS}])
+    return BOM_UTF8 + _lines([CSV_COLUMNS])
 
 
-def csv_rows(records: Sequence[dict[str, Any]]) -> bytes:
+def csv_rows(columns: Mapping[str, Sequence[Any]]) -> bytes:
+    return _lines(zip(*(_cells(name, columns[name]) for name in CSV_COLUMNS), strict=True))
+
+
+def _lines(rows: Iterable[Sequence[str]]) -> bytes:
     """Full quoting keeps a cell whole where the locale splits at semicolons, so that no formula
-    can start in the middle of one. Joining such cells takes a third of the `csv` module's time."""
-    columns = [
-        map(_cell if name in _VARIED else _usual_cell, map(dict.get, records, repeat(name)))
-        for name in CSV_COLUMNS
-    ]
-    return "".join([f'"{row}"\r\n' for row in map('","'.join, zip(*columns, strict=True))]).encode()
+    can start in the middle of one. The `csv` module would take several times as long."""
+    return "".join([f'"{row}"\r\n' for row in map('","'.join, rows)]).encode()
 
 
 def csv_losses(texts: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -54,14 +54,14 @@ def csv_losses(texts: Iterable[str]) -> Iterator[tuple[int, str]]:
             yield place, "text is whole in the file, but too long for a cell in Excel"
 
 
-def _cell(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, str):
-        return guard(value).replace('"', '""')
-    if isinstance(value, (list, tuple, dict)):
-        return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).replace(b'"', b'""').decode()
-    return str(value)
-
-
-_usual_cell = lru_cache(20_000, typed=True)(_cell)
+def _cells(name: str, values: Sequence[Any]) -> Iterable[str]:
+    if name in ("spans", "acts", "state"):
+        lines = _JSON.encode_lines(values).replace(b'"', b'""').decode().split("\n")
+        return ["" if line == "null" else line for line in lines[:-1]]
+    if name in ("dialogue_id", "text"):
+        return [guard(value).replace('"', '""') for value in values]
+    cells = {
+        value: guard(value).replace('"', '""') if isinstance(value, str) else str(value)
+        for value in set(values)
+    }
+    return map((cells | {None: ""}).__getitem__, values)

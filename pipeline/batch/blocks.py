@@ -8,13 +8,14 @@ import codecs
 import io
 import re
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
-from operator import attrgetter, itemgetter
-from typing import IO, NamedTuple
+from itertools import compress, pairwise
+from operator import attrgetter, eq, ge
+from typing import IO, Annotated, NamedTuple
 
+import msgspec
 import numpy as np
 import orjson
 
@@ -37,20 +38,31 @@ from ...corpus.writers.native import record_of
 
 BLOCK_BYTES = 1 << 19
 BLOCK_TURNS = 4000
-_FIELDS = ("dialogue_id", "turn", "speaker", "text")
-_row_of = attrgetter(*_FIELDS)
 _NATIVE_KEYS = record_of(Turn("", 0, "user", "")).keys()
 _NATIVE = ReadOptions(encoding="utf-8", labels=False, skip_bad=True, keep_blank=True)
 _ID = re.compile(rb'"dialogue_id": ?("[^"\n]*|[^,}\n]*)')
 _OTHER_SPEAKER = re.compile(rb'"speaker":(?! ?"(?:user|system)")')
 
-Row = tuple[str, int, Speaker, str]
-"""A turn's dialogue, number, speaker and text."""
+
+class Rows(NamedTuple):
+    """Unlabelled turns, by column."""
+
+    dialogue_id: Sequence[str] = ()
+    turn: Sequence[int] = ()
+    speaker: Sequence[Speaker] = ()
+    text: Sequence[str] = ()
+
+
+class _Line(msgspec.Struct, gc=False):
+    dialogue_id: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_CHARACTERS)]
+    turn: Annotated[int, msgspec.Meta(ge=0, lt=MAX_DIALOGUE_TURNS)]
+    speaker: Speaker
+    text: Annotated[str, msgspec.Meta(max_length=MAX_TURN_CHARACTERS)]
 
 
 class Block(NamedTuple):
     content: bytes
-    """Lines of a native file, or a JSON array of rows where `file` is empty."""
+    """Lines of a native file, or `Rows` as JSON where `file` is empty."""
     file: str = ""
     keys: tuple[str, ...] = ()
     """Those of the file's first line."""
@@ -61,7 +73,7 @@ class Block(NamedTuple):
 
 
 class Parsed(NamedTuple):
-    rows: list[Row]
+    rows: Rows
     left_out: list[Note]
     warnings: list[Note]
 
@@ -75,35 +87,44 @@ def read_blocks(
     """At least one. `expect` hears early about how many a file will give."""
     options = replace(options, labels=False, skip_bad=True, keep_blank=True)
     blocks = _blocks(open_files(sources, options, report), expect)
-    yield next(blocks, Block(b"[]"))._replace(first=True)
+    yield next(blocks, _block_of([]))._replace(first=True)
     yield from blocks
 
 
 def _blocks(files: Iterable[File], expect: Callable[[int], None]) -> Iterator[Block]:
-    rows: list[Row] = []
+    rows: list[Turn] = []
     characters = 0
     for file in files:
         expect(file.size // BLOCK_BYTES)
         if native := _if_native(file):
             if rows:
-                yield Block(orjson.dumps(rows))
+                yield _block_of(rows)
                 rows, characters = [], 0
             yield from native
             continue
         for dialogue in read_file(file):
             # Two files may each end and begin with a dialogue of one id.
+            first = dialogue[0]
             if rows and (
                 len(rows) >= BLOCK_TURNS
                 or characters >= BLOCK_BYTES
-                or (rows[-1][0] == dialogue[0].dialogue_id and rows[-1][1] >= dialogue[0].turn)
+                or (rows[-1].dialogue_id == first.dialogue_id and rows[-1].turn >= first.turn)
             ):
-                yield Block(orjson.dumps(rows))
+                yield _block_of(rows)
                 rows, characters = [], 0
+            rows += dialogue
             for turn in dialogue:
-                rows.append(_row_of(turn))
                 characters += len(turn.text)
     if rows:
-        yield Block(orjson.dumps(rows))
+        yield _block_of(rows)
+
+
+def _block_of(turns: list[Turn]) -> Block:
+    return Block(orjson.dumps([*_rows_of(turns)]))
+
+
+def _rows_of(turns: Sequence[Turn | _Line]) -> Rows:
+    return Rows._make(list(map(attrgetter(name), turns)) for name in Rows._fields)
 
 
 def _if_native(file: File) -> Iterator[Block] | None:
@@ -116,7 +137,9 @@ def _if_native(file: File) -> Iterator[Block] | None:
         head = [
             orjson.loads(line) for line in file.binary().read(BLOCK_BYTES).split(b"\n")[:-1][:100]
         ]
-        if not head or not all(set(_FIELDS) <= record.keys() <= _NATIVE_KEYS for record in head):
+        if not head or not all(
+            set(Rows._fields) <= record.keys() <= _NATIVE_KEYS for record in head
+        ):
             return None
     except (orjson.JSONDecodeError, AttributeError):
         return None
@@ -126,8 +149,12 @@ def _if_native(file: File) -> Iterator[Block] | None:
     for content in _cut(file.binary()):
         if len(content) >= MAX_RECORD_CHARACTERS or _OTHER_SPEAKER.search(content):
             return None
+        try:
+            content.decode()
+        except UnicodeError:
+            return None  # The reader can name the line.
         sizes.append(len(content))
-        lines.append(lines[-1] + int(np.count_nonzero(np.frombuffer(content, np.uint8) == 10)))
+        lines.append(lines[-1] + _line_count(content))
         ids = _ID.findall(content)
         marks = np.fromiter(map(hash, ids), np.int64, len(ids))
         dialogues.frombytes(marks[marks != np.append(-1, marks[:-1])].tobytes())  # no hash is -1
@@ -159,35 +186,35 @@ def _last_id(content: bytes) -> bytes | None:
     return found[1] if found else None
 
 
+def _line_count(content: bytes) -> int:
+    line_feeds = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+    return int(line_feeds) + (not content.endswith(b"\n"))
+
+
 def parse(block: Block) -> Parsed:
     if not block.file:
-        return Parsed(orjson.loads(block.content), [], [])
+        return Parsed(Rows(*orjson.loads(block.content)), [], [])
     if (rows := _flawless_rows(block.content)) is not None:
         return Parsed(rows, [], [])
     report = ReadReport(left_out=Notes(limit=None), warnings=Notes(limit=None))
     file = File(block.file, io.BytesIO(block.content), _NATIVE, report)
     dialogues = read_rows(file, block.keys, lambda: read_lines(file, block.lines_before + 1))
-    rows = [_row_of(turn) for turns in turns_of(file, dialogues) for turn in turns]
+    rows = _rows_of([turn for turns in turns_of(file, dialogues) for turn in turns])
     return Parsed(rows, report.left_out.notes, report.warnings.notes)
 
 
-def _flawless_rows(content: bytes) -> list[Row] | None:
+def _flawless_rows(content: bytes) -> Rows | None:
     """The rows, if the reader would have nothing to mend, reorder or report."""
     try:
-        rows = list(map(itemgetter(*_FIELDS), map(orjson.loads, content.splitlines())))
-        ids, numbers, _, texts = zip(*rows, strict=True)
+        rows = ids, numbers, _, _ = _rows_of(msgspec.json.Decoder(_Line).decode_lines(content))
+        joined = "".join(ids)
         sound = (
-            set(map(type, numbers)) == {int}
-            and min(numbers) >= 0
-            and max(numbers) < MAX_DIALOGUE_TURNS
-            and max(map(len, texts)) <= MAX_TURN_CHARACTERS
-            and "\0" not in "".join(texts)
-            and max(map(len, ids)) <= MAX_NAME_CHARACTERS
-            and (joined := "".join(ids)).isprintable()
-            and all(ids)
-            and tuple(map(id_of if "." in joined or "+" in joined else str.strip, ids)) == ids
+            len(ids) == _line_count(content)
+            and b"\\u0000" not in content
+            and joined.isprintable()
+            and list(map(id_of if "." in joined or "+" in joined else str.strip, ids)) == ids
+            and not any(compress(map(ge, numbers, numbers[1:]), map(eq, ids, ids[1:])))
         )
-    except (ValueError, KeyError, TypeError, BadRecordError):
+    except (msgspec.DecodeError, RecursionError, BadRecordError):
         return None
-    following = zip(ids, ids[1:], numbers, numbers[1:], strict=False)
-    return rows if sound and all(a != b or m < n for a, b, m, n in following) else None
+    return rows if sound else None

@@ -2,28 +2,35 @@
 
 import gc
 import gzip
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
+from functools import cache
+from itertools import compress, groupby, pairwise
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-import orjson
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
-from ...corpus.records import Turn
+from ...corpus.records import Span, Turn
 from ...corpus.reports import Note
-from ...corpus.writers.native import record_of
+from ...corpus.writers import format_turn
 from ...corpus.writers.table import csv_header, csv_losses, csv_rows
 from ...taggers import devices
 from ...taggers.cnn import Tagger
 from ..labeller import Labeller
-from .blocks import Block, Row, parse
+from ..resolve_batch import Columns
+from .blocks import Block, Rows, parse
 
 if TYPE_CHECKING:
     from ..dialogue_labeller import DialogueLabeller
 
 AnyLabeller: TypeAlias = "Labeller | DialogueLabeller"
-Record = dict[str, Any]
-"""A turn as the native format has it."""
+Table = dict[str, Sequence[Any]]
+"""Turns by column, under the keys of the native format and in their order."""
+_SYSTEM = -1
+_INFERRED = ("acts", "state", "acts_source", "state_source")
 
 
 class Tally(NamedTuple):
@@ -64,27 +71,30 @@ class Task(NamedTuple):
 
     def _label(self, block: Block) -> Labelled:
         rows, left_out, warnings = parse(block)
-        if isinstance(self.labeller, Labeller):
-            records = _turn_by_turn(self.labeller, rows)
+        labeller = self.labeller
+        utterances, places = _distinct_utterances(rows)
+        tagging = labeller if isinstance(labeller, Labeller) else labeller.labeller
+        found = tagging.label_by_column(utterances)
+        table = rows._asdict() | _labels(found, places, self.min_confidence)
+        if isinstance(labeller, Labeller):
+            # The native format leaves out sources that nothing has.
+            blank = _INFERRED if self.format == "csv" else ("acts", "state")
+            table |= dict.fromkeys(blank, [None] * len(places))
         else:
-            dialogues = [[Turn(*row) for row in own] for own in _dialogues(rows)]
-            records = [record_of(turn) for _, turn in self.labeller.label_stream(dialogues)]
-        unsure = _less_sure(records, self.unsure_below)
-        for place in _less_sure(records, self.min_confidence) if self.min_confidence else ():
-            _abstain(records[place], self.min_confidence)
+            table |= _inferred(labeller, rows)
         if self.format == "csv":
-            output = csv_header() * block.first + csv_rows(records)
-            losses = csv_losses([row[3] for row in rows])
-            warnings += [Note(f"{rows[at][0]}/{rows[at][1]}", reason) for at, reason in losses]
+            output = csv_header() * block.first + csv_rows(table)
+            for at, reason in csv_losses(rows.text):
+                warnings.append(Note(f"{rows.dialogue_id[at]}/{rows.turn[at]}", reason))
         else:
-            output = _lines(records)
-        wanted = {rows[place][0] for place in unsure} if self.keep_unsure else ()
-        user_turns = [row[2] for row in rows].count("user")
+            output = msgspec.json.Encoder().encode_lines(_records(table))
+        unsure = _less_sure(found, self.unsure_below)[places].tolist()
+        system_turns = places.count(_SYSTEM)
         return Labelled(
             # Members of a gzip file may simply follow one another.
             gzip.compress(output, 3, mtime=0) if self.format == "jsonl.gz" else output,
-            _lines([record_of(Turn(*row)) for row in rows if row[0] in wanted]),
-            Tally(user_turns, len(rows) - user_turns, len(unsure), left_out, warnings),
+            _dialogues_with(rows, unsure) if self.keep_unsure else b"",
+            Tally(len(places) - system_turns, system_turns, sum(unsure), left_out, warnings),
         )
 
 
@@ -100,79 +110,68 @@ def _without_collecting() -> Iterator[None]:
             gc.enable()
 
 
-def _dialogues(rows: list[Row]) -> Iterator[list[Row]]:
-    starts = [place for place, row in enumerate(rows) if not place or row[0] != rows[place - 1][0]]
-    return (rows[start:end] for start, end in pairwise([*starts, len(rows)]))
-
-
-def _turn_by_turn(labeller: Labeller, rows: list[Row]) -> list[Record]:
-    """What `record_of` gives for labelled turns, at a fraction of the cost of making those."""
-    utterances, places = _distinct_utterances(rows)
-    found = labeller.label_by_column(utterances)
-    spans = [
-        {"start": a, "end": b, "slot": c, "confidence": d, "source": e, "value": f}
-        for a, b, c, d, e, f in zip(*found.spans, strict=True)
-    ]
-    owned = [spans[first:end] for first, end in pairwise(found.bounds)]
-    intents, confidences, sources, mentions = ([*own, None] for own in (*found.intents, owned))
-    return [
-        {
-            "dialogue_id": dialogue,
-            "turn": number,
-            "speaker": speaker,
-            "text": text,
-            "intent": intents[place],
-            "intent_confidence": confidences[place],
-            "intent_source": sources[place],
-            "spans": mentions[place],
-            "acts": None,
-            "state": None,
-        }
-        for (dialogue, number, speaker, text), place in zip(rows, places, strict=True)
-    ]
-
-
-def _distinct_utterances(rows: list[Row]) -> tuple[list[tuple[str, str]], list[int]]:
-    """Each text and context once, and each row's place among them: -1 for a system turn."""
+def _distinct_utterances(rows: Rows) -> tuple[list[tuple[str, str]], list[int]]:
+    """Each text and context once, and each row's place among them."""
     places = []
     distinct: dict[tuple[str, str], int] = {}
     last_dialogue, context = None, ""
-    for dialogue, _, speaker, text in rows:
+    for dialogue, speaker, text in zip(rows.dialogue_id, rows.speaker, rows.text, strict=True):
         if dialogue != last_dialogue:
             last_dialogue, context = dialogue, ""
         if speaker == "user":
             places.append(distinct.setdefault((text, context), len(distinct)))
         else:
             context = text
-            places.append(-1)
+            places.append(_SYSTEM)
     return list(distinct), places
 
 
-def _less_sure(records: list[Record], bar: float) -> list[int]:
-    """The places of the turns whose intent or a mention has less confidence than this."""
-    places = []
-    for place, record in enumerate(records):
-        if (confidence := record["intent_confidence"]) is not None and confidence < bar:
-            places.append(place)
-            continue
-        for span in record["spans"] or ():
-            if span["confidence"] < bar:
-                places.append(place)
-                break
-    return places
+def _labels(found: Columns, places: list[int], min_confidence: float) -> Table:
+    mentions = _records(dict(zip(Span._fields, found.spans, strict=True)))
+    spans: list[list | None] = [mentions[first:end] for first, end in pairwise(found.bounds)]
+    intents, confidences, sources = ([*column, None] for column in found.intents)
+    if min_confidence:
+        for place in np.flatnonzero(_less_sure(found, min_confidence)).tolist():
+            if (confidences[place] or 0) < min_confidence:
+                intents[place] = confidences[place] = sources[place] = None
+            if own := spans[place]:
+                # A turn that lost every mention is not known to have none.
+                spans[place] = [span for span in own if span.confidence >= min_confidence] or None
+    columns = {
+        "intent": intents,
+        "intent_confidence": confidences,
+        "intent_source": sources,
+        "spans": [*spans, None],
+    }
+    return {name: [column[place] for place in places] for name, column in columns.items()}
 
 
-def _abstain(record: Record, bar: float) -> None:
-    if (record["intent_confidence"] or 0) < bar:
-        record.update(intent=None, intent_confidence=None, intent_source=None)
-    if record["spans"]:
-        # A turn that lost every mention is not known to have none.
-        record["spans"] = [span for span in record["spans"] if span["confidence"] >= bar] or None
+def _less_sure(found: Columns, bar: float) -> NDArray[np.bool_]:
+    """Which utterances have an intent or a mention below the bar. The last is a system turn."""
+    span_confidences = found.spans[Span._fields.index("confidence")]
+    doubted = np.flatnonzero(np.array(span_confidences, float) < bar)
+    unsure = np.array([*found.intents[1], None], float) < bar
+    unsure[np.searchsorted(found.bounds, doubted, "right") - 1] = True
+    return unsure
 
 
-def _lines(records: list[Record]) -> bytes:
-    dumps, option = orjson.dumps, orjson.OPT_APPEND_NEWLINE
-    lines = bytearray()
-    for record in records:
-        lines += dumps(record, option=option)
-    return bytes(lines)
+def _inferred(labeller: "DialogueLabeller", rows: Rows) -> Table:
+    dialogues = [list(own) for _, own in groupby(map(Turn, *rows), attrgetter("dialogue_id"))]
+    turns = [labelled for _, labelled in labeller.label_stream(dialogues)]
+    return {name: list(map(attrgetter(name), turns)) for name in _INFERRED}
+
+
+def _dialogues_with(rows: Rows, unsure: list[bool]) -> bytes:
+    wanted = set(compress(rows.dialogue_id, unsure))
+    own = (row for row in zip(*rows, strict=True) if row[0] in wanted)
+    return b"".join(format_turn(Turn(*row)) for row in own)
+
+
+def _records(table: Mapping[str, Iterable[Any]]) -> list[Any]:
+    """Rows that become JSON objects, at a third of the cost of dictionaries."""
+    return list(map(_record_type(tuple(table)), *table.values()))
+
+
+@cache
+def _record_type(keys: tuple[str, ...]) -> type[msgspec.Struct]:
+    return msgspec.defstruct("Record", keys, gc=False)

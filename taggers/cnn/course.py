@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...corpus.words import split_words
-from .layout import Indices, context_ends, glued, ranges
+from ...corpus.words import glued, split_words
+from .layout import Indices, context_ends, ranges
 from .lessons import Lesson
 from .targets import targets_of
 

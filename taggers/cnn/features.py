@@ -93,7 +93,15 @@ def word_pieces(words: Sequence[str], tokenizer: Tokenizer) -> NDArray[np.int64]
 def mean_of_pieces(pieces: NDArray[np.int64], vectors: NDArray[np.float32]) -> NDArray[np.float32]:
     """`vectors[0]` must be zero."""
     counts = np.maximum((pieces > 0).sum(1, keepdims=True), 1)
-    return vectors[pieces].sum(1) / counts.astype(np.float32)
+    return sum_of_rows(pieces, vectors) / counts.astype(np.float32)
+
+
+def sum_of_rows(rows: NDArray[np.integer], vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """`vectors[rows].sum(1)`, without an array too large for the cache in between."""
+    total = vectors.take(rows[:, 0], 0)
+    for column in rows.T[1:]:
+        total += vectors.take(column, 0)
+    return total
 
 
 def _clean(word: str) -> str:

@@ -32,28 +32,47 @@ class _Graph:
         self.nodes.append(helper.make_node(kind, inputs, [output], **attributes))  # type: ignore[arg-type]
         return output
 
-    def product(
-        self, rows: str, weights: Tensor, bias: Tensor, scale: float, zero: int, clipped: bool
-    ) -> str:
-        """Bytes in; out come bytes, whose range is the activation's, or else floats."""
-        steps = weights.abs().amax(1).clamp(min=1e-4) / _LARGEST_WEIGHT
-        return self.node(
-            "QGemm",
-            rows,
-            self.constant(scale, np.float32),
-            self.constant(zero, np.uint8),
-            self.constant((weights / steps[:, None]).round().T.numpy(), np.int8),
+    def scores(self, rows: str, weights: Tensor, bias: Tensor) -> str:
+        """Activations in, floats out."""
+        levels, *scales, offsets = self._quantised(weights, bias, _SCALE)
+        inputs = rows, *self._units(_SCALE, 0), self.constant(levels.T, np.int8), *scales, offsets
+        return self.node("QGemm", *inputs, domain="com.microsoft")
+
+    def layer(self, rows: str, weights: Tensor, bias: Tensor, scale: float, zero: int) -> str:
+        """Bytes in, activations out. A product is quicker as a convolution one row wide."""
+        levels, *scales, offsets = self._quantised(weights, bias, scale)
+        outputs, width = levels.shape
+        line = self.node(
+            "QLinearConv",
+            self.node("Reshape", rows, self.constant([1, -1, width], np.int64)),
+            *self._units(scale, zero),
+            self.constant(levels[:, :, None], np.int8),
+            *scales,
+            *self._units(_SCALE, 0),
+            offsets,
+            domain="com.microsoft",
+            channels_last=1,
+        )
+        return self.node("Reshape", line, self.constant([-1, outputs], np.int64))
+
+    def _units(self, scale: float, zero: int) -> tuple[str, str]:
+        return self.constant(scale, np.float32), self.constant(zero, np.uint8)
+
+    def _quantised(
+        self, weights: Tensor, bias: Tensor, scale: float
+    ) -> tuple[np.ndarray, str, str, str]:
+        """The weights as whole numbers, and the constants for their steps, zeros and bias."""
+        steps = _steps(weights)
+        return (
+            (weights / steps[:, None]).round().numpy(),
             self.constant(steps.numpy(), np.float32),
             self.constant(np.zeros(len(steps)), np.int8),
             self.constant((bias / steps / scale).round().numpy(), np.int32),
-            *([self.constant(_SCALE, np.float32), self.constant(0, np.uint8)] if clipped else []),
-            domain="com.microsoft",
         )
 
     def mean(self, ids: str, shares: str) -> str:
         """The mean vector of each row of word ids, in the bytes of word vectors."""
-        zero = self.constant(WORD_ZERO, np.uint8)
-        one = self.constant(1, np.float32)
+        one, zero = self._units(1, WORD_ZERO)
         values = self.node("DequantizeLinear", self.node("Gather", "vectors", ids), one, zero)
         total = self.node("ReduceSum", values, self.constant([1], np.int64), keepdims=0)
         return self.node("QuantizeLinear", self.node("Mul", total, shares), one, zero)
@@ -71,13 +90,13 @@ def build_graph(network: Network) -> bytes:
             weights[:, centre : centre + WIDTH] += torch.eye(WIDTH)
         if depth == len(BEFORE_POOLING):
             turns = _turn_vectors(graph, network.turn, hidden)
-            summaries = graph.product(turns, *network.summary.folded(), _SCALE, 0, True)
+            summaries = graph.layer(turns, *network.summary.folded(), _SCALE, 0)
             hidden = graph.node("Concat", hidden, summaries, axis=0)
-        read = graph.node("Flatten", graph.node("Gather", hidden, f"window{depth}"))
+        read = graph.node("Gather", hidden, f"window{depth}")
         scale, zero = (_SCALE, 0) if depth else (WORD_SCALE, WORD_ZERO)
-        hidden = graph.product(read, weights, bias, scale, zero, True)
-    tags = graph.product(hidden, network.tag_weights(), network.tags.bias, _SCALE, 0, False)
-    intents = graph.product(turns, network.intents.weight, network.intents.bias, _SCALE, 0, False)
+        hidden = graph.layer(read, weights, bias, scale, zero)
+    tags = graph.scores(hidden, network.tag_weights(), network.tags.bias)
+    intents = graph.scores(turns, network.intents.weight, network.intents.bias)
     graph.node("Softmax", tags, output="tags")
     graph.node("Softmax", intents, output="intents")
 
@@ -110,7 +129,11 @@ def _turn_vectors(graph: _Graph, layer: Layer, hidden: str) -> str:
     # The two means are in the units of word vectors, which the weights and bias make up for.
     weights, bias = layer.folded()
     weights[:, WIDTH:] *= WORD_SCALE / _SCALE
-    steps = weights.abs().amax(1, keepdim=True).clamp(min=1e-4) / _LARGEST_WEIGHT
+    steps = _steps(weights)[:, None]
     weights = (weights / steps).round() * steps
     bias -= weights[:, WIDTH:].sum(1) * WORD_ZERO * _SCALE
-    return graph.product(pooled, weights, bias, _SCALE, 0, True)
+    return graph.layer(pooled, weights, bias, _SCALE, 0)
+
+
+def _steps(weights: Tensor) -> Tensor:
+    return weights.abs().amax(1).clamp(min=1e-4) / _LARGEST_WEIGHT

@@ -8,8 +8,6 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from ...corpus.words import NumberedWords, Words
-
 Indices = NDArray[np.int64]
 
 WIDTH = 96
@@ -28,14 +26,6 @@ CONTEXT_CHARACTERS = 80
 
 def context_ends(contexts: Iterable[str]) -> list[str]:
     return [context.rstrip()[-CONTEXT_CHARACTERS:] for context in contexts]
-
-
-def glued(words: Words | NumberedWords) -> NDArray[np.bool_]:
-    """Which words follow another with no space between."""
-    found = np.zeros(len(words.starts), bool)
-    found[1:] = words.starts[1:] == words.ends[:-1]
-    found[words.bounds[words.bounds < len(found)]] = False
-    return found
 
 
 def ranges(starts: Indices, lengths: Indices) -> Indices:

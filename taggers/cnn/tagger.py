@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.schema import Key
-from ...corpus.words import NumberedWords, number_words
+from ...corpus.words import NumberedWords, glued, number_words
 from ..pretrained import read_tokenizer
 from .decoding import IntentDecoder, Mentions, Probabilities, candidates, decode_tags
-from .layout import Indices, context_ends, glued, padded, ranges, windows
+from .layout import Indices, context_ends, padded, ranges, windows
 from .lessons import TaggerSettings
 from .predictor import Predictions, Predictor
 from .vectors import WordCache, WordTables
@@ -79,11 +79,10 @@ class Tagger(Predictor):
         opens_turn = np.zeros(len(words.numbers) + 1, bool)
         opens_turn[words.bounds] = True
         threshold = self.settings.recall_threshold
-        batches = _batches(lengths)
+        batches = _batches(words.bounds)
         while group := list(islice(batches, _BATCHES_DECODED_AT_ONCE)):
             scored = []
-            for turns in group:
-                places = ranges(words.bounds[turns], lengths[turns])
+            for turns, places in group:
                 tags, chances = self._run(encoded, turns, places, lengths[turns])
                 rows = candidates(tags[1:], threshold)
                 scored.append((turns, chances, places[rows], tags.take(rows + 1, 0)))
@@ -133,7 +132,8 @@ class Tagger(Predictor):
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         tables = self._tables._asdict()
-        tables.pop("tokenizer").save(str(folder / "tokenizer.json"), pretty=False)
+        # The tokenizer's own `save` raises a bare Exception on a full disk.
+        (folder / "tokenizer.json").write_bytes(tables.pop("tokenizer").to_str().encode())
         (folder / "words.safetensors").write_bytes(safetensors.numpy.save(tables))
         (folder / "tagger.onnx").write_bytes(self._graph)
         (folder / "tagger.json").write_text(self._description())
@@ -174,11 +174,14 @@ class Tagger(Predictor):
         )
 
 
-def _batches(lengths: Indices) -> Iterator[Indices]:
-    """The turns that have words, longest first, so that pooling pads little."""
+def _batches(bounds: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """The turns that have words, with those words. Longest first, so that pooling pads little."""
+    lengths = np.diff(bounds)
     order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    places = ranges(bounds[order], lengths[order])
+    before = np.append(0, lengths[order].cumsum())
     first = 0
     while first < len(order):
-        count = max(_WORDS_AT_ONCE // lengths[order[first]], 1)
-        yield order[first : first + count]
-        first += count
+        end = min(first + max(_WORDS_AT_ONCE // int(lengths[order[first]]), 1), len(order))
+        yield order[first:end], places[before[first] : before[end]]
+        first = end

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from .features import BUCKETS, hashed_features, mean_of_pieces, word_pieces
+from .features import BUCKETS, hashed_features, mean_of_pieces, sum_of_rows, word_pieces
 from .layout import WORD_LIMIT, Indices
 
 WORD_SCALE = WORD_LIMIT / 127
@@ -76,7 +76,7 @@ class WordCache:
 
     def _embed(self, words: list[str]) -> NDArray[np.uint8]:
         vectors = mean_of_pieces(word_pieces(words, self._tokenizer), self._pieces)
-        vectors += self._spelling[self._rows[hashed_features(words)]].sum(1)
+        vectors += sum_of_rows(self._rows[hashed_features(words)], self._spelling)
         both = (vectors[:, None] + self._glue).reshape(-1, vectors.shape[1])
         return (np.rint(both.clip(-WORD_LIMIT, WORD_LIMIT) / WORD_SCALE) + WORD_ZERO).astype(
             np.uint8

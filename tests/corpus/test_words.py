@@ -45,9 +45,9 @@ def test_values_match_whole_words_in_any_case_and_the_longest_wins():
     ]
 
 
-PHRASES = st.lists(st.sampled_from(["new", "York", "a", "-", "上", "Straße"]), max_size=4).map(
-    " ".join
-)
+PHRASES = st.lists(
+    st.sampled_from(["new", "York", "a", "-", "上", "Straße", " ", " "]), max_size=6
+).map("".join)
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

@@ -5,13 +5,15 @@ import random
 import signal
 import subprocess
 import sys
+from itertools import chain
 
 import psutil
 import pytest
+from slotsmith import Project
 from slotsmith.corpus.decisions import Knowledge
 from slotsmith.corpus.errors import SlotsmithError
-from slotsmith.corpus.readers import ReadReport, read_turns
-from slotsmith.corpus.writers import WriteOptions, write_turns
+from slotsmith.corpus.readers import ReadReport, read_dialogues, read_turns
+from slotsmith.corpus.writers import WriteOptions, format_turn, write_turns
 from slotsmith.pipeline.batch import BatchOptions, blocks, label_files
 from slotsmith.pipeline.labeller import Labeller
 
@@ -31,9 +33,9 @@ def small_log(log_lines, tmp_path, monkeypatch):
     return path
 
 
-def interrupt(labeller, source, output):
+def interrupt(labeller, source, output, after=900):
     def progress(step, done, total):
-        if done > 900:
+        if done > after:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -63,6 +65,10 @@ FLAWS = [
     '{"dialogue_id": 7, "turn": 0, "speaker": "user", "text": null}',
     '{"dialogue_id": " e", "turn": 0, "speaker": "user", "text": "a\\u0000b \\ud83d"}',
     '{"dialogue_id": "", "turn": 0, "speaker": "user", "text": "no dialogue"}',
+    '{"dialogue_id": "12.0", "turn": 0, "speaker": "user", "text": "an id from pandas"}',
+    '{"dialogue_id": "1.2E+17", "turn": 0, "speaker": "user", "text": "an id from Excel"}',
+    '{"dialogue_id": "j", "turn": 0, "speaker": "user", "text": "two"} '
+    '{"dialogue_id": "j", "turn": 1, "speaker": "user", "text": "on a line"}',
     '{"dialogue_id": "f", "turn": 0, "text": "no speaker"}',
     '{"dialogue_id": "g", "turn": 1, "speaker": "user", "text": "4"}\n'
     '{"dialogue_id": "g", "turn": 0, "speaker": "system", "text": "How many nights?"}',
@@ -131,6 +137,55 @@ def test_other_formats_in_and_out(labeller, tmp_path):
     rows = list(csv.DictReader(output.read_text("utf-8-sig").splitlines()))
     assert [row["intent"] for row in rows] == ["", "inform"]
     assert "nights" in rows[1]["spans"]
+
+
+def test_csv_is_what_an_export_writes(labeller, small_log, tmp_path):
+    lines = small_log.read_text().replace('"ref 1"', '"=1+\\"1\\"\\n,"')
+    small_log.write_text(lines)
+    native, table, exported = (tmp_path / name for name in ("o.jsonl", "o.csv", "exported.csv"))
+    label_files(labeller, small_log, native, options=ALONE)
+    report = label_files(labeller, small_log, table, options=ALONE)
+    written = write_turns(read_turns(native), exported)
+    assert table.read_bytes() == exported.read_bytes()
+    assert report.warnings.notes == written.losses.notes != []
+
+
+def test_a_quiet_night_gives_an_empty_output(labeller, tmp_path):
+    inbox, output = tmp_path / "inbox", tmp_path / "out.jsonl"
+    inbox.mkdir()
+    (inbox / ".upload.csv").write_text("text\nhalf writ")
+    for name, content in [(".keep", ""), ("a.jsonl", ""), ("b.csv", "chat_id,sender,message\n")]:
+        (inbox / name).write_text(content)
+        output.write_text("last night's")
+        assert label_files(labeller, inbox, output).user_turns == 0
+        assert output.read_bytes() == b""
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".yml", ".conll", ".json", ".jsonl.gz"])
+def test_every_format_can_be_empty(labeller, tmp_path, suffix):
+    (tmp_path / "empty.jsonl").touch()
+    label_files(labeller, tmp_path / "empty.jsonl", tmp_path / f"out{suffix}")
+    assert (tmp_path / f"out{suffix}").exists()
+
+
+def test_a_wrong_byte_deep_in_a_file_is_named_by_its_line(labeller, small_log):
+    small_log.write_bytes(small_log.read_bytes() + b'\n{"text": "caf\xe9"}')
+    with pytest.raises(SlotsmithError, match="line 2001"):
+        label_files(labeller, small_log, small_log.with_name("out.jsonl"))
+
+
+def test_whole_dialogues_are_labelled_by_workers_and_resume(
+    diner_template, diner_files, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(blocks, "BLOCK_TURNS", 100)
+    with Project(diner_template) as project:
+        tracker = project.dialogue_labeller()
+    source, output = diner_files / "gold.jsonl", tmp_path / "out.jsonl"
+    interrupt(tracker, source, output, after=150)
+    report = tracker.label_files(source, output, options=BatchOptions(workers=2))
+    assert 0 < report.resumed_turns < 300
+    turns = chain.from_iterable(tracker.label(list(read_dialogues(source))))
+    assert output.read_bytes() == b"".join(map(format_turn, turns))
 
 
 def test_standard_output(labeller, plainly_labelled, small_log, capfdbinary):
@@ -216,12 +271,14 @@ def test_a_lost_worker_is_reported(labeller, large_log, tmp_path):
         (".", "out.jsonl", "Write it elsewhere"),
         ("log.jsonl", ".", "is a folder"),
         ("log.jsonl", "out.what", "Cannot tell the format"),
-        ("log.jsonl", "empty.jsonl/out.jsonl", "Cannot write"),
+        ("log.jsonl", "broken.jsonl/out.jsonl", "Cannot write"),
         ("absent.jsonl", "out.jsonl", "no such file"),
+        ("log.jsonl", "out.csv.gz", "Cannot tell the format"),
+        ("broken.jsonl", "out.jsonl", "no user turn to label. Bad record: .*line 1"),
     ],
 )
 def test_refusals_leave_nothing_behind(labeller, small_log, tmp_path, source, output, message):
-    (tmp_path / "empty.jsonl").touch()
+    (tmp_path / "broken.jsonl").write_text('{"dialogue_id": "a", "text": ["hi"]}')
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     with pytest.raises(SlotsmithError, match=message):
         label_files(labeller, tmp_path / source, tmp_path / output)
