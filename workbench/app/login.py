@@ -152,8 +152,8 @@ def _page(name: str = "", problem: str = "", status: int = 200) -> Response:
     )
     fields = Html(
         f'<label>Name<input name="name" value="{html.escape(name)}" autocomplete="username" '
-        'required autofocus></label><label>Password<input name="password" type="password" '
-        'autocomplete="current-password" required></label>'
+        f'required {"" if name else "autofocus"}></label><label>Password<input name="password" '
+        'type="password" autocomplete="current-password" required autofocus></label>'
     )
     form = tag(
         "form",

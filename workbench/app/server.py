@@ -49,7 +49,7 @@ _SETTINGS = {
 _THEME = {
     "theme.baseFontSize": 15,
     "theme.baseRadius": "8px",
-    "theme.paddingBottom": "3rem",
+    "theme.paddingBottom": "6.5rem",
     "theme.paddingTop": "0.5rem",
     "theme.showWidgetBorder": True,
     "theme.light.primaryColor": "#2f6f8f",
@@ -102,9 +102,8 @@ def serve(
 
     scratch = tempfile.TemporaryDirectory(prefix="slotsmith-")
     logins = login.Logins(project, required=shared)
-    site = Site(
-        project, Jobs(project.location, on_done=warm_up), logins, Path(scratch.name), public_url
-    )
+    jobs = Jobs(project.location, Path(scratch.name), on_done=warm_up)
+    site = Site(project, jobs, logins, Path(scratch.name), public_url)
     assets = Mount("/assets", StaticFiles(directory=ASSETS))
     app = st.App(
         partial(show, site),

@@ -28,22 +28,11 @@ class Result(NamedTuple):
 
 
 def import_logs(
-    project: Project,
-    progress: Progress,
-    folder: str,
-    names: list[str],
-    options: dict[str, Any],
-    redact: bool,
+    project: Project, progress: Progress, uploads: list[str], options: dict[str, Any], redact: bool
 ) -> Result:
-    try:
-        files = [Path(folder, name) for name in names]
-        report = project.import_files(files, ReadOptions(**options), redact, progress)
-    except SlotsmithError as error:
-        raise SlotsmithError(str(error).replace(folder + os.sep, "")) from None
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-    lines = [line.replace(folder + os.sep, "") for line in report.lines(20)]
-    return Result(lines[0], lines[1:])
+    report = project.import_files(uploads, ReadOptions(**options), redact, progress)
+    summary, *details = report.lines(PLACES_PER_REASON)
+    return Result(summary, details)
 
 
 def induce(project: Project, progress: Progress, intents: int | None, language: str) -> Result:
@@ -60,13 +49,16 @@ def train(project: Project, progress: Progress) -> Result:
     return Result(f"Trained a model on {counted(decisions, 'decision')} and relabelled every turn.")
 
 
-def train_nlu(project: Project, progress: Progress, prior: str | None) -> Result:
-    return Result(project.train_nlu(prior, progress=progress).line())
+def train_nlu(project: Project, progress: Progress, uploads: Sequence[str] = ()) -> Result:
+    """The one upload, if any, is the prior to start from."""
+    return Result(project.train_nlu(next(iter(uploads), None), progress=progress).line())
 
 
-def meta_train(project: Project, progress: Progress, prior: str | None, folder: str) -> Result:
+def meta_train(
+    project: Project, progress: Progress, folder: str, uploads: Sequence[str] = ()
+) -> Result:
     file = _emptied(folder) / "project.prior"
-    project.meta_train(file, prior, progress=progress)
+    project.meta_train(file, next(iter(uploads), None), progress=progress)
     return Result("Made a prior. Start from it in another project.", files=[str(file)])
 
 
@@ -87,8 +79,8 @@ def export(project: Project, progress: Progress, folder: str, options: dict[str,
         progress("Packing the download", 0, None)
         downloads.append(shutil.make_archive(str(Path(folder, "labels")), "zip", files))
     report.files = [Path(file).name for file in report.files]
-    lines = report.lines(PLACES_PER_REASON)
-    return Result(lines[0], lines[1:], downloads)
+    summary, *details = report.lines(PLACES_PER_REASON)
+    return Result(summary, details, downloads)
 
 
 def export_model(project: Project, progress: Progress, folder: str, model: TurnModel) -> Result:

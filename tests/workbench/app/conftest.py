@@ -20,6 +20,15 @@ from slotsmith.db.database import Database
 
 SLOTSMITH = Path(sysconfig.get_path("scripts"), "slotsmith")
 PATIENCE_MS = 90_000
+# Polling could miss the progress bar of a short job.
+JOB_WITNESS = """() => {
+  delete document.body.dataset.jobSeen;
+  new MutationObserver((_, observer) => {
+    if (!document.querySelector(".st-key-job .ss-meter")) return;
+    document.body.dataset.jobSeen = true;
+    observer.disconnect();
+  }).observe(document.body, { childList: true, subtree: true });
+}"""
 
 
 class Workbench:
@@ -39,9 +48,18 @@ class Workbench:
     def start(self):
         command = [*self._command, "--port", str(self.port)]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self._announced = False
 
     def await_start(self):
-        assert "The workbench is at" in self.process.stdout.readline()
+        if not self._announced:
+            assert any("The workbench is at" in line for line in self.process.stdout)
+        self._announced = True
+
+    def revive(self):
+        """A test that failed may have left the server dead, or still starting."""
+        if self.process.poll() is not None:
+            self.start()
+        self.await_start()
 
     def kill(self):
         self.process.kill()
@@ -91,12 +109,18 @@ class Workbench:
         ).to_be_visible()
         self.settled(page)
 
+    def run_job(self, page, caption):
+        """Presses a button, and waits until the job that it starts has ended."""
+        page.evaluate(JOB_WITNESS)
+        page.get_by_role("button", name=caption, exact=True).click()
+        expect(page.locator("body[data-job-seen]")).to_be_attached()
+        expect(page.locator(".st-key-job .ss-meter")).to_have_count(0)
+        self.settled(page)
+
     def download(self, page):
         """The native export, as a person gets it."""
         self.go(page, "Export")
-        page.get_by_role("button", name="Prepare the download").click()
-        expect(page.locator(".st-key-job")).to_contain_text("Exporting")
-        expect(page.locator(".st-key-job .ss-meter")).to_have_count(0)
+        self.run_job(page, "Prepare the download")
         with page.expect_download() as download:
             page.get_by_role("link", name="Download labels.jsonl", exact=True).click()
         return download.value.path().read_bytes()
@@ -157,5 +181,6 @@ def team_server(launch, induced_template, tmp_path_factory):
 @pytest.fixture
 def team(team_server):
     """The induced sample as it is served to others: one admin, and the annotators a to d."""
+    team_server.revive()
     yield team_server
     team_server.close_visitors()

@@ -37,8 +37,8 @@ def test_a_foreign_host_or_origin_is_refused(solo, path):
 @pytest.mark.parametrize("where", [{"host": "0.0.0.0"}, {"public_url": "https://labels.example"}])
 def test_it_does_not_start_for_others_without_an_admin(tmp_path, monkeypatch, where):
     monkeypatch.setattr("streamlit.App", lambda *_, **__: pytest.fail("It would have listened."))
-    with Project(tmp_path, create=True), pytest.raises(SlotsmithError, match="needs accounts"):
-        serve(tmp_path, open_browser=False, **where)
+    with Project(tmp_path, create=True) as project, pytest.raises(SlotsmithError, match="accounts"):
+        serve(project, open_browser=False, **where)
 
 
 def test_pages_uploads_and_downloads_need_a_login(team):
@@ -52,6 +52,7 @@ def test_pages_uploads_and_downloads_need_a_login(team):
         ("PUT", "/_stcore/upload_file/any/any"),
         ("POST", "/api/decisions"),
         ("POST", "/api/questions"),
+        ("POST", "/api/progress"),
     ]:
         assert status_of(team, path, method) == 401
 

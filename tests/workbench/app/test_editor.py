@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import uuid
 
 from playwright.sync_api import expect
@@ -127,7 +128,11 @@ def test_offsets_hold_for_emoji_thai_and_hebrew_among_80_slots_and_150_intents(s
     type_keys(
         page, "Home", "ArrowLeft", "ArrowLeft", "Shift+ArrowLeft", "3", "Enter", ["יעד"], "Enter"
     )
-    type_keys(page, "Home", "4", "c", "ArrowRight", "5", "ArrowUp", "Delete", "Enter", "Enter")
+    type_keys(page, "Home", "4", "c", "ArrowRight", "5", "ArrowUp", "Delete")
+    # A second Enter chooses no intent by itself.
+    type_keys(page, "Enter", "Enter")
+    expect(page.locator(".ss-picker")).to_be_visible()
+    type_keys(page, "ArrowDown", "Enter")
     saved(page)
 
     assert labels_of(solo, emoji) == ([("New York", "slot_79"), ("😀", "slot_0")], "intent_149")
@@ -167,6 +172,30 @@ def test_the_next_turn_has_the_name_that_its_cluster_was_just_given(solo):
     assert [label.name for label in solo.project.labels("slot")] == ["renamed"]
 
 
+def test_a_number_key_keeps_its_slot_when_another_is_accepted(solo):
+    third = solo.project.cards("slot", "open")[2]
+    before, after = (question("turn", turns=[solo.add_turn(text)]) for text in ("early", "late"))
+    cluster = question("cluster", "slot", cluster=third.key, name=third.name)
+    page = review(solo, before, cluster, question("examples", "intent", name="pause"), after)
+    slots = page.locator(".ss-quick").all_inner_texts()
+    type_keys(page, "s", "Enter")
+    expect(page.locator(".ss-progress")).to_contain_text(re.compile(r"Slots [1-9]"))
+    type_keys(page, "s")
+    expect(page.locator(".ss-card")).to_have_attribute("data-key", after.key)
+    assert page.locator(".ss-quick").all_inner_texts() == slots
+
+
+def test_two_tabs_get_different_questions_and_a_reload_keeps_its_own(solo):
+    first = solo.visitor()
+    keys = []
+    for page in (first, first.context.new_page()):
+        page.goto("/review")
+        keys.append(page.locator(".ss-card").get_attribute("data-key"))
+    assert keys[0] != keys[1]
+    page.reload()
+    expect(page.locator(".ss-card")).to_have_attribute("data-key", keys[1])
+
+
 def test_an_audit_turn_shows_no_suggestion(solo):
     slot, intent = (solo.project.cards(kind, "open")[0] for kind in ("slot", "intent"))
     turn = solo.add_turn("audited words")
@@ -176,7 +205,7 @@ def test_an_audit_turn_shows_no_suggestion(solo):
     expect(page.locator(".ss-card :is(mark, .ss-chip)")).to_have_count(0)
     type_keys(page, "Enter", ["checked"], "Shift+Enter")
     saved(page)
-    assert solo.project.status().audited_turns == 1
+    expect(page.locator(".ss-progress")).to_have_text("1 turn audited")
     solo.go(page, "Overview")
     expect(page.locator(".st-key-panel-quality")).to_contain_text("1 audited turn")
 

@@ -12,20 +12,23 @@ def test_upload_induce_decide_and_induce_again(launch, tmp_path):
         (t["dialogue_id"], "Kim" if t["speaker"] == "user" else "Lee", t["text"]) for t in turns
     ]
     logs = tmp_path / "logs.tsv"
-    logs.write_text(
-        "".join("\t".join(row) + "\n" for row in [("chat_id", "from", "blurb"), *rows]), "utf-8"
-    )
+    lines = ["\t".join(row) for row in [("chat_id", "from", "résumé"), *rows]]
+    logs.write_text("\n".join(lines), "cp1252", errors="replace")
 
     with launch(tmp_path / "new") as server:
         page = server.visitor()
         page.goto("/")
         page.set_input_files("input[type=file]", logs)
-        for box, option in [("Text", "blurb"), ("Who is the customer", "Kim")]:
+        for box, option in [("Encoding", "Western"), ("Text", "résumé"), ("Customers", "Kim")]:
+            expect(page.locator(".ss-error")).to_contain_text(f"“{box}”")
+            expect(page.get_by_role("button", name="Import")).to_be_disabled()
+            server.settled(page)
             page.get_by_role("combobox", name=box).first.click()
             page.get_by_role("option", name=option).click()
         page.keyboard.press("Escape")
         expect(page.locator(".ss-table")).to_contain_text(turns[0]["text"])
-        page.get_by_role("button", name="Import").click()
+        expect(page.get_by_role("combobox", name="Dialogue id")).to_have_value("chat_id")
+        server.run_job(page, "Import")
 
         induce, job = (
             page.get_by_role("button", name="Find slots and intents"),
@@ -51,7 +54,8 @@ def test_upload_induce_decide_and_induce_again(launch, tmp_path):
         page.get_by_text("Propose slots and intents again").click()
         induce.click()
         expect(job).to_contain_text("Finding slots and intents")
-        expect(job.locator(".ss-meter")).to_have_count(0)
+        server.go(page, "History")
+        expect(page.locator(".st-key-notice")).to_contain_text("Proposed")
         assert [run.kind for run in server.project.status().runs].count("induce") == 2
         assert set() < decided <= mentions_of("kept", server.download(page))
 

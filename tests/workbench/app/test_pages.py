@@ -4,6 +4,7 @@ import json
 
 import pytest
 from playwright.sync_api import expect
+from slotsmith.corpus.decisions import ValueFact
 from slotsmith.corpus.questions import Example, Question, Reply
 from slotsmith.corpus.records import Span, Utterance
 
@@ -69,6 +70,8 @@ def test_a_named_cluster_is_in_the_export_and_undo_restores_the_earlier_one(solo
         undo.click()
         expect(undo).to_be_disabled()
     assert solo.download(page) == earlier
+    page.get_by_text("Redact personal data").click()
+    expect(page.get_by_role("link", name="Download labels")).to_have_count(0)
 
 
 def test_values_and_turns_are_moved(solo):
@@ -89,7 +92,8 @@ def test_values_and_turns_are_moved(solo):
     for across, down in [(0.5, 0.01), (0.5, 0.99), (0.01, 0.99)]:
         page.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
     page.mouse.up()
-    circled = int(page.locator(".ss-map > .ss-hint").inner_text().split()[0].replace(",", ""))
+    amount = page.locator(".st-key-selection .ss-hint", has_text="turns")
+    circled = int(amount.inner_text().split()[0].replace(",", ""))
     page.get_by_text("More like this").click()
     expect(page.locator("[class*='st-key-row-similar']")).to_have_count(15)
     choose(page, "Move to", "left_half")
@@ -117,6 +121,10 @@ def test_a_team_starts_from_its_own_schema(solo):
     page.get_by_role("button", name="Synonyms").click()
     press(page, "Make synonyms", "Made synonyms")
     assert sum(value.canonical is not None for value in solo.project.values(weekday.key)) == 1
+    page.get_by_role("button", name="Add values").click()
+    form.get_by_role("textbox", name="Values").fill("tuesday")
+    press(page, "Add", "Added values", form)
+    assert solo.decisions()[-1].facts == (ValueFact("tuesday", weekday.key),)
 
 
 def test_a_turn_is_found_and_fixed_in_place(solo):
@@ -136,6 +144,16 @@ def test_a_turn_is_found_and_fixed_in_place(solo):
     expect(page.locator(".ss-status")).to_have_text("All saved")
     said = solo.project.turns([turn.id])[0].labelling
     assert ([span[:3] for span in said.spans], said.intent) == ([(3, 12, "thing")], "chase")
+    page.keyboard.press("u")
+    expect(page.locator(".ss-status")).to_have_text("All saved")
+    assert solo.project.turns([turn.id])[0].labelling.intent_source != "confirmed"
+
+    page.get_by_role("button", name="All turns").click()
+    search = page.get_by_role("textbox", name="Search")
+    expect(search).to_have_value("XYLOPHONE")
+    search.fill(turn.dialogue_id)
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Open the dialogue").click()
 
     page.get_by_role("button", name="Erase").click()
     page.get_by_role("button", name="Erase for good").click()

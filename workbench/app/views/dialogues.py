@@ -141,5 +141,5 @@ def _erase(visit: Visit, dialogue_id: str) -> None:
     for task in set(site.jobs.latest) - {"forget"}:
         del site.jobs.latest[task]
     for folder in site.scratch.iterdir():
-        shutil.rmtree(folder)
+        shutil.rmtree(folder, ignore_errors=True)
     st.query_params.clear()

@@ -1,8 +1,6 @@
 """Learning from very little: an intent's other turns, and the NLU model with its priors."""
 
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 
 import streamlit as st
 
@@ -61,11 +59,9 @@ def other_turns(visit: Visit, card: Card) -> None:
 def training(visit: Visit) -> None:
     def starter(task: str, title: str, **arguments: str) -> Callable[[], None]:
         def start() -> None:
-            prior = None
-            if file := st.session_state.get("prior"):
-                prior = Path(tempfile.mkdtemp(dir=visit.site.scratch), "uploaded.prior")
-                prior.write_bytes(file.getvalue())
-            jobs_panel.start(visit, task, title, prior=prior and str(prior), **arguments)
+            file = st.session_state.get("prior")
+            uploads = [(file.name, file.getvalue())] if file else []
+            jobs_panel.start(visit, task, title, uploads, **arguments)
 
         return visit.action(start)
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import streamlit as st
 
-from ..jobs import Job
+from ..jobs import Job, Uploads
 from ..markup import hint, notice, row, tag
 from ..visit import Notice, Visit
 from .parts import line, panel
@@ -16,9 +16,9 @@ from .read_choices import with_captions
 _TONES = {"done": "good", "failed": "error", "cancelled": "info"}
 
 
-def start(visit: Visit, task: str, title: str, **arguments: Any) -> Job:
+def start(visit: Visit, task: str, title: str, uploads: Uploads = (), **arguments: Any) -> Job:
     """Start one of `tasks.TASKS`."""
-    job = visit.site.jobs.start(task, title, arguments)
+    job = visit.site.jobs.start(task, title, arguments, uploads)
     st.session_state.started = job, st.session_state.page
     return job
 

@@ -49,7 +49,9 @@ def show(visit: Visit) -> None:
     title("Overview", PurePath(visit.project.name).name)
     with panel("next"):
         _next_step(visit, status)
-    jobs_panel.outcome(visit, "import_logs", "induce", "train")
+    # An import's report stands where its button stood.
+    beginning = status.next_step in ("import", "induce")
+    jobs_panel.outcome(visit, "induce", "train", *(["import_logs"] if beginning else []))
     if not status.dialogues:
         return
     st.html(
@@ -79,10 +81,12 @@ def show(visit: Visit) -> None:
             st.html(_coverage("Mentions of slots", status.coverage.mentions))
         with right.container(border=True, key="panel-quality", height="stretch"):
             quality.summary(visit, status.audited_turns)
-    if visit.visitor.admin:
+    if visit.visitor.admin and status.next_step != "import":
         with st.expander("Add more logs"):
             upload.show(visit)
-        if status.next_step != "induce":
+            if not beginning:
+                jobs_panel.outcome(visit, "import_logs")
+        if not beginning:
             with st.expander("Propose slots and intents again"):
                 st.caption("Worth doing after a large import. Every decision so far is kept.")
                 _induce(visit, primary=False)

@@ -41,21 +41,22 @@ def _agreement(visit: Visit) -> None:
     def figure(value: float | None, form: str) -> str:
         return "–" if value is None else format(value, form)
 
-    st.html(
-        figures(
-            (
-                "Same answer",
-                figure(agreement.same_answer, ".0%"),
-                f"of {counted(shared, 'shared question')}",
-            ),
-            (
-                "Same intent",
-                figure(agreement.same_intent, ".0%"),
-                f"kappa {figure(agreement.intent_kappa, '.2f')}",
-            ),
-            ("Same mentions", figure(agreement.span_f1, ".2f"), "F1 between annotators"),
+    if shared:
+        st.html(
+            figures(
+                (
+                    "Same answer",
+                    figure(agreement.same_answer, ".0%"),
+                    f"of {counted(shared, 'shared question')}",
+                ),
+                (
+                    "Same intent",
+                    figure(agreement.same_intent, ".0%"),
+                    f"kappa {figure(agreement.intent_kappa, '.2f')}",
+                ),
+                ("Same mentions", figure(agreement.span_f1, ".2f"), "F1 between annotators"),
+            )
         )
-    )
     if conflicts := project.status().conflicts:
         go(
             visit,
@@ -91,6 +92,7 @@ def _agreement(visit: Visit) -> None:
         on_change=visit.action(lambda: project.set_overlap(st.session_state.overlap / 100))
         if visit.visitor.admin
         else None,
+        help="Agreement is measured on these, and different answers wait under Review's Conflicts.",
     )
 
 

@@ -1,17 +1,15 @@
 """Adding logs: a preview of how they read, the choices that mend it, and the import."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from io import BytesIO
-from pathlib import Path, PureWindowsPath
 
 import streamlit as st
 from streamlit.typing import UploadedFile
 
 from ....corpus.readers import READ_FORMATS, USUAL_ENCODINGS, Preview, ReadOptions, preview
 from ...cli.workbench import SAMPLE
-from ..jobs import Job
+from ..jobs import Job, Uploads
 from ..markup import hint, notice, table, tag
 from ..visit import Visit
 from . import jobs_panel
@@ -171,26 +169,8 @@ def _turns(found: Preview, name: str) -> None:
 
 
 def _start(
-    visit: Visit,
-    upload: Upload,
-    files: Sequence[tuple[str, bytes]],
-    options: ReadOptions,
-    redact: bool,
+    visit: Visit, upload: Upload, files: Uploads, options: ReadOptions, redact: bool
 ) -> None:
-    folder = Path(tempfile.mkdtemp(dir=visit.site.scratch))
-    names = []
-    for name, content in files:
-        name = PureWindowsPath(name).name.lstrip(".-") or "upload"
-        while (folder / name).exists():
-            name = f"another {name}"
-        (folder / name).write_bytes(content)
-        names.append(name)
     upload.job = jobs_panel.start(
-        visit,
-        "import_logs",
-        "Importing",
-        folder=str(folder),
-        names=names,
-        options=asdict(options),
-        redact=redact,
+        visit, "import_logs", "Importing", files, options=asdict(options), redact=redact
     )
