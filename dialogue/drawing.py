@@ -16,6 +16,11 @@ from .flow import Edge, Flow, Node
 MOST_NODES = 24
 _LINE_LENGTH, _MOST_LINES = 12, 3
 _LINE_HEIGHT, _MARGIN, _LEGEND = 15, 16, 28
+_ROOM = (
+    '<<table border="0" fixedsize="true" width="{width}" height="13" cellpadding="0" '
+    'cellspacing="0"><tr><td></td></tr></table>>'
+)
+"""Space for a count. Given text, Graphviz would load the machine's fonts, and warn about them."""
 _GRAPHVIZ = threading.Lock()
 """Its layout engines keep global state."""
 
@@ -98,8 +103,7 @@ def _laid_out(flow: Flow, edges: list[Edge]) -> pygraphviz.AGraph:
             bottom,
             edge.id,
             dir="forward" if top == edge.source else "back",
-            label=f"{edge.count:,}",
-            fontsize=11,
+            label=_ROOM.format(width=7 * len(f"{edge.count:,}")),
             weight=1 + round(9 * edge.count / edges[0].count),
         )
     graph.layout("dot")

@@ -14,7 +14,11 @@ from .records import MIN_DIALOGUES, Text
 from .wordings import Forms, Wordings, learn_wordings
 
 _WEAKEST_CUE = 0.15
-_FILLER = ENGLISH_STOP_WORDS - {"where", "when", "who", "many", "much", "from", "name"} | {"like"}
+_FILLER = ENGLISH_STOP_WORDS - {"where", "when", "who", "many", "much", "from", "name"} | {
+    *("like", "did", "does", "don", "won"),
+    # What is left of a negated verb once its apostrophe has split it.
+    *(f"{verb}n" for verb in ("did", "does", "has", "have", "is", "are", "was", "could", "would")),
+}
 _SENTENCE_ENDS = frozenset(".!?。！？؟")
 QUESTION_MARKS = frozenset("?？؟")
 

@@ -62,8 +62,9 @@ class DialogueLabeller:
             for dialogue, beliefs in zip(tagged, self.model.track(tagged, self.slots), strict=True)
         ]
 
-    def reply(self, messages: Sequence[str]) -> Answer:
+    def reply(self, messages: str | Sequence[str]) -> Answer:
         """`messages` take turns between the two sides, and the last is the user's."""
+        messages = [messages] if isinstance(messages, str) else messages
         if not messages or not messages[-1].strip():
             raise SlotsmithError("There is no message to reply to.")
         turns = [

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest
 
 from ..corpus.records import Labelling
 from ..corpus.schema import Kind
@@ -105,8 +105,11 @@ def _accuracy(outcomes: Outcomes) -> Estimate | None:
     if not (total := outcomes.total()):
         return None
     right = sum(times for (truth, found), times in outcomes.items() if truth == found)
-    low, high = binomtest(right, total).proportion_ci(method="wilson")
-    return Estimate(right / total, float(low), float(high), total)
+    # Wilson's interval. Importing scipy.stats for it would double the time of `status`.
+    value, pull = right / total, NormalDist().inv_cdf(0.975) ** 2 / total
+    centre, reach = value + pull / 2, (pull * (value * (1 - value) + pull / 4)) ** 0.5
+    low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+    return Estimate(value, min(max(low, 0), value), max(min(high, 1), value), total)
 
 
 def _by_label(kind: Kind, outcomes: Outcomes) -> list[LabelScore]:

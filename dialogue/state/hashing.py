@@ -26,7 +26,7 @@ class Features(NamedTuple):
 
 @lru_cache(100_000)
 def _hash(text: str) -> int:
-    return crc32(text.encode())
+    return crc32(text.encode(errors="replace"))
 
 
 def grams(words: Sequence[str]) -> list[str]:

@@ -36,6 +36,7 @@ def untaught(spans_only):
         (["[greek](food), i don't want [thai](food)"], {"food": "greek"}),
         (["> Which area do you prefer?", "I don’t mind"], {"area": "dontcare"}),
         (["> Which area do you prefer?", "the phone first, if you don't mind"], {}),
+        (["[thai](food) and half an emoji \ud83d"], {"food": "thai"}),
         (["i want [Uzbek](food) food"], {"food": "Uzbek"}),
         (["[ITALIAN](food) or so"], {"food": "italian"}),
         (["[itallian](food) food"], {"food": "italian"}),

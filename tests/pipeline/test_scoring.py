@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from scipy.stats import binomtest
 from slotsmith.corpus.records import Labelling, Span
 from slotsmith.pipeline.scoring import Confusion, score
 
@@ -35,3 +36,11 @@ def test_intervals_hold_the_true_score_about_19_times_in_20():
         estimate = score((truth, Labelling((span,))) for span in said).slot_f1
         held += estimate.low <= 0.8 <= estimate.high
     assert 180 <= held <= 198
+
+
+@pytest.mark.parametrize(("right", "total"), [(0, 1), (7, 10), (30, 30), (850, 1000)])
+def test_the_accuracys_interval_is_wilsons(right, total):
+    said = ["a"] * right + ["b"] * (total - right)
+    found = score((Labelling(None, "a"), Labelling(None, one)) for one in said).intent_accuracy
+    expected = binomtest(right, total).proportion_ci(method="wilson")
+    assert (found.low, found.high) == pytest.approx(tuple(expected))
