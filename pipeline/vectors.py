@@ -35,18 +35,17 @@ def principal_axes(vectors: Floats, most: int) -> PCA:
         return PCA(min(most, *vectors.shape), svd_solver="covariance_eigh").fit(vectors)
 
 
+def nearest_of(vectors: Floats, among: Floats, count: int) -> np.ndarray:
+    """For each unit vector, the rows of its `count` nearest, in no order."""
+    blocks = np.split(vectors, range(_BLOCK, len(vectors), _BLOCK))
+    return np.vstack(
+        [np.argpartition(-block @ among.T, count - 1)[:, :count].copy() for block in blocks]
+    )
+
+
 def neighbour_graph(vectors: Floats, count: int) -> sparse.csr_array:
     """A row for each unit vector, which averages itself and its `count` nearest."""
     size = len(vectors)
     count = min(count + 1, size)
-    nearest = np.vstack(
-        [
-            np.argpartition(-vectors[first : first + _BLOCK] @ vectors.T, count - 1)[
-                :, :count
-            ].copy()
-            for first in range(0, size, _BLOCK)
-        ]
-    )
-    return tally(np.repeat(np.arange(size), count), nearest.ravel(), (size, size)) / np.float32(
-        count
-    )
+    nearest = nearest_of(vectors, vectors, count).ravel()
+    return tally(np.repeat(np.arange(size), count), nearest, (size, size)) / np.float32(count)

@@ -9,8 +9,9 @@ from ...corpus.progress import Progress, silent
 from ...corpus.records import Item, Span
 from ...corpus.schema import Cluster, Key, lineage
 from ...taggers.cnn import Lesson, Tagger, TaggerSettings, train_tagger
-from ..sampling import readable, sample_items
+from ..sampling import readable
 from .clusters import intent_clusters, slot_clusters
+from .coverage import covering_sample
 from .intents import Node, induce_intents
 from .reading import Reading, read
 from .settings import InductionSettings
@@ -53,8 +54,8 @@ def read_sample(
             f"Induction needs at least {needed} different user turns with words in them, "
             f"and there are {found}. Import more dialogues."
         )
-    sample = [readable(item) for item in sample_items(worded, MOST_TURNS, Random(settings.seed))]
-    return read(sample, settings.language, settings.frames, progress)
+    sample = covering_sample(worded, MOST_TURNS, settings.language, Random(settings.seed), progress)
+    return read([readable(item) for item in sample], settings.language, settings.frames, progress)
 
 
 def propose(reading: Reading, settings: InductionSettings, progress: Progress = silent) -> Proposal:

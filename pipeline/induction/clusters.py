@@ -52,12 +52,11 @@ def intent_clusters(reading: Reading, nodes: Sequence[Node], run: str) -> list[C
     by_size = sorted(
         range(len(nodes)), key=lambda n: (nodes[n].parent is not None, -len(nodes[n].members))
     )
+    choices = namer.names([node.members for node in nodes])
     for index in by_size:
-        members, parent, act = nodes[index]
-        choices = namer.names(members)
-        if act:
-            choices = [act, *(f"{act}_{phrase[-1]}" for phrase in namer.telling(members))]
-        names[index] = unique(choices, taken)
+        if act := nodes[index].act:
+            choices[index] = [act, *(f"{act}_{name.split('_')[-1]}" for name in choices[index])]
+        names[index] = unique(choices[index], taken)
     clusters = []
     for index, (members, parent, _) in enumerate(nodes):
         frames = (
@@ -65,19 +64,26 @@ def intent_clusters(reading: Reading, nodes: Sequence[Node], run: str) -> list[C
             for item in members
             for frame in sorted({one.frame for one in reading.frames[item]})
         )
+        words = list(
+            dict.fromkeys(word for phrase in namer.telling(members) for word in phrase[1:])
+        )
         evidence = {
-            "Telling words": ", ".join(
-                " ".join(phrase[1:]) for phrase in namer.telling(members)[:5]
-            ),
+            "Telling words": ", ".join(words[:6]),
             "Frames": _shares(frames, len(members)),
         }
         # Evenly through the nearer half: the very nearest are all but the same sentence.
-        typical = members[:: max(1, len(members) // (2 * MAX_EXAMPLES))]
+        wordings = {_letters(reading.items[item].utterance.text): item for item in members[::-1]}
+        distinct = members[np.isin(members, list(wordings.values()))]
+        typical = distinct[:: max(1, len(distinct) // (2 * MAX_EXAMPLES))]
         above = None if parent is None else f"{run}.i{parent}"
         clusters.append(
             _cluster(reading, f"{run}.i{index}", "intent", names[index], above, evidence, typical)
         )
     return clusters
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _cluster(

@@ -15,6 +15,8 @@ OWN_CONTEXT = 10
 WEIGHTS = {"types": 0.55, "fillers": 0.15, "contexts": 0.2, "values": 0.1}
 TOGETHER = 0.3
 """The cost of merging groups that share turns: a slot seldom has two values in one turn."""
+FEW, FEW_MENTIONS = 0.2, 10
+"""The profile of a few mentions is noisy, and so seems less like any other than it is."""
 THRESHOLD = 0.59
 
 
@@ -50,9 +52,9 @@ def merge(mentions: Mentions, groups: np.ndarray) -> np.ndarray:
     alive = np.ones(len(sizes), bool)
     while alive.sum() > 1:
         similarity = sum(weight * _cosines(products[name]) for name, weight in WEIGHTS.items())
-        similarity -= TOGETHER * np.minimum(
-            1, 2 * products["turns"] / np.minimum.outer(sizes, sizes)
-        )
+        smaller = np.minimum.outer(sizes, sizes)
+        similarity -= TOGETHER * np.minimum(1, 2 * products["turns"] / smaller)
+        similarity += FEW * FEW_MENTIONS / (FEW_MENTIONS + smaller)
         similarity = np.triu(similarity * np.outer(alive, alive), 1)
         kept, gone = np.unravel_index(similarity.argmax(), similarity.shape)
         if similarity[kept, gone] < THRESHOLD:

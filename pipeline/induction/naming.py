@@ -8,13 +8,19 @@ from itertools import count, pairwise
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from ...corpus.progress import silent
 from ...taggers.encoder import unit
 from ...taggers.heads import ACTS, OUTSIDE
 from ...taggers.syntax import Token
 from .mentions import Mentions
 from .reading import Reading
 
+Phrase = tuple[str, ...]
+"""Its kind, then its words."""
 _NEAR = 3
+_CANDIDATES = 10
+_TELLING = 0.07
+_LEADS = {"ask": "ask", "inform": "give", "alternative": "other"}
 _BONUS = {"action": 3.0, "words": 1.6, "verb": 0.8, "word": 1.0}
 _LIGHT_VERBS = {"be", "have", "want", "need", "like", "know", "do", "tell", "give", "help", "say"}
 
@@ -57,36 +63,39 @@ class IntentNamer:
         self._phrases = [set(self._phrases_of(item)) for item in range(len(reading.items))]
         self._overall = Counter(phrase for phrases in self._phrases for phrase in phrases)
 
-    def telling(self, members: Sequence[int] | np.ndarray) -> list[tuple[str, ...]]:
-        """The phrases that best tell these turns from the rest."""
+    def telling(self, members: Sequence[int] | np.ndarray) -> dict[Phrase, float]:
+        """The phrases that best tell these turns from the rest, with how well."""
         counts = Counter(phrase for item in members for phrase in self._phrases[item])
-
-        def score(phrase: tuple[str, ...]) -> float:
-            share = counts[phrase] / len(members)
-            return share**1.3 * (counts[phrase] / self._overall[phrase]) ** 0.5 * _BONUS[phrase[0]]
-
         # A phrase of one turn alone may be that customer's own business.
-        repeated = sorted(phrase for phrase in counts if counts[phrase] > 1)
-        return sorted(repeated, key=score, reverse=True)[:8]
+        scores = {
+            phrase: (count / len(members)) ** 1.3
+            * (count / self._overall[phrase]) ** 0.5
+            * _BONUS[phrase[0]]
+            for phrase, count in sorted(counts.items())
+            if count > 1
+        }
+        return dict(Counter(scores).most_common(_CANDIDATES))
 
-    def names(self, members: np.ndarray) -> list[str]:
-        act = ACTS[self._reading.acts[members].mean(0).argmax()]
-        lead = {"ask": "ask", "inform": "give", "alternative": "other"}.get(act)
-        phrases = self.telling(members)
-        if not phrases:
-            return [f"{lead or 'other'}_request"]
-        kind, *words = phrases[0]
-        more = [word for phrase in phrases[1:] for word in phrase[1:] if word not in words]
-        if kind != "action":
-            verbs = [p[1] for p in phrases if p[0] in ("action", "verb") and p[1] not in words]
-            if kind != "verb" and (lead or verbs):
-                words = [lead or verbs[0], *words]
-            elif len(words) == 1:
-                words += more[:1]
-        name = "_".join(words)
-        return [name, *(f"{name}_{word}" for word in more if word not in words)]
+    def names(self, groups: Sequence[np.ndarray]) -> list[list[str]]:
+        """For each group, best first: telling phrases that also mean what its turns mean."""
+        reading = self._reading
+        tellings = list(map(self.telling, groups))
+        texts = sorted({" ".join(phrase[1:]) for telling in tellings for phrase in telling})
+        vectors = reading.encoders.meaning(texts, silent).turns if texts else ()
+        meanings = dict(zip(texts, vectors, strict=True))
+        usual = reading.meaning.turns.mean(0)
+        names = []
+        for members, telling in zip(groups, tellings, strict=True):
+            centre = unit(reading.meaning.turns[members].mean(0) - usual / 2)
+            fits = {
+                phrase: meanings[" ".join(phrase[1:])] @ centre + _TELLING * np.log(score)
+                for phrase, score in telling.items()
+            }
+            act = ACTS[reading.acts[members].mean(0).argmax()]
+            names.append(_worded(sorted(fits, key=fits.__getitem__, reverse=True), act))
+        return names
 
-    def _phrases_of(self, item: int) -> Iterator[tuple[str, ...]]:
+    def _phrases_of(self, item: int) -> Iterator[Phrase]:
         reading = self._reading
         tokens, own = reading.syntax[item].tokens, reading.words.of(item)
         if not tokens:
@@ -114,6 +123,16 @@ class IntentNamer:
             acts = head.pos == "VERB" and head.lemma.isalpha() and head.lemma not in _LIGHT_VERBS
             if acts and token.relation in ("dobj", "pobj", "nsubjpass"):
                 yield from {("action", head.lemma, *noun), ("action", head.lemma, token.lemma)}
+
+
+def _worded(phrases: Sequence[Phrase], act: str) -> list[str]:
+    """Words are joined only as the turns have them, or behind what the turns do."""
+    lead = _LEADS.get(act)
+    names = [
+        "_".join([lead, *words] if lead and kind in ("word", "words") else words)
+        for kind, *words in phrases
+    ]
+    return list(dict.fromkeys(names)) or [f"{lead}_request" if lead else "other"]
 
 
 def _says_something(token: Token) -> bool:

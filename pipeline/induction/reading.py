@@ -13,7 +13,7 @@ from scipy.special import expit, softmax
 from ...corpus.progress import Progress
 from ...corpus.records import Item
 from ...corpus.words import Words
-from ...taggers.encoder import Encoders, Encoding, Floats, encoders_for, unit
+from ...taggers.encoder import Encoder, Encoders, Encoding, Floats, encoders_for, unit
 from ...taggers.frames import Evoked, parse_frames
 from ...taggers.sesame import read_sesame
 from ...taggers.syntax import Parse, parse_syntax
@@ -54,8 +54,7 @@ class Reading:
 
     @cached_property
     def tags(self) -> Floats:
-        """For each word, the chances that it lies outside a value, begins one or continues one."""
-        return softmax(self.encoders.finder.head("value", self.tuned.states), axis=1)
+        return value_tags(self.encoders.finder, self.tuned)
 
     @cached_property
     def types(self) -> Floats:
@@ -76,6 +75,11 @@ class Reading:
 
     def text_of(self, first: int, stop: int) -> str:
         return self.items[self.owners[first]].utterance.text[slice(*self.stretch(first, stop))]
+
+
+def value_tags(finder: Encoder, encoding: Encoding) -> Floats:
+    """For each word, the chances that it lies outside a value, begins one or continues one."""
+    return softmax(finder.head("value", encoding.states), axis=1)
 
 
 def encode(items: Sequence[Item], language: str, progress: Progress) -> Reading:

@@ -16,6 +16,8 @@ MOST_GROUPS = 400
 LEAST_SHARE = 0.002
 """Of the turns, that a slot must occur in."""
 LEAST_SCORE = 0.52
+RARE_MARGIN = 1.2
+"""Divided by its mentions, how much more a group must score: a few words look alike by chance."""
 LEAST_BELIEF = 0.1
 RELEVANCE, BELIEF, VARIETY = 0.3, 0.5, 0.2
 
@@ -50,7 +52,8 @@ def induce_slots(reading: Reading, settings: InductionSettings) -> Slots | None:
         if believed:
             belief = np.bincount(groups, mentions.beliefs) / sizes
             scores = RELEVANCE * scores + BELIEF * belief + VARIETY * variety(mentions, groups)
-        keep = (sizes >= max(2, LEAST_SHARE * len(reading.items))) & (scores >= LEAST_SCORE)
+        keep = sizes >= max(2, LEAST_SHARE * len(reading.items))
+        keep &= scores >= LEAST_SCORE + RARE_MARGIN / sizes
         keep &= _best(keep * scores * np.log1p(sizes), MOST_SLOTS)
         if keep.all():
             order = np.argsort(-sizes, kind="stable")
