@@ -8,7 +8,6 @@ from .records import Span, Utterance
 from .schema import Key, Kind
 
 MAX_EXAMPLES = 10
-MAX_VALUES = 20
 
 Form = Literal["cluster", "value", "examples", "synonyms", "turn", "dontcare", "request"]
 Reason = Literal["gain", "unexplained", "audit", "second_look", "conflict", "unsure"]

@@ -1,5 +1,6 @@
 """Labels, which people name, and clusters, which induction proposes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -22,6 +23,11 @@ class Label:
     description: str = ""
     personal: bool = False
     """A slot whose values are redacted on request and kept out of model folders."""
+
+    def wordings(self) -> list[str]:
+        """Its name as words, and its description if it has one."""
+        name = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", self.name).strip().lower()
+        return [text for text in (name, self.description) if text]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,5 @@
 """What the NLU model is taught of a project, and finding an intent's turns from a few examples."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -44,13 +43,8 @@ def name_lessons(lessons: Sequence[Lesson], labels: Mapping[Key, Label]) -> list
         Lesson(Utterance(text), None, {key: 1.0}, weight=NAME_WEIGHT)
         for key, count in examples.items()
         if count <= NAMES_HELP_UP_TO and key in labels
-        for text in (_as_words(labels[key].name), labels[key].description)
-        if text
+        for text in labels[key].wordings()
     ]
-
-
-def _as_words(name: str) -> str:
-    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()
 
 
 def places_to_read(count: int) -> list[int]:

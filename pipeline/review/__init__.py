@@ -14,20 +14,17 @@ from ...corpus.records import Item, Labelling, Utterance
 from ...taggers.cnn import Lesson, Tagger, TaggerSettings, train_tagger
 from ...taggers.encoder import unit
 from ..induction.reading import encode
-from ..sampling import readable, sample_items
 from . import offers, second_looks, synonyms, unexplained
 from .distilling import lessons_of
 from .gains import Market
 from .learner import Learner, calibrated, fit
 from .lessons import Course, Courses
 from .outlook import Outlook
-from .pool import Case, Pool
+from .pool import Case, Pool, pool_items
 
 __all__ = ["MAX_CASES", "Case", "Engine"]
 
 MAX_CASES = 20_000
-POOL_TURNS = 3000
-POOL_CHARACTERS = 200_000
 TRAINING_EFFORT = 1.5
 
 
@@ -49,13 +46,7 @@ class Engine:
         language: str = "en",
     ) -> None:
         self._cases, self._seed = {case.item.turn: case for case in cases}, seed
-        worded = [case.item for case in cases if any(map(str.isalnum, case.item.utterance.text))]
-        items = [readable(item) for item in sample_items(worded, POOL_TURNS, Random(seed))]
-        items = items[
-            : np.searchsorted(
-                np.cumsum([len(one.utterance.text) for one in items]), POOL_CHARACTERS
-            )
-        ]
+        items = pool_items(cases, Random(seed))
         if len(items) < 2:
             raise SlotsmithError("There are too few different user turns to learn from.")
         self._pool = Pool(
@@ -80,7 +71,8 @@ class Engine:
         outlook = Outlook(self._pool, learner, course, knowledge, seed)
         on_offer = [
             *offers.turn_offers(outlook),
-            *offers.cluster_offers(outlook),
+            *offers.slot_cluster_offers(outlook),
+            *offers.intent_cluster_offers(outlook),
             *offers.value_offers(outlook),
             *offers.example_offers(outlook),
             *unexplained.unexplained_offers(outlook),

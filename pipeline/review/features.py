@@ -15,22 +15,18 @@ from ...taggers.encoder import Floats, unit
 from ..induction.intents import turn_views
 from ..induction.reading import Reading, encode
 from ..vectors import numbered, principal_axes, sums
+from .turn_space import TurnSpace, leading
 
 WORD_VIEWS = {"tuned": (128, 1.0), "meaning": (96, 0.7), "type": (48, 0.5)}
 """Each view's width and weight."""
 BEFORE, AFTER, BESIDE_WIDTH = 0.5, 0.5, 32
 TURN, TURN_WIDTH = 0.5, 24
 SPELLING, SPELLING_WIDTH = 0.4, 64
+ELSEWHERE, ELSEWHERE_WIDTHS = 0.8, {"tuned": 64, "type": 32}
+"""Of a word's mean vector over all its uses in the pool."""
 ECHO = 0.5
 WHITENING = 0.15
-TURN_VIEWS = {
-    "whole": (192, 1.0),
-    "masked": (128, 0.7),
-    "tuned": (64, 0.5),
-    "state": (64, 0.5),
-    "acts": (9, 0.5),
-    "values": (32, 0.4),
-}
+TURN_VIEWS = {"whole": 192, "masked": 128, "tuned": 64, "state": 64, "acts": 9, "values": 32}
 
 
 @dataclass(frozen=True)
@@ -97,7 +93,20 @@ class Featurizer:
         self._statistics = pool.statistics
         words, turns = _word_views(pool), self._turn_views(pool)
         self._words = {name: _Projection(words[name], *size) for name, size in WORD_VIEWS.items()}
-        self._turns = {name: _Projection(turns[name], *size) for name, size in TURN_VIEWS.items()}
+        self._turns = {
+            name: _Projection(turns[name], width, 1) for name, width in TURN_VIEWS.items()
+        }
+        self._space = TurnSpace(
+            {name: project(turns[name]) for name, project in self._turns.items()}
+        )
+        self._known = {word: row for row, word in enumerate(dict.fromkeys(pool.folded))}
+        ids = numbered(pool.folded)
+        uses = np.hstack(
+            [self._words[name](words[name])[:, :width] for name, width in ELSEWHERE_WIDTHS.items()]
+        )
+        # The last row, which stays empty, is that of any other word.
+        counts = np.bincount(ids, minlength=len(self._known) + 1).astype(np.float32)
+        self._elsewhere = sums(ids, uses, len(counts)) / (counts[:, None] + 1)
 
     def read(self, items: Sequence[Item], progress: Progress = silent) -> Sheet:
         return self.sheet(encode(items, self._language, progress))
@@ -107,7 +116,7 @@ class Featurizer:
         words = {name: project(views[name]) for name, project in self._words.items()}
         views = self._turn_views(reading)
         turns = {name: project(views[name]) for name, project in self._turns.items()}
-        owners = reading.owners
+        turn_vectors, owners = self._space(turns), reading.owners
         spelling = _spelling(reading.folded)
         beside = np.hstack(
             [part[:, :BESIDE_WIDTH] for part in (words["tuned"], words["meaning"], 1.5 * spelling)]
@@ -119,11 +128,12 @@ class Featurizer:
                 BEFORE * np.roll(beside, 1, 0) * ~opens,
                 AFTER * np.roll(beside, -1, 0) * ~np.roll(opens, -1, 0),
                 TURN * turns["whole"][owners, :TURN_WIDTH],
+                TURN * leading(turn_vectors, TURN_WIDTH)[owners],
+                ELSEWHERE * self._elsewhere[[self._known.get(word, -1) for word in reading.folded]],
                 SPELLING * spelling,
                 ECHO * _echoes(reading)[:, None],
             ]
         )
-        turn_vectors = np.hstack(list(turns.values()))
         return Sheet(
             reading.items, reading.words, word_vectors, turn_vectors, reading.tags, reading.types
         )

@@ -5,6 +5,7 @@ each worth its share of slot F1 or of intent accuracy. A question covers each ta
 far as its answer would settle it. Its gain is the error that it covers for each decision.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from ...corpus.questions import Question
 from ...taggers.encoder import Floats
+from .intent_model import NOISE, Belief, Process, noise_at
 
 UNLIKE = 0.42
 """At this cosine and below, an answer on one word or turn teaches nothing about another."""
@@ -19,12 +21,59 @@ SHARPNESS = 1.5
 SAME_CLUSTER = 0.3
 SATURATION = 0.5
 OWN_DOUBT = 0.5
+WORD_REACH, TURN_REACH = 0.7, 0.62
+"""How far one checked word or turn settles its very likeness."""
+TURN_SHARPNESS = 1.4
+TURN_DOUBT = 0.42
 MOST_TARGETS = 1500
 
 
-class Doubts:
+class Doubts(ABC):
     """The expected errors over the pool's words, or over its turns."""
 
+    def __init__(self, errors: Floats, worth: Floats, rng: np.random.Generator) -> None:
+        self.errors, mass = errors, errors * worth
+        # Sampled by weight, so that the few targets stand for all.
+        odds = np.minimum(1, mass * MOST_TARGETS / (mass.sum() + 1e-12))
+        self.targets = np.flatnonzero(rng.random(len(odds)) < odds)
+        self.mass = (mass[self.targets] / odds[self.targets]).astype(np.float32)
+
+    @abstractmethod
+    def cover(self, places: np.ndarray) -> Floats:
+        """For each of these words or turns, how far checking it settles each target."""
+
+
+class TurnDoubts(Doubts):
+    def __init__(
+        self,
+        process: Process,
+        places: Floats,
+        unchecked: np.ndarray,
+        worth: Floats,
+        rng: np.random.Generator,
+    ) -> None:
+        self._process, self._pool = process, process.at(places)
+        super().__init__(self._pool.errors() * unchecked, worth, rng)
+        self._targets = self._some(self.targets)
+
+    def cover(self, places: np.ndarray) -> Floats:
+        noise = np.full(len(places), NOISE["turn"], np.float32)
+        return TURN_REACH * self._cover(self._some(places), noise)
+
+    def cover_clusters(self, centres: Floats) -> Floats:
+        noise = noise_at(centres, ["cluster"] * len(centres))
+        return self._cover(self._process.at(centres), noise)
+
+    def _some(self, rows: np.ndarray) -> Belief:
+        return Belief(*(part[rows] for part in self._pool))
+
+    def _cover(self, asked: Belief, noise: Floats) -> Floats:
+        """An answer that the learner already expects would change little."""
+        moved = asked.correlations(self._targets, noise).clip(0, 1)
+        return moved**TURN_SHARPNESS * asked.errors()[:, None] ** TURN_DOUBT
+
+
+class WordDoubts(Doubts):
     def __init__(
         self,
         errors: Floats,
@@ -32,18 +81,11 @@ class Doubts:
         likeness: Floats,
         unnamed: Floats,
         checked: np.ndarray,
-        reach: float,
         rng: np.random.Generator,
     ) -> None:
-        """`unnamed` has the chances of each open cluster, whose members are all alike. `reach` is
-        how far one checked word or turn settles its very likeness."""
-        self._reach = np.float32(reach)
-        self.errors, self._likeness, self._unnamed = errors, likeness, unnamed
-        mass = errors * worth
-        # Sampled by weight, so that the few targets stand for all.
-        odds = np.minimum(1, mass * MOST_TARGETS / (mass.sum() + 1e-12))
-        self.targets = np.flatnonzero(rng.random(len(odds)) < odds)
-        self.mass = (mass[self.targets] / odds[self.targets]).astype(np.float32)
+        """`unnamed` has the chances of each open cluster, whose members are all alike."""
+        super().__init__(errors, worth, rng)
+        self._likeness, self._unnamed = likeness, unnamed
         # Doubt that remains beside checked examples is noise in the labels, and no answer ends it.
         self.mass /= 1 + SATURATION * self._nearness(checked).sum(0)
 
@@ -52,10 +94,9 @@ class Doubts:
         return (np.maximum(cosines - UNLIKE, 0) / (1 - UNLIKE)) ** np.float32(SHARPNESS)
 
     def cover(self, places: np.ndarray) -> Floats:
-        """For each of these words or turns, how far checking it settles each target."""
         near = self._nearness(places) * self.errors[places, None] ** np.float32(OWN_DOUBT)
         together = SAME_CLUSTER * self._unnamed[places] @ self._unnamed[self.targets].T
-        return self._reach * np.maximum(near, together)
+        return WORD_REACH * np.maximum(near, together)
 
     def cover_groups(self, groups: Sequence[np.ndarray]) -> Floats:
         """One row a group, such as the words of a turn."""

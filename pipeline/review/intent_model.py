@@ -1,139 +1,197 @@
-"""The intent learner: the cluster tree as a prior, corrected by a linear model of checked turns."""
+"""The intent learner: a Gaussian process over checked turns, named clusters and the names.
+
+A verdict says which intent most of a cluster has, so it is one observation at the cluster's
+centre. The process also says how far any other answer would move each turn, which ranks the queue.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import softmax
 
 from ...corpus.decisions import Knowledge
 from ...corpus.schema import Key
-from ...taggers.encoder import Floats, unit
-from ..vectors import numbered, sums
-from .features import Sheet
-from .fitting import minimise
-from .priors import ClusterHead, as_matrix, meanings
+from ...taggers.encoder import Floats
+from .priors import ClusterHead
+from .turn_space import mixed
 
-PENALTY = 0.2
-NEAR = 12.0
-SEEN = 0.2
-"""Of a checked turn, as evidence on its cluster: it was asked about for being untypical."""
-ANCHOR = 0.12
-FLOOR = 0.002
-STEPS = 30
+DECAY = 1.3
+SHARED = 0.12
+"""The covariance of any two turns, by which an intent can be common everywhere."""
+NOISE = {"turn": 0.15, "cluster": 0.06, "name": 0.1}
+LOOSENESS = 0.7
+"""The wider a cluster is spread, the less its verdict says of its centre."""
+SHARPNESS = 12.0
+WARY = 1.5
+"""The temperature at which errors are expected, for choosing questions."""
+NOVELTY = 2.0
+NAME_FITS, MOST_NAMES = 0.05, 0.7
+ACT_SHARES = np.array([0.03, 0.15, 0.35, 0.6, 0.9])
+_MOST_TO_COMPARE = 300
+
+Subject = Literal["turn", "cluster", "name"]
 
 
 class IntentLesson(NamedTuple):
-    """A turn has this intent or, where that is None, none of the excluded ones."""
+    """What lies at a place has this intent or, where that is None, none of the excluded ones."""
 
-    row: int
+    subject: Subject
+    place: Floats
     intent: Key | None
     excluded: Collection[Key] = ()
+    row: int | None = None
+    """A turn's, in its course's sheet."""
+
+
+class Belief(NamedTuple):
+    """What the process holds of some places."""
+
+    points: Floats
+    explained: Floats
+    """The dot product of two rows is the part of their covariance that the lessons account for."""
+    variances: Floats
+    means: Floats
+    novel: Floats
+    """The chance of an intent that no answer has given yet."""
+
+    def chances(self, heat: float = 1.0) -> Floats:
+        if not self.means.size:
+            return self.means
+        return softmax(self.means * np.float32(SHARPNESS / heat), 1) * (1 - self.novel[:, None])
+
+    def errors(self) -> Floats:
+        return np.float32(1) - self.chances(WARY).max(1, initial=0)
+
+    def correlations(self, others: "Belief", noise: Floats) -> Floats:
+        """Between an answer at each of these places and the truth at each of the others."""
+        left = _covariances(self.points, others.points) - self.explained @ others.explained.T
+        return left / np.sqrt(np.outer(self.variances + noise, others.variances))
+
+
+@dataclass(frozen=True)
+class Process:
+    act_share: float
+    points: Floats
+    whitener: Floats
+    weights: Floats
+    newness: float
+    """How often answers still bring a new intent."""
+
+    def at(self, places: Floats) -> Belief:
+        points = mixed(places, self.act_share)
+        cosines = points @ self.points.T
+        explained = _kernel(cosines) @ self.whitener
+        lengths = (points**2).sum(1)
+        variances = np.maximum(_kernel(lengths) - (explained**2).sum(1), 1e-4)
+        cosines /= np.sqrt(np.outer(lengths, (self.points**2).sum(1))) + 1e-9
+        novel = (NOVELTY * self.newness * (1 - cosines.max(1, initial=0))).clip(0, 1) ** 2
+        return Belief(points, explained, variances, explained @ self.weights, novel)
 
 
 @dataclass(frozen=True)
 class IntentModel:
+    process: Process
     head: ClusterHead
     intents: list[Key]
-    """The labels, then the open and the rejected clusters."""
-    named: int
-    mapping: Floats
-    weights: Floats
+    """The labels and the rejected clusters, which are learnt, then the open clusters."""
+    opening: Floats
+    """For each of the head's leaves, the open cluster that it lies in, if any."""
 
-    def chances(self, vectors: Floats, heat: float = 1.0) -> Floats:
-        scores = self.prior(vectors)
-        if not self.intents:
-            return scores
-        scores[:, : self.named] += vectors @ self.weights
-        return softmax(scores / np.float32(heat), axis=1)
+    @property
+    def learnt(self) -> list[Key]:
+        return self.intents[: self.process.weights.shape[1]]
 
-    def prior(self, vectors: Floats) -> Floats:
-        floor = np.where(np.arange(len(self.intents)) < self.named, FLOOR, 1e-6)
-        return np.log(self.head(vectors) @ self.mapping + floor, dtype=np.float32)
+    def chances(self, places: Floats, heat: float = 1.0) -> Floats:
+        belief = self.process.at(places)
+        unnamed = belief.novel[:, None] * (self.head(places) @ self.opening)
+        chances = np.hstack([belief.chances(heat), unnamed]) + 1e-9
+        return chances / chances.sum(1, keepdims=True)
 
 
 def fit_intents(
-    sheet: Sheet,
-    lessons: Sequence[IntentLesson],
-    head: ClusterHead,
-    knowledge: Knowledge,
-    hints: Mapping[Key | None, Counter[Key | None]],
+    lessons: Sequence[IntentLesson], head: ClusterHead, knowledge: Knowledge
 ) -> IntentModel:
-    vectors = sheet.turn_vectors[[lesson.row for lesson in lessons]]
-    seen = {key: Counter(hints.get(key, {})) for key in head.keys}
-    for lesson, shares in zip(lessons, head(vectors), strict=True):
-        for number in np.flatnonzero(shares > 0.2) if lesson.intent else ():
-            seen[head.keys[number]][lesson.intent] += SEEN * shares[number]
-    chances = meanings(
-        head.keys, seen, knowledge, False, _guesses(head, vectors, lessons, knowledge)
-    )
-    found = {key for row in chances for key in row} | {lesson.intent for lesson in lessons}
-    labels = sorted(key for key in found if key and key in knowledge.labels)
-    intents = labels + sorted(key for key in found if key and key not in knowledge.labels)
-    # No bias term: the queue asks about hard turns, whose labels are no guide to the base rates.
-    start = np.zeros((vectors.shape[1], len(labels)), np.float32)
-    model = IntentModel(head, intents, len(labels), as_matrix(chances, intents), start)
-    if not lessons or not labels:
-        return model
-    allowed = np.array(
-        [
-            [key == one.intent if one.intent else key not in one.excluded for key in intents]
-            for one in lessons
-        ]
-    )
-    weights = (allowed.sum(1) > 0).astype(np.float32)
-    # Typical members of the named clusters hold the prior in place, against hard cases near them.
-    anchors = head.anchors[[bool(key and knowledge.decided(key)) for key in head.anchor_keys]]
-    prior = model.prior(vectors := np.vstack([vectors, anchors]))
-    anchored = softmax(prior[len(lessons) :], axis=1)
-
-    def loss(trial: Floats) -> tuple[float, Floats]:
-        scores = prior.copy()
-        scores[:, : len(labels)] += vectors @ trial
-        free = softmax(scores, axis=1)
-        checked, held = free[: len(lessons)], free[len(lessons) :]
-        right = (checked * allowed).sum(1, keepdims=True) + 1e-30
-        misses = (checked - checked * allowed / right) * weights[:, None]
-        errors = np.vstack([misses, ANCHOR * (held - anchored)])[:, : len(labels)]
-        value = PENALTY / 2 * (trial**2).sum() - weights @ np.log(right.ravel())
-        value -= ANCHOR * (anchored * np.log(held + 1e-30)).sum()
-        return value, vectors.T @ errors + PENALTY * trial
-
-    return replace(model, weights=minimise(loss, start, STEPS))
+    answers = [one for one in lessons if one.intent and one.subject != "name"]
+    counts = Counter(one.intent for one in answers)
+    learnt = sorted(filter(None, counts))
+    newness = (sum(count == 1 for count in counts.values()) + 1) / (counts.total() + 1)
+    places = np.array([one.place for one in answers], np.float32).reshape(-1, head.width)
+    noise = noise_at(places, [one.subject for one in answers])
+    targets = _targets(answers, learnt)
+    act_share = _act_share(places, targets, noise)
+    process = _solved(places, targets, noise, act_share, newness)
+    if hints := [*_names(process, lessons, learnt), *_exclusions(process, lessons, learnt)]:
+        more, wanted = zip(*hints, strict=True)
+        places = np.vstack([places, *(one.place for one in more)])
+        noise = noise_at(places, [one.subject for one in (*answers, *more)])
+        process = _solved(places, np.vstack([targets, *wanted]), noise, act_share, newness)
+    tops = [key and not knowledge.decided(key) and knowledge.meaning(key) for key in head.keys]
+    unnamed = sorted({top for top in tops if top})
+    opening = np.array([[top == key for key in unnamed] for top in tops], np.float32)
+    return IntentModel(process, head, learnt + unnamed, opening)
 
 
-def _guesses(
-    head: ClusterHead, vectors: Floats, lessons: Sequence[IntentLesson], knowledge: Knowledge
-) -> dict[Key | None, dict[Key | None, float]]:
-    """The labels that each cluster may well have, going by what lies near it.
+def noise_at(places: Floats, subjects: Sequence[Subject]) -> Floats:
+    """The mean of unit vectors is shorter the more they differ."""
+    spread = 1 - (places**2).sum(1) / 2
+    return np.array([NOISE[one] for one in subjects], np.float32) + LOOSENESS * spread.clip(0)
 
-    The rest of its chance is that it is a new intent, which is likely while answers keep bringing
-    labels that were not seen before.
-    """
-    decided = {
-        n: node for n, key in enumerate(head.keys) if key and (node := knowledge.decided(key))
-    }
-    leaves = {n: label for n, node in decided.items() if (label := knowledge.verdicts[node])}
-    checked = {n: lesson.intent for n, lesson in enumerate(lessons) if lesson.intent}
-    answers = Counter(
-        [*(knowledge.verdicts[node] for node in set(decided.values())), *checked.values()]
-    )
-    if not leaves and not checked:
-        return {}
-    new = (sum(count == 1 for count in answers.values()) + 1) / (answers.total() + 1)
-    known = np.vstack([head.centres[list(leaves)], unit(vectors[list(checked)])])
-    names = [*leaves.values(), *checked.values()]
-    cosines = head.centres @ known.T
-    votes = sums(numbered(names), softmax(NEAR * cosines, axis=1).T).T
-    novel = np.minimum(1, 2 * new * (1 - cosines.max(1)))
-    labels = list(dict.fromkeys(names))
-    return {
-        key: {
-            label: share
-            for label, share in zip(labels, (row * (1 - odds)).tolist(), strict=True)
-            if share > 0.01
-        }
-        for key, row, odds in zip(head.keys, votes, novel, strict=True)
-    }
+
+def _names(
+    process: Process, lessons: Sequence[IntentLesson], learnt: Sequence[Key]
+) -> Iterator[tuple[IntentLesson, Floats]]:
+    """Each name with its target, unless names such as "intent_3" say nothing of their turns."""
+    names = [one for one in lessons if one.subject == "name" and one.intent in learnt]
+    if names:
+        targets = _targets(names, learnt)
+        means = process.at(np.array([one.place for one in names])).means
+        fits = (means * targets).sum(1) > NAME_FITS
+        yield from compress(zip(names, targets, strict=True), fits | (fits.mean() > MOST_NAMES))
+
+
+def _exclusions(
+    process: Process, lessons: Sequence[IntentLesson], learnt: Sequence[Key]
+) -> Iterator[tuple[IntentLesson, Floats]]:
+    """An unticked turn's target is what is thought of it, once its wrong intents are ruled out."""
+    for one in lessons:
+        if not one.intent:
+            belief = process.at(one.place[None])
+            chances = belief.chances()[0] * [key not in one.excluded for key in learnt]
+            yield one, (chances / (chances.sum() + belief.novel + 0.01)).astype(np.float32)
+
+
+def _targets(lessons: Sequence[IntentLesson], learnt: Sequence[Key]) -> Floats:
+    return np.eye(len(learnt), dtype=np.float32)[[learnt.index(one.intent) for one in lessons]]
+
+
+def _kernel(cosines: Floats) -> Floats:
+    return np.exp(DECAY * (cosines - 1)) + SHARED
+
+
+def _covariances(points: Floats, others: Floats) -> Floats:
+    return _kernel(points @ others.T)
+
+
+def _solved(
+    places: Floats, targets: Floats, noise: Floats, act_share: float, newness: float
+) -> Process:
+    points = mixed(places, act_share)
+    lower = np.linalg.cholesky(_covariances(points, points) + np.diag(noise))
+    whitener = solve_triangular(lower, np.eye(len(lower), dtype=np.float32), lower=True).T
+    return Process(act_share, points, whitener, whitener.T @ targets, newness)
+
+
+def _act_share(places: Floats, targets: Floats, noise: Floats) -> float:
+    """The mixes, weighed by how well each foretells an answer from all the others."""
+    some = slice(None, None, len(places) // _MOST_TO_COMPARE + 1)
+    errors = []
+    for share in ACT_SHARES:
+        points = mixed(places[some], share)
+        inverse = np.linalg.inv(_covariances(points, points) + np.diag(noise[some]))
+        errors.append(((inverse @ targets[some] / np.diag(inverse)[:, None]) ** 2).sum())
+    return float(softmax(-2 * np.array(errors)) @ ACT_SHARES)

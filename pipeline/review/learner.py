@@ -47,27 +47,27 @@ class Learner:
 
 
 def fit(pool: Pool, course: Course, knowledge: Knowledge) -> Learner:
-    sheet = course.sheet
     return Learner(
-        fit_slots(sheet, course.slots, pool.slot_head, knowledge, pool.hints("slot", knowledge)),
-        fit_intents(
-            sheet, course.intents, pool.intent_head, knowledge, pool.hints("intent", knowledge)
-        ),
+        fit_slots(course.sheet, course.slots, pool.slot_head, knowledge, course.slot_hints),
+        fit_intents(course.intents, pool.intent_head, knowledge),
     )
 
 
 def split(course: Course, fold: int) -> tuple[Course, Course]:
     """The lessons outside one fold of the turns, and those inside it."""
+
+    def inside(row: int | None) -> bool:
+        return row is not None and row % FOLDS == fold
+
     owners = course.sheet.owners
-    outside, inside = (
-        Course(
-            course.sheet,
-            [one for one in course.slots if (owners[one.first] % FOLDS == fold) == held],
-            [one for one in course.intents if (one.row % FOLDS == fold) == held],
+    rest, held_out = (
+        course._replace(
+            slots=[one for one in course.slots if inside(owners[one.first]) == held],
+            intents=[one for one in course.intents if inside(one.row) == held],
         )
         for held in (False, True)
     )
-    return outside, inside
+    return rest, held_out
 
 
 def truth(course: Course) -> tuple[dict[int, set[tuple]], dict[int, str]]:
@@ -80,7 +80,9 @@ def truth(course: Course) -> tuple[dict[int, set[tuple]], dict[int, str]]:
         for one in course.slots
         if one.whole
     }
-    return spans, {one.row: one.intent for one in course.intents if one.intent}
+    return spans, {
+        one.row: one.intent for one in course.intents if one.intent and one.row is not None
+    }
 
 
 def calibrated(learner: Learner, pool: Pool, course: Course, knowledge: Knowledge) -> Learner:

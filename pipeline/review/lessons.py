@@ -1,10 +1,11 @@
 """Decisions and imported labels as what the two learners are fitted on."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...corpus.decisions import Knowledge
-from ...corpus.records import Item
+from ...corpus.records import Item, Utterance
 from ...corpus.schema import Key
 from ..sampling import readable
 from .features import Sheet, join
@@ -25,6 +26,7 @@ class Course(NamedTuple):
     sheet: Sheet
     slots: list[SlotLesson]
     intents: list[IntentLesson]
+    slot_hints: Mapping[Key | None, Counter[Key | None]]
 
 
 class Courses:
@@ -57,13 +59,26 @@ class Courses:
             if turn in cases and turn not in knowledge.audited
         ]
         sheet = self.sheet([case.item for case in chosen])
-        course = Course(sheet, [], [])
+        course = Course(sheet, [], [], pool.slot_hints(knowledge))
         for row, case in enumerate(chosen):
             course.slots.extend(
                 _slot_lessons(sheet, row, case, knowledge, by_value.get(case.item.turn, ()))
             )
-            course.intents.extend(_intent_lessons(row, case, knowledge))
+            course.intents.extend(_intent_lessons(sheet, row, case, knowledge))
+        course.intents.extend(_verdict_lessons(pool, knowledge))
+        course.intents.extend(self._name_lessons(course.intents, knowledge))
         return course
+
+    def _name_lessons(
+        self, lessons: Iterable[IntentLesson], knowledge: Knowledge
+    ) -> list[IntentLesson]:
+        """An intent's name and description, read as if users had said them, are examples of it."""
+        keys = sorted(knowledge.labels.keys() & {one.intent for one in lessons})
+        said = [(key, text) for key in keys for text in knowledge.labels[key].wordings()]
+        places = self.sheet([Item(-1, Utterance(text)) for _, text in said]).turn_vectors
+        return [
+            IntentLesson("name", place, key) for (key, _), place in zip(said, places, strict=False)
+        ]
 
     def sheet(self, items: Sequence[Item]) -> Sheet:
         pool = self._pool
@@ -126,11 +141,18 @@ def _marks(sheet: Sheet, row: int, stretches: Iterable[tuple[int, int, Key | Non
     return marks
 
 
-def _intent_lessons(row: int, case: Case, knowledge: Knowledge) -> Iterator[IntentLesson]:
+def _intent_lessons(
+    sheet: Sheet, row: int, case: Case, knowledge: Knowledge
+) -> Iterator[IntentLesson]:
     turn = case.item.turn
     excluded = knowledge.excluded.get(turn, set())
     imported = None if case.imported.intent in excluded else case.imported.intent
-    if intent := knowledge.intents.get(turn, imported):
-        yield IntentLesson(row, intent)
-    elif excluded:
-        yield IntentLesson(row, None, excluded)
+    if (intent := knowledge.intents.get(turn, imported)) or excluded:
+        yield IntentLesson("turn", sheet.turn_vectors[row], intent, excluded, row)
+
+
+def _verdict_lessons(pool: Pool, knowledge: Knowledge) -> Iterator[IntentLesson]:
+    """A rejected cluster is learnt as a class of its own, which no label gets."""
+    for key, rows in pool.intent_members(knowledge).items():
+        if key in knowledge.verdicts:
+            yield IntentLesson("cluster", pool.centre(rows), knowledge.verdicts[key] or key)

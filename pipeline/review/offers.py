@@ -1,6 +1,5 @@
 """The questions that could be asked now: turns, clusters, values, and cards of examples."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TypeVar
@@ -20,13 +19,12 @@ WORDS_PER_TURN = 8
 LONG_TURN = 40
 """Words. A longer turn takes longer to check, and costs that much more."""
 OPEN_CLUSTER = 0.8
-BRANCH = 0.08
 EXPLAINED = 0.12
-"""How far naming a part of a named intent settles its doubtful turns."""
+"""How far naming a slot cluster settles those of its words that already have a label."""
 VALUE = 0.5
 CARDS = 8
 CARD_CANDIDATES = 60
-CARD_COST = {"slot": 1.5, "intent": 0.6}
+CARD_COST = {"slot": 1.5, "intent": 1.0}
 """Of each expected error on a card. An unticked mention teaches less than a corrected turn."""
 FEWEST_ON_CARD = 3
 
@@ -59,7 +57,7 @@ def _turn_question(outlook: Outlook, key: str, row: int) -> Question:
     return Question(key, "turn", examples=(outlook.turn_example(row),))
 
 
-def cluster_offers(outlook: Outlook) -> Iterator[Offer]:
+def slot_cluster_offers(outlook: Outlook) -> Iterator[Offer]:
     pool, knowledge = outlook.pool, outlook.knowledge
     shares = pool.word_clusters[outlook.words.targets]
     slots = outlook.learner.slots.slots
@@ -77,30 +75,21 @@ def cluster_offers(outlook: Outlook) -> Iterator[Offer]:
                 partial(cluster_question, outlook, knowledge.clusters[key]),
                 words=cover,
             )
-    shares = pool.intent_head(pool.sheet.turn_vectors[outlook.turns.targets])
-    checked = Counter(
-        leaf
-        for leaf, unchecked in zip(pool.leaves, outlook.unchecked_intents, strict=True)
-        if not unchecked
-    )
-    nodes: dict[Key, Floats] = {}
-    known: Counter[Key] = Counter()
-    for column, leaf in enumerate(pool.intent_head.keys):
-        for node in lineage(leaf, knowledge.clusters) if leaf else ():
-            nodes[node] = nodes.get(node, 0) + shares[:, column]
-            known[node] += checked[leaf]
-    for key, share in nodes.items():
-        cluster = knowledge.clusters.get(key)
-        if cluster is None or key in knowledge.verdicts or key in knowledge.split:
-            continue
-        if cluster.parent in knowledge.verdicts:
-            cover = BRANCH * share
-        elif cluster.parent is None or cluster.parent in knowledge.split:
-            cover = OPEN_CLUSTER * share
-        else:
-            continue
-        question = partial(cluster_question, outlook, cluster)
-        yield Offer(f"cluster:{key}", question, turns=cover / (1 + known[key] / 2))
+
+
+def intent_cluster_offers(outlook: Outlook) -> Iterator[Offer]:
+    """Any undecided node of the newest trees, since a part may be worth more than its whole."""
+    pool, knowledge = outlook.pool, outlook.knowledge
+    closed = knowledge.verdicts.keys() | knowledge.split
+    newest = {
+        node for leaf in pool.intent_head.keys if leaf for node in lineage(leaf, knowledge.clusters)
+    }
+    keys = sorted((newest - closed) & outlook.intent_members.keys() & knowledge.clusters.keys())
+    if keys:
+        centres = np.array([pool.centre(outlook.intent_members[key]) for key in keys])
+        for key, cover in zip(keys, outlook.turns.cover_clusters(centres), strict=True):
+            question = partial(cluster_question, outlook, knowledge.clusters[key])
+            yield Offer(f"cluster:{key}", question, turns=cover)
 
 
 def cluster_question(outlook: Outlook, cluster: Cluster) -> Question:
@@ -112,12 +101,7 @@ def cluster_question(outlook: Outlook, cluster: Cluster) -> Question:
         chances = outlook.slot_chances([mention.first for mention in shown])
         keys = outlook.learner.slots.slots
     else:
-        inside = {
-            leaf
-            for leaf in set(pool.leaves)
-            if leaf and cluster.key in lineage(leaf, knowledge.clusters)
-        }
-        members = np.flatnonzero([leaf in inside for leaf in pool.leaves])
+        members = outlook.intent_members[cluster.key]
         # The more often a turn occurs, the likelier it is to be shown.
         rows = members[
             np.argsort(_draws(len(members)) / pool.volumes[members])[:MAX_EXAMPLES]
@@ -188,11 +172,14 @@ def example_offers(outlook: Outlook) -> Iterator[Offer]:
         chosen, cover, cost = _fill_card(outlook, words, firsts[slot], risks)
         examples = [outlook.mention_example(*outlook.mentions[n]) for n in positions[chosen]]
         yield from card("slot", examples, slot, cover, cost)
-    if not learner.intents.named:
+    if not learner.intents.learnt:
         return
     likeliest = outlook.intents.argmax(1)
     doubt = np.bincount(likeliest, turns.errors, len(learner.intents.intents))
-    for column in np.argsort(-doubt[: learner.intents.named])[: 2 * CARDS]:
+    columns = [
+        n for n in np.argsort(-doubt) if learner.intents.intents[n] in outlook.knowledge.labels
+    ]
+    for column in columns[: 2 * CARDS]:
         intent = learner.intents.intents[column]
         rows = np.flatnonzero((likeliest == column) & outlook.unchecked_intents)
         chosen, cover, cost = _fill_card(
@@ -207,18 +194,18 @@ def _fill_card(
 ) -> tuple[list[int], Floats, float]:
     """Add the item that raises the card's gain for each decision most, while one does."""
     luck = 0.3 + outlook.rng.random(len(places))
-    near = np.argsort(-doubts.errors[places] * luck)[:CARD_CANDIDATES]
+    near = np.argsort(-np.sqrt(doubts.errors[places]) * luck)[:CARD_CANDIDATES]
     covers, risks = doubts.cover(places[near]), risks[near]
     chosen: list[int] = []
     cover, cost = np.zeros(len(doubts.mass), np.float32), 1.0
     while len(chosen) < min(MAX_EXAMPLES, len(near)):
-        ratios = np.maximum(covers, cover) @ doubts.mass / (cost + risks)
+        ratios = (cover @ doubts.mass + covers @ ((1 - cover) * doubts.mass)) / (cost + risks)
         ratios[chosen] = -1
         best = int(ratios.argmax())
         if len(chosen) >= FEWEST_ON_CARD and ratios[best] < cover @ doubts.mass / cost:
             break
         chosen.append(best)
-        cover, cost = np.maximum(covers[best], cover), cost + float(risks[best])
+        cover, cost = cover + covers[best] * (1 - cover), cost + float(risks[best])
     return near[chosen].tolist(), cover, cost
 
 

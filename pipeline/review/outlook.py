@@ -12,14 +12,15 @@ from ...corpus.schema import Key, Kind
 from ...taggers.encoder import Floats
 from ..resolve import Resolver
 from .chains import spans_of
-from .gains import Doubts
+from .gains import TurnDoubts, WordDoubts
 from .learner import Learner
 from .lessons import Course
 from .pool import Mention, Pool
 
 NOVELTY = 0.05
 """The error granted to a word or turn unlike any that was checked, however sure the learner is."""
-REACH = {"slot": 0.7, "intent": 0.4}
+INTENT_WORTH = 0.65
+"""Beside slots. Less of the doubt over intents can be ended, since their labels are noisier."""
 MOST_CHECKED = 6000
 CONTINUING = 0.4
 """A span is wrong only once, so its later words count less than its first."""
@@ -37,6 +38,7 @@ class Outlook:
         sheet, slots, intents = pool.sheet, learner.slots, learner.intents
         self.tags = slots.chances(sheet, pool.word_clusters)
         self.intents = intents.chances(sheet.turn_vectors)
+        self.intent_members = pool.intent_members(knowledge)
         firsts, stops, chosen, self.confidences = spans_of(self.tags, sheet.owners)
         self.mentions = [
             Mention(first, stop, slots.slots[slot])
@@ -58,9 +60,9 @@ class Outlook:
                 for turn, case in zip(turns, pool.cases, strict=True)
             ]
         )
-        self.words, self.turns = self._word_doubts(course), self._turn_doubts(course)
+        self.words, self.turns = self._word_doubts(course), self._turn_doubts()
 
-    def _word_doubts(self, course: Course) -> Doubts:
+    def _word_doubts(self, course: Course) -> WordDoubts:
         pool, model, sheet = self.pool, self.learner.slots, self.pool.sheet
         count, named = len(model.slots), model.named
         begins, insides = self.tags[:, 1 : count + 1], self.tags[:, count + 1 :]
@@ -84,32 +86,25 @@ class Outlook:
                     for word in range(*sheet.words.covering(pool.rows[turn], *at))
                 ]
         unnamed = (begins + insides)[:, named:]
-        return Doubts(
+        return WordDoubts(
             errors,
             worth,
             pool.word_likeness,
             unnamed,
             np.array(checked, int),
-            REACH["slot"],
             self.rng,
         )
 
-    def _turn_doubts(self, course: Course) -> Doubts:
-        pool, model = self.pool, self.learner.intents
-        rejected = np.array([key in self.knowledge.verdicts for key in model.intents], bool)
-        settled = (np.arange(len(model.intents)) < model.named) | rejected
-        sure = self.intents[:, settled].max(1, initial=0)
-        errors = (1 - sure + NOVELTY * sure).clip(0, 1) * self.unchecked_intents
-        worth = pool.volumes * self._interest("intent")
-        checked, unnamed = np.flatnonzero(~self.unchecked_intents), self.intents[:, ~settled]
-        return Doubts(
-            errors, worth, pool.turn_likeness, unnamed, checked, REACH["intent"], self.rng
-        )
+    def _turn_doubts(self) -> TurnDoubts:
+        worth = self.pool.volumes * self._interest("intent") * INTENT_WORTH
+        process, places = self.learner.intents.process, self.pool.sheet.turn_vectors
+        return TurnDoubts(process, places, self.unchecked_intents, worth, self.rng)
 
     def _interest(self, kind: Kind) -> float:
         """A reviewer who keeps saying no, and has named nothing of a kind, wants none of it."""
         knowledge = self.knowledge
-        if (self.learner.slots if kind == "slot" else self.learner.intents).named:
+        learnt = self.learner.slots.slots if kind == "slot" else self.learner.intents.learnt
+        if not knowledge.labels.keys().isdisjoint(learnt):
             return 1.0
         refusals = sum(
             knowledge.clusters[key].kind == kind

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +12,19 @@ from sklearn.manifold import TSNE
 from ...corpus.decisions import Knowledge
 from ...corpus.progress import silent
 from ...corpus.records import Item, Labelling, value_of
-from ...corpus.schema import Key, Kind
+from ...corpus.schema import Key, lineage
 from ...corpus.values import ValueMatcher
 from ...taggers.encoder import Floats, unit
 from ..induction.reading import Reading
+from ..sampling import readable, sample_items
 from ..vectors import principal_axes
 from .chains import spans_of
 from .features import Featurizer
 from .priors import ClusterHead
 
+POOL_TURNS = 3000
+POOL_CHARACTERS = 200_000
+_TURNS_A_LEAF = 6
 _LIKENESS_WIDTH = 96
 _OUTSIDE_WORDS = 8000
 _HINT = 3.0
@@ -39,6 +44,23 @@ class Mention(NamedTuple):
     first: int
     stop: int
     slot: Key
+
+
+def pool_items(cases: Sequence[Case], rng: Random) -> list[Item]:
+    """Random turns, then a few more of each intent cluster that is rare among them."""
+    worded = [case.item for case in cases if any(map(str.isalnum, case.item.utterance.text))]
+    shuffled = [readable(item) for item in sample_items(worded, len(worded), rng)]
+    leaves = {case.item.turn: case.memberships[0].intent for case in cases if case.memberships}
+    seen: Counter[Key | None] = Counter()
+    items: list[Item] = []
+    characters = 0
+    for item in shuffled:
+        seen[leaf := leaves.get(item.turn)] += 1
+        has_room = len(items) < POOL_TURNS and characters < POOL_CHARACTERS
+        if has_room or (leaf and seen[leaf] <= _TURNS_A_LEAF and characters < 2 * POOL_CHARACTERS):
+            items.append(item)
+            characters += len(item.utterance.text)
+    return items
 
 
 class Pool:
@@ -76,11 +98,13 @@ class Pool:
 
     @cached_property
     def word_likeness(self) -> Floats:
-        return _likeness(self.sheet.word_vectors)
+        vectors = self.sheet.word_vectors
+        axes = principal_axes(vectors[:: len(vectors) // 8000 + 1], _LIKENESS_WIDTH)
+        return unit(axes.transform(vectors))
 
     @cached_property
     def turn_likeness(self) -> Floats:
-        return _likeness(self.sheet.turn_vectors)
+        return unit(self.sheet.turn_vectors)
 
     @cached_property
     def plane(self) -> Floats:
@@ -120,20 +144,21 @@ class Pool:
             found.setdefault(value, []).append(self.sheet.words.covering(row, start, end))
         return found
 
-    def hints(self, kind: Kind, knowledge: Knowledge) -> dict[Key | None, Counter[Key | None]]:
-        """What decisions on earlier runs' clusters say of the members of the newest run's."""
+    def slot_hints(self, knowledge: Knowledge) -> dict[Key | None, Counter[Key | None]]:
+        """What verdicts on earlier runs' clusters say of the members of the newest run's."""
         counts: dict[Key | None, Counter[Key | None]] = {}
         sizes: Counter[Key | None] = Counter()
         for case in self.cases:
             if len(case.memberships) < 2:
                 continue
-            newest, *earlier = (_members(kind, labelling) for labelling in case.memberships)
+            newest, *earlier = (
+                {span[:2]: span.slot for span in run.spans or ()} for run in case.memberships
+            )
             for place, key in newest.items():
                 sizes[key] += 1
-                nodes = (knowledge.decided(run[place]) for run in earlier if place in run)
-                if node := next(filter(None, nodes), None):
-                    rejected = None if kind == "slot" else node
-                    counts.setdefault(key, Counter())[knowledge.verdicts[node] or rejected] += 1
+                decided = [run[place] for run in earlier if run.get(place) in knowledge.verdicts]
+                if decided:
+                    counts.setdefault(key, Counter())[knowledge.verdicts[decided[0]]] += 1
         return {
             key: Counter(
                 {label: _HINT * (count / sizes[key]) ** 2 for label, count in found.items()}
@@ -141,13 +166,23 @@ class Pool:
             for key, found in counts.items()
         }
 
+    def intent_members(self, knowledge: Knowledge) -> dict[Key, np.ndarray]:
+        """The rows that a verdict on each intent cluster, of any run, decides or would decide."""
+        members: dict[Key, list[np.ndarray]] = {}
+        for leaf, rows in self._leaf_rows.items():
+            for node in lineage(leaf, knowledge.clusters):
+                members.setdefault(node, []).append(rows)
+                if node in knowledge.verdicts:
+                    break
+        return {node: np.concatenate(parts) for node, parts in members.items()}
 
-def _members(kind: Kind, labelling: Labelling) -> dict[tuple[int, int], Key]:
-    if kind == "slot":
-        return {(span.start, span.end): span.slot for span in labelling.spans or ()}
-    return {(0, 0): labelling.intent} if labelling.intent else {}
+    def centre(self, rows: np.ndarray) -> Floats:
+        return np.average(self.sheet.turn_vectors[rows], 0, self.volumes[rows])
 
-
-def _likeness(vectors: Floats) -> Floats:
-    axes = principal_axes(vectors[:: len(vectors) // 8000 + 1], _LIKENESS_WIDTH)
-    return unit(axes.transform(vectors))
+    @cached_property
+    def _leaf_rows(self) -> dict[Key, np.ndarray]:
+        rows: dict[Key, list[int]] = {}
+        for row, case in enumerate(self.cases):
+            for leaf in filter(None, (run.intent for run in case.memberships)):
+                rows.setdefault(leaf, []).append(row)
+        return {leaf: np.array(found) for leaf, found in rows.items()}

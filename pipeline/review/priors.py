@@ -11,16 +11,13 @@ import numpy as np
 from scipy.special import softmax
 
 from ...corpus.decisions import Knowledge
-from ...corpus.schema import Key, lineage
-from ...taggers.encoder import Floats, unit
-from ..vectors import sums
+from ...corpus.schema import Key
+from ...taggers.encoder import Floats
 from .fitting import minimise
 
 VERDICT = 3.0
 """A verdict on a cluster weighs as much as this many checked members."""
 OPEN = 0.6
-INHERITED = 2.0
-_ANCHORS = 4
 _PENALTY = 0.15
 
 
@@ -32,11 +29,7 @@ class ClusterHead:
         numbers = {key: number for number, key in enumerate(self.keys)}
         wanted = np.array([numbers[key] for key in members], int)
         rows = np.arange(len(wanted))
-        firsts = np.concatenate(
-            [np.flatnonzero(wanted == number)[:_ANCHORS] for number in range(len(self.keys))]
-        )
-        self.anchors, self.anchor_keys = vectors[firsts], [members[row] for row in firsts]
-        self.centres = unit(sums(wanted, vectors, len(self.keys)))
+        self.width = vectors.shape[1]
         self._bias = np.log(np.bincount(wanted, minlength=len(self.keys)) + 1e-3, dtype=np.float32)
 
         def loss(weights: Floats) -> tuple[float, Floats]:
@@ -54,37 +47,20 @@ class ClusterHead:
 
 
 def meanings(
-    keys: Sequence[Key | None],
-    seen: Mapping[Key | None, Counter[Key | None]],
-    knowledge: Knowledge,
-    rejected_is_none: bool,
-    guesses: Mapping[Key | None, Mapping[Key | None, float]] | None = None,
+    keys: Sequence[Key | None], seen: Mapping[Key | None, Counter[Key | None]], knowledge: Knowledge
 ) -> list[Counter[Key | None]]:
-    """For each cluster, the chances that a member has each label.
+    """For each slot cluster, the chances that a member has each label.
 
     `seen` counts the labels of its checked members. An open cluster stands for itself until
-    something is known, and in a tree what is known of a branch is shared by its leaves.
+    something is known.
     """
-    pooled: dict[Key, Counter[Key | None]] = {}
-    for leaf in filter(None, keys):
-        for node in lineage(leaf, knowledge.clusters):
-            pooled.setdefault(node, Counter()).update(seen.get(leaf, {}))
     chances: list[Counter[Key | None]] = []
     for key in keys:
-        if key is None:
-            chances.append(Counter({None: 1.0}))
-            continue
-        if (decided := knowledge.decided(key)) is None:
-            top, weight = knowledge.meaning(key) or key, OPEN
-            guess = (guesses or {}).get(key, {})
-            meaning = {top: 1 - sum(guess.values()), **guess}
+        counts: Counter[Key | None] = Counter(seen[key] if key else {})
+        if key in knowledge.verdicts:
+            counts.update({knowledge.verdicts[key]: VERDICT})
         else:
-            top, weight = decided, VERDICT
-            meaning = {knowledge.verdicts[decided] or (None if rejected_is_none else decided): 1}
-        presumed = Counter({label: weight * share for label, share in meaning.items()})
-        around = pooled[top] - pooled[key] + presumed
-        share = min(1, (VERDICT if decided else INHERITED) / around.total())
-        counts = Counter({label: count * share for label, count in around.items()}) + pooled[key]
+            counts.update({key: OPEN})
         chances.append(Counter({label: count / counts.total() for label, count in counts.items()}))
     return chances
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from ...corpus.questions import Example, Question
 from .gains import Offer
 from .learner import FOLDS, fit, split, truth
@@ -15,7 +13,7 @@ from .pool import Case
 
 SURE = 0.9
 FEWEST_TURNS = 20
-TURN_GAIN = 0.002
+TURN_GAIN = 0.0005
 DISOWNED = 0.2
 """A cluster is doubted when the learner gives less than this share of it the decided label."""
 CLUSTER_GAIN = 0.3
@@ -53,14 +51,13 @@ def doubted_turns(outlook: Outlook, course: Course, cases: Mapping[int, Case]) -
 def doubted_clusters(outlook: Outlook) -> Iterator[Offer]:
     pool, knowledge = outlook.pool, outlook.knowledge
     slots, intents = outlook.learner.slots.slots, outlook.learner.intents.intents
-    deciding = {leaf: knowledge.decided(leaf) for leaf in set(pool.leaves) if leaf}
     for key, label in knowledge.verdicts.items():
         if label in slots and key in pool.members:
             firsts = [mention.first for mention in pool.members[key]]
             kept = outlook.slot_chances(firsts)[:, slots.index(label)] > 0.5
             share = len(firsts) / max(len(outlook.mentions), len(firsts))
-        elif label in intents and key in deciding.values():
-            rows = np.flatnonzero([deciding.get(leaf or "") == key for leaf in pool.leaves])
+        elif label in intents and key in outlook.intent_members:
+            rows = outlook.intent_members[key]
             kept, share = (
                 outlook.intents[rows].argmax(1) == intents.index(label),
                 pool.volumes[rows].sum(),

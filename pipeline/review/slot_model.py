@@ -17,11 +17,11 @@ from .fitting import minimise
 from .priors import ClusterHead, as_matrix, meanings
 
 PENALTY = 0.1
-PRIOR = 0.6
+PRIOR = 0.4
 """Below 1, so that a few answers can overrule the clusters."""
 FLOOR = 0.003
 CLUSTER_WEIGHT = 0.7
-SHARED = 1.0
+SHARED = 0.7
 STEPS = 40
 
 Mark = tuple[int, int, Key | None]
@@ -110,7 +110,7 @@ def fit_slots(
     whole = np.repeat(np.array([one.whole for one in lessons], bool), np.diff(bounds))
     weights = np.array([one.weight for one in lessons], np.float32)
     seen = _seen(head, clusters, marks, whole, hints)
-    chances = meanings(head.keys, seen, knowledge, rejected_is_none=True)
+    chances = meanings(head.keys, seen, knowledge)
     found = {key for row in chances for key in row} | {slot for _, _, slot in marks}
     labels = sorted(key for key in found if key and key in knowledge.labels)
     slots = labels + sorted(key for key in found if key and key not in knowledge.labels)

@@ -91,7 +91,7 @@ def unused_label_offers(outlook: Outlook) -> Iterator[Offer]:
     ]
     if not unused:
         return
-    texts = [f"{label.name.replace('_', ' ')}. {label.description}" for label in unused]
+    texts = [". ".join(label.wordings()) for label in unused]
     for label, meaning in zip(unused, pool.encoders.meaning(texts, silent).turns, strict=True):
         if label.kind == "intent":
             fit = pool.meanings @ meaning * outlook.unchecked_intents

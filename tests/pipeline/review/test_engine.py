@@ -1,6 +1,6 @@
 import pytest
 from slotsmith.corpus.decisions import ClusterFact, IntentFact, Knowledge, SpansFact
-from slotsmith.corpus.questions import MAX_EXAMPLES, MAX_VALUES
+from slotsmith.corpus.questions import MAX_EXAMPLES
 from slotsmith.corpus.records import Labelling, Utterance
 from slotsmith.corpus.schema import Label
 from slotsmith.pipeline.answers import facts_of
@@ -54,7 +54,7 @@ def test_twenty_decisions_label_the_corpus_and_the_tagger_keeps_that(
         engine.refit(knowledge)
         for question in engine.questions(2, asked):
             assert question.key not in asked
-            assert len(question.examples) <= MAX_EXAMPLES and len(question.synonyms) <= MAX_VALUES
+            assert max(len(question.examples), len(question.synonyms)) <= MAX_EXAMPLES
             reply = reply_from_gold(question, lambda example: coach_turns[example.turn], str, 20)
             knowledge.learn(facts_of(question, reply, key_maker(knowledge)))
             asked.add(question.key)
