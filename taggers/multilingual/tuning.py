@@ -7,11 +7,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from .. import devices
 from ..heads import WIDTH
 from ..network import Body
-from ..pieces import Row, batches_by_length, pad
-from ..pretrained import MULTILINGUAL, piece_embeddings
+from ..pieces import Row
+from ..pretrained import MULTILINGUAL
+from ..tuning import word_states
 from .rows import DEPTHS, depths_of, told_apart
 
 
@@ -30,21 +30,8 @@ class TunableBody(Body):
 
     def read(self, rows: Sequence[Row]) -> Tensor:
         """One state for each word of the rows."""
-        device = self.within.device
-        first_words = np.cumsum([0, *(len(row.heads) for row in rows)])
-        states, words = [], []
-        for batch in batches_by_length([len(row.pieces) for row in rows], devices.batch_pieces()):
-            pieces, *others = pad([rows[index] for index in batch])
-            inputs = [piece_embeddings(MULTILINGUAL)[pieces], *others]
-            found = self(*(torch.from_numpy(array).to(device) for array in inputs))
-            width = pieces.shape[1]
-            heads = [
-                at * width + head for at, index in enumerate(batch) for head in rows[index].heads
-            ]
-            states.append(found.flatten(0, 1)[heads])
-            words += [np.arange(first_words[index], first_words[index + 1]) for index in batch]
-        in_order = torch.cat(states)[np.concatenate(words).argsort()]
-        return self.told_apart(in_order, torch.from_numpy(depths_of(rows)).to(device))
+        depths = torch.from_numpy(depths_of(rows)).to(self.within.device)
+        return self.told_apart(word_states(self, rows, MULTILINGUAL), depths)
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:
         return {name: weight.cpu().numpy() for name, weight in self.state_dict().items()}

@@ -1,15 +1,13 @@
 """Adapting a prior to some lessons, and meta-training a prior on them."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import groupby
 from random import Random
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
@@ -23,8 +21,9 @@ from ..multilingual.rows import rows_of
 from ..multilingual.tuning import TunableBody
 from ..pieces import batches_by_length
 from ..pretrained import MULTILINGUAL, tokenizer
+from ..tuning import descend, half_precision, tuning
 from .lessons import Swapper, of_every_label, teachable
-from .meta import MetaSettings, descend, groups_of, inner_loop, meta_train
+from .meta import MetaSettings, groups_of, inner_loop, meta_train
 from .network import VIEWS, Turns, Weights, loss
 from .prior import Prior, meanings_of
 from .tagger import NluTagger
@@ -64,7 +63,8 @@ def adapt(
     body = prior.body
     steps = round(effort * min(STEPS_PER_ROOT * math.sqrt(len(lessons)), MOST_STEPS))
     if len(lessons) >= TUNE_FROM and steps:
-        with _tunable(body, seed) as encoder:
+        with tuning(seed):
+            encoder = _Encoder(body)
             weights = _tune(encoder, weights, lessons, steps, prior.settings.eta, rng, progress)
         body = Body(quantise(encoder.body.arrays()))
     labels = tuple(shelf.targets.slots), tuple(shelf.targets.intents)
@@ -91,7 +91,8 @@ def learn_prior(
     used = sorted({place for draw in draws for place in draw.support + draw.query})
     place_of = {place: index for index, place in enumerate(used)}
     tasks = (Draw(*([place_of[place] for place in side] for side in draw)) for draw in draws)
-    with _tunable(prior.body, seed) as encoder:
+    with tuning(seed):
+        encoder = _Encoder(prior.body)
         chosen = [lessons[place] for place in used]
         encoder.take(chosen, meanings_of([one.utterance for one in chosen], language, progress))
         also = [{"params": encoder.parameters, "lr": META_ENCODER_RATE}]
@@ -105,13 +106,8 @@ class _Encoder:
     """Reads lessons with gradients, on a GPU if there is one. The joint model stays on the CPU."""
 
     def __init__(self, body: Body) -> None:
-        self._device = devices.gpu() or "cpu"
-        self._halved = (
-            torch.cuda.is_bf16_supported(including_emulation=False)
-            if devices.gpu()
-            else bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-        )
-        self.body = TunableBody(dequantise(body.stored)).to(self._device).requires_grad_(False)
+        self.body = TunableBody(dequantise(body.stored))
+        self.body.to(devices.gpu() or "cpu").requires_grad_(False)
         self.parameters = [
             *self.body.layers[FROZEN_LAYERS:].parameters(),
             self.body.within,
@@ -127,7 +123,7 @@ class _Encoder:
         self.rows = [list(own) for _, own in groupby(rows, lambda row: row.text)]
 
     def states(self, chosen: Sequence[int]) -> Tensor:
-        with torch.autocast(self._device, torch.bfloat16, self._halved):
+        with half_precision():
             states = self.body.read([row for lesson in chosen for row in self.rows[lesson]])
         return states.float().cpu()
 
@@ -138,14 +134,6 @@ class _Encoder:
         sides = self.shelf.task(draw)
         states = self.states(draw.support + draw.query).split([len(side.words) for side in sides])
         return Task(*(side._replace(words=own) for side, own in zip(sides, states, strict=True)))
-
-
-@contextmanager
-def _tunable(body: Body, seed: int) -> Iterator[_Encoder]:
-    # On rows this short the fused kernels are the slower ones.
-    with torch.random.fork_rng([]), torch.enable_grad(), sdpa_kernel(SDPBackend.MATH):
-        torch.manual_seed(seed)
-        yield _Encoder(body)
 
 
 def _tune(

@@ -11,6 +11,7 @@ from torch.func import grad, vmap
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
+from ..tuning import descend
 from .network import DIALS, OUTPUTS, Turns, Weights, fresh_weights, loss, with_prototypes
 from .tasks import Task
 
@@ -118,20 +119,3 @@ def groups_of(weights: Weights, rate: float, more_dials: Sequence[Tensor] = ()) 
     dials = [*(weight for name, weight in weights.items() if name in DIALS), *more_dials]
     layers = [weight for name, weight in weights.items() if name not in DIALS]
     return [{"params": layers, "lr": rate}, {"params": dials, "lr": _DIAL_RATE, "weight_decay": 0}]
-
-
-def descend(
-    optimizer: torch.optim.Optimizer, steps: int, name: str, progress: Progress
-) -> Iterator[float]:
-    """Yield the share done, and step on the gradients left: warming up, clipping and decaying."""
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / (0.08 * steps), 1 - step / steps)
-    )
-    parameters = [one for group in optimizer.param_groups for one in group["params"]]
-    for step in range(steps):
-        optimizer.zero_grad()
-        yield step / steps
-        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
-        optimizer.step()
-        schedule.step()
-        progress(name, step + 1, steps)

@@ -16,10 +16,11 @@ from ...heads import WIDTH
 from ...multilingual.graph import quantise
 from ...multilingual.rows import rows_of
 from ...multilingual.tuning import TunableBody
-from ...nlu.meta import MetaSettings, descend, fresh_start, meta_loss
+from ...nlu.meta import MetaSettings, fresh_start, meta_loss
 from ...nlu.network import DIALS, Turns
 from ...nlu.tasks import Task
 from ...pretrained import read_tokenizer
+from ...tuning import descend
 from ..batches import Inventory
 from ..export import export_heads
 from ..fit import dialogue_loss, names_of, without, word_states
