@@ -11,13 +11,12 @@ from typing import NamedTuple
 from ..corpus.decisions import Knowledge
 from ..corpus.errors import SlotsmithError
 from ..corpus.progress import Progress, silent
-from ..corpus.readers import Origin, ReadOptions
 from ..corpus.records import Turn, with_context
 from ..corpus.schema import Key
 from ..dialogue.actions import Acts, Code
 from ..dialogue.model import DialogueModel
 from ..dialogue.records import Belief, Dialogue, in_batches, with_beliefs
-from .batch import BatchOptions, BatchReport, label_files
+from .batch import label_files
 from .labeller import Labeller
 
 _NAMES = "dialogue-names.json"
@@ -102,16 +101,7 @@ class DialogueLabeller:
                 yield from zip(given, labelled, strict=True)
                 done += len(given)
 
-    def label_files(
-        self,
-        sources: Origin | Iterable[Origin],
-        output: str | PathLike[str],
-        read: ReadOptions | None = None,
-        options: BatchOptions | None = None,
-        progress: Progress = silent,
-    ) -> BatchReport:
-        """What `label --model dialogue` does."""
-        return label_files(self, sources, output, read, options, progress)
+    label_files = label_files
 
     def fingerprint(self) -> str:
         """Differs between any two labellers that may label differently."""

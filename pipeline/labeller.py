@@ -1,7 +1,9 @@
 """A tagger together with what people decided: the model that users take away."""
 
+import gc
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from hashlib import sha256
 from itertools import pairwise
@@ -13,12 +15,25 @@ from ..corpus.errors import SlotsmithError, check_format
 from ..corpus.records import Labelling, Span, Utterance
 from ..corpus.schema import Cluster, Key, Label, lineage
 from ..corpus.words import number_words
+from ..taggers.cnn import Tagger
 from ..taggers.cnn.predictor import Predictor, portions
 from ..taggers.loading import load_tagger
 from .resolve_batch import BatchResolver, Columns
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "labeller.json"
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """A batch's many records form no cycles, and looking for some can take a third of its time."""
+    if collecting := gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class Labeller:
@@ -32,6 +47,10 @@ class Labeller:
     def __reduce__(self) -> tuple:
         """How a labeller reaches worker processes."""
         return Labeller, (self.tagger, self.knowledge)
+
+    def is_light(self) -> bool:
+        """Whether a call keeps to one core, and takes under a millisecond for a usual turn."""
+        return isinstance(self.tagger, Tagger)
 
     def intents(self) -> list[str]:
         """The names that it can give."""
@@ -48,9 +67,10 @@ class Labeller:
         labellings: list[Labelling] = []
         for portion in portions(utterances):
             found = self.label_by_column(portion)
-            spans = tuple(map(Span, *found.spans))
-            owned = [spans[first:end] for first, end in pairwise(found.bounds)]
-            labellings += map(Labelling, owned, *found.intents)
+            with without_collecting():
+                spans = tuple(map(Span, *found.spans))
+                owned = [spans[first:end] for first, end in pairwise(found.bounds)]
+                labellings += map(Labelling, owned, *found.intents)
         return labellings
 
     def label_by_column(self, utterances: Sequence[tuple[str, str]]) -> Columns:
@@ -100,7 +120,7 @@ class Labeller:
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Labeller":
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         try:
             saved = json.loads((folder / _DESCRIPTION).read_bytes())
             check_format(f"The model in {folder}", saved["format_version"], FORMAT_VERSION)

@@ -49,8 +49,8 @@ class BatchResolver:
 
     def __init__(self, knowledge: Knowledge, slots: Sequence[Key], intents: Sequence[Key]) -> None:
         self._resolver, self._slots = Resolver(knowledge), slots
-        named = knowledge.clusters | knowledge.labels
-        self._names = {key: each.name for key, each in named.items()}
+        self._names = {key: cluster.name for key, cluster in knowledge.clusters.items()}
+        self._names |= {key: label.name for key, label in knowledge.labels.items()}
         ruled = {value for value, slot in knowledge.rules.items() if slot}
         pairs = *knowledge.exceptions, *knowledge.synonyms
         self._other_values = {*knowledge.rules, *(value for _, value in pairs)} - ruled

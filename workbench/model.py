@@ -10,7 +10,7 @@ from ..corpus.readers import Origin, ReadOptions
 from ..corpus.readers.fields import text_of
 from ..corpus.records import Labelling, Span, Turn, Utterance, with_context
 from ..pipeline.batch import BatchOptions, BatchReport, label_files
-from ..pipeline.labeller import Labeller
+from ..pipeline.labeller import Labeller, without_collecting
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -23,7 +23,7 @@ def load_model(folder: str | PathLike[str]) -> "Model":
 
 def mention_record(text: str, span: Span) -> dict[str, Any]:
     """A span with the words that it covers."""
-    return span._asdict() | {"text": text[span.start : span.end]}
+    return dict(zip(Span._fields, span, strict=True), text=text[span.start : span.end])
 
 
 class Model:
@@ -40,6 +40,7 @@ class Model:
             raise SlotsmithError("label takes a list of texts. For a table, call label_frame.")
         return self.labeller.label([_utterance(index, each) for index, each in enumerate(texts)])
 
+    @without_collecting()
     def label_frame(
         self, frame: "DataFrame", text: str = "text", context: str | None = None, prefix: str = ""
     ) -> "DataFrame":

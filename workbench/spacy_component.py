@@ -6,8 +6,10 @@ spaCy imports this module for every pipeline that it makes, so the model is impo
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+import msgspec
 from spacy.language import Language
 from spacy.tokens import Doc, SpanGroup
 from spacy.util import filter_spans, minibatch
@@ -25,12 +27,15 @@ class Component:
         self._folder, self._spans_key, self._set_ents = folder, spans_key, set_ents
         _declare_extensions()
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Extensions do not travel with a pickle, as to Spark or Dask."""
+        self.__dict__.update(state)
+        _declare_extensions()
+
     @cached_property
     def _labeller(self) -> "Labeller":
         # Not before it is needed: a saved pipeline is built first and told its folder afterwards.
-        from ..pipeline.labeller import Labeller
-
-        return Labeller.load(self._folder)
+        return _load(self._folder)
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
@@ -52,7 +57,7 @@ class Component:
                 scores.append(confidence)
         doc.spans[self._spans_key] = SpanGroup(doc, spans=spans, attrs={"scores": scores})
         if self._set_ents:
-            taken = {token.i for span in spans for token in span}
+            taken = {token for span in spans for token in range(span.start, span.end)}
             kept = [ent for ent in doc.ents if taken.isdisjoint(range(ent.start, ent.end))]
             doc.set_ents(filter_spans(spans + kept))
         return doc
@@ -61,9 +66,25 @@ class Component:
         self._labeller.save(path)
 
     def from_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> "Component":
-        self._folder = Path(path).resolve()
-        self.__dict__.pop("_labeller", None)
+        self._labeller = _load(path)
         return self
+
+    def to_bytes(self, exclude: Iterable[str] = ()) -> bytes:
+        with TemporaryDirectory() as folder:
+            self.to_disk(folder)
+            return msgspec.msgpack.encode({f.name: f.read_bytes() for f in Path(folder).iterdir()})
+
+    def from_bytes(self, content: bytes, exclude: Iterable[str] = ()) -> "Component":
+        with TemporaryDirectory() as folder:
+            for name, file in msgspec.msgpack.decode(content).items():
+                Path(folder, Path(name).name).write_bytes(file)
+            return self.from_disk(folder)
+
+
+def _load(folder: str | Path) -> "Labeller":
+    from ..pipeline.labeller import Labeller
+
+    return Labeller.load(folder)
 
 
 def _declare_extensions() -> None:
@@ -80,4 +101,4 @@ def _declare_extensions() -> None:
 def make_component(
     nlp: Language, name: str, model: str, spans_key: str, set_ents: bool
 ) -> Component:
-    return Component(Path(model).resolve(), spans_key, set_ents)
+    return Component(Path(model).expanduser().resolve(), spans_key, set_ents)

@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from importlib import import_module
 from itertools import chain, islice
-from os import PathLike
 
 from ..errors import SlotsmithError
 from ..records import Turn
@@ -103,9 +102,7 @@ def preview(source: Origin, options: ReadOptions | None = None, turns: int = 20)
 def _files(
     sources: Origin | Iterable[Origin], options: ReadOptions | None, report: ReadReport
 ) -> Generator[File, None, None]:
-    single = isinstance(sources, str | PathLike) or hasattr(sources, "read")
-    origins: Iterable[Origin] = [sources] if single else sources  # type: ignore[assignment,list-item]
-    yield from open_files(origins, options or ReadOptions(), report)
+    yield from open_files(sources, options or ReadOptions(), report)
 
 
 def read_file(file: File) -> Generator[list[Turn], None, None]:

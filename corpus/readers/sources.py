@@ -132,8 +132,15 @@ class File:
         )
 
 
+def origins_of(sources: Origin | Iterable[Origin]) -> list[Origin]:
+    """One or several as a list, with `~` expanded."""
+    single = isinstance(sources, str | os.PathLike) or hasattr(sources, "read")
+    given: Any = [sources] if single else sources
+    return [os.path.expanduser(one) if isinstance(one, str | os.PathLike) else one for one in given]
+
+
 def open_files(
-    origins: Iterable[Origin], options: ReadOptions, report: ReadReport
+    origins: Origin | Iterable[Origin], options: ReadOptions, report: ReadReport
 ) -> Iterator[File]:
     for name, origin in _expand(origins, report):
         with refusing_damage(name), _seekable(origin) as stream:
@@ -174,14 +181,16 @@ def too_large(name: str, size: int) -> SlotsmithError:
     )
 
 
-def _expand(origins: Iterable[Origin], report: ReadReport) -> list[tuple[str, Path | IO[bytes]]]:
+def _expand(
+    origins: Origin | Iterable[Origin], report: ReadReport
+) -> list[tuple[str, Path | IO[bytes]]]:
     found: list[tuple[str, Path | IO[bytes]]] = []
-    for origin in origins:
+    for origin in origins_of(origins):
         if not isinstance(origin, str | os.PathLike):
             found.append((str(getattr(origin, "name", "upload")), origin))
         elif str(origin) == "-":
             found.append(("standard input", sys.stdin.buffer))
-        elif (path := Path(os.path.expanduser(origin))).is_dir():
+        elif (path := Path(origin)).is_dir():
             names = [str(file.relative_to(path)) for file in path.rglob("*") if file.is_file()]
             logs = _logs_among(str(path), names, report)
             found += [(str(path / name), path / name) for name in logs]

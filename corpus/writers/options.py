@@ -59,6 +59,8 @@ class WriteOptions:
 
 def format_of(path: Path | str, options: WriteOptions) -> str:
     if options.format:
+        if options.format != "jsonl" and str(path).lower().endswith(".gz"):
+            raise SlotsmithError(f"Only JSON Lines can be compressed. Drop .gz from {path}.")
         return options.format
     if str(path) == "-":
         return "jsonl"

@@ -56,8 +56,6 @@ def write_turns(
     path = Path(os.path.expanduser(path))
     if path.is_dir():
         raise SlotsmithError(f"{path} is a folder. Name a file, such as {path / 'corpus.jsonl'}.")
-    if path.suffix.lower() == ".gz" and export.report.format != "jsonl":
-        raise SlotsmithError(f"Only JSON Lines can be compressed. Drop .gz from {path}.")
     with staged(path.resolve() if path.is_symlink() else path) as stand_in:
         _write(turns, stand_in, export)
         if options.manifest:

@@ -49,6 +49,21 @@ class BatchReport:
     def unsure_share(self) -> float:
         return self.unsure_turns / max(self.user_turns, 1)
 
+    def summary(self) -> dict[str, object]:
+        """For a program that watches the job. It quotes no text."""
+        return {
+            "files": self.files,
+            "user_turns": self.user_turns,
+            "system_turns": self.system_turns,
+            "unsure_turns": self.unsure_turns,
+            "unsure_share": round(self.unsure_share, 4),
+            "resumed_turns": self.resumed_turns,
+            "bad_records": self.bad_records,
+            "bad_records_file": self.bad_records_file and str(self.bad_records_file),
+            "left_out": dict(self.left_out.counts),
+            "warnings": dict(self.warnings.counts),
+        }
+
     def lines(self, places: int = 3) -> list[str]:
         """Plain text to show. It quotes the user's files, so never render it as markup."""
         lines = [

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from glob import escape, iglob
 from hashlib import sha256
 from os import PathLike
-from os.path import isfile
+from os.path import expanduser, isfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -19,6 +19,7 @@ from ...corpus.atomic import staged
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from ...corpus.readers import Origin, ReadOptions, ReadReport, parse_turn
+from ...corpus.readers.sources import origins_of
 from ...corpus.reports import Note, Notes
 from ...corpus.writers import WriteOptions, format_of, write_turns
 from .blocks import Block, read_blocks
@@ -59,18 +60,16 @@ def label_files(
     Called again after an interruption, it goes on from where it was and gives the same output.
     """
     options = options or BatchOptions()
-    single = isinstance(sources, str | PathLike) or hasattr(sources, "read")
-    origins: list[Origin] = [sources] if single else list(sources)  # type: ignore[list-item,arg-type]
+    origins = origins_of(sources)
+    output = expanduser(output)
     write = WriteOptions(format=options.format, manifest=False)
     piped = str(output) == "-"
     if not piped:
         _check_target(Path(output), origins)
     if options.unsure:
-        _check_target(options.unsure, [*origins, output])
+        _check_target(Path(expanduser(options.unsure)), [*origins, output])
     format = format_of(Path(output), write)
     packed = Path(output).suffix.lower() == ".gz"
-    if packed and format != "jsonl":
-        raise SlotsmithError(f"Only JSON Lines can be compressed. Drop .gz from {output}.")
     task = Task(
         labeller,
         options.unsure_below,
@@ -217,5 +216,5 @@ def _deliver(
 
 
 def _move(source: Path, target: Path) -> None:
-    with staged(target.resolve()) as stand_in:
+    with staged(Path(expanduser(target)).resolve()) as stand_in:
         shutil.move(source, stand_in)

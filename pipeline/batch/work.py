@@ -1,9 +1,7 @@
 """What a worker does with a block, on this machine or on a cluster."""
 
-import gc
 import gzip
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import compress, groupby, pairwise
 from operator import attrgetter
@@ -18,8 +16,7 @@ from ...corpus.reports import Note
 from ...corpus.writers import format_turn
 from ...corpus.writers.table import csv_header, csv_losses, csv_rows
 from ...taggers import devices
-from ...taggers.cnn import Tagger
-from ..labeller import Labeller
+from ..labeller import Labeller, without_collecting
 from ..resolve_batch import Columns
 from .blocks import Block, Rows, parse
 
@@ -58,18 +55,15 @@ class Task(NamedTuple):
 
     def takes_one_core(self) -> bool:
         """The other models spread over all cores, unless a process starts with a limit."""
-        return isinstance(self.labeller, Labeller) and isinstance(self.labeller.tagger, Tagger)
+        return isinstance(self.labeller, Labeller) and self.labeller.is_light()
 
     def takes_gpu(self) -> bool:
         """Each process would then hold the model in the GPU's memory."""
         is_nlu = isinstance(self.labeller, Labeller) and not self.takes_one_core()
         return is_nlu and devices.gpu() is not None
 
+    @without_collecting()
     def label(self, block: Block) -> Labelled:
-        with _without_collecting():
-            return self._label(block)
-
-    def _label(self, block: Block) -> Labelled:
         rows, left_out, warnings = parse(block)
         labeller = self.labeller
         utterances, places = _distinct_utterances(rows)
@@ -96,18 +90,6 @@ class Task(NamedTuple):
             _dialogues_with(rows, unsure) if self.keep_unsure else b"",
             Tally(len(places) - system_turns, system_turns, sum(unsure), left_out, warnings),
         )
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """A block's many objects form no cycles, and looking for some takes a tenth of the time."""
-    if collecting := gc.isenabled():
-        gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _distinct_utterances(rows: Rows) -> tuple[list[tuple[str, str]], list[int]]:

@@ -9,7 +9,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property, partial
 from queue import Empty, SimpleQueue
@@ -154,11 +154,20 @@ def serve() -> None:
     """A worker's life: read the task, then answer blocks until the parent goes."""
     requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library that prints must not corrupt the answers
-    with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError), answers:
+
+    def send(answer: bytes) -> None:
+        answers.write(answer)
+        answers.flush()
+
+    # In a thread, so that work goes on while the parent is too busy to read.
+    with (
+        suppress(EOFError, pickle.UnpicklingError, BrokenPipeError),
+        answers,
+        ThreadPoolExecutor(1) as sender,
+    ):
         task: Task = pickle.load(requests)
         while True:
             try:
-                pickle.dump(task.label(pickle.load(requests)), answers)
+                sender.submit(send, pickle.dumps(task.label(pickle.load(requests))))
             except SlotsmithError as error:
-                pickle.dump(error, answers)
-            answers.flush()
+                sender.submit(send, pickle.dumps(error))

@@ -14,7 +14,7 @@ import onnxruntime
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from ...corpus.errors import SlotsmithError
+from ...corpus.errors import SlotsmithError, check_format
 from ...corpus.schema import Key
 from ...corpus.words import NumberedWords, glued, number_words
 from ..pretrained import read_tokenizer
@@ -155,23 +155,19 @@ class Tagger(Predictor):
     def load(cls, folder: Path) -> "Tagger":
         try:
             description = json.loads((folder / "tagger.json").read_bytes())
-            if (version := description["format_version"]) <= FORMAT_VERSION:
-                tokenizer = read_tokenizer(folder / "tokenizer.json")
-                return cls(
-                    description["slots"],
-                    description["intents"],
-                    WordTables(
-                        tokenizer, **safetensors.numpy.load_file(folder / "words.safetensors")
-                    ),
-                    (folder / "tagger.onnx").read_bytes(),
-                    TaggerSettings(**description["settings"]),
-                )
+            check_format(f"The model in {folder}", description["format_version"], FORMAT_VERSION)
+            tokenizer = read_tokenizer(folder / "tokenizer.json")
+            return cls(
+                description["slots"],
+                description["intents"],
+                WordTables(tokenizer, **safetensors.numpy.load_file(folder / "words.safetensors")),
+                (folder / "tagger.onnx").read_bytes(),
+                TaggerSettings(**description["settings"]),
+            )
+        except SlotsmithError:
+            raise
         except Exception as error:  # tokenizers and ONNX Runtime raise bare Exceptions
             raise SlotsmithError(f"{folder} holds no whole model: {error}") from error
-        raise SlotsmithError(
-            f"The model in {folder} has format {version}, and this slotsmith reads up to "
-            f"{FORMAT_VERSION}. Upgrade slotsmith."
-        )
 
 
 def _batches(bounds: Indices) -> Iterator[tuple[Indices, Indices]]:

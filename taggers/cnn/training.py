@@ -1,6 +1,7 @@
 """Fitting the network, and turning it into a tagger."""
 
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -72,6 +73,8 @@ def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
         torch.set_num_threads(1)
         if on_gpu:
             torch.set_deterministic_debug_mode("warn")
+            # That kernel's order of sums is open, but here each row is in one bag only.
+            warnings.filterwarnings("ignore", "embedding_bag_backward_cuda_max")
         torch.manual_seed(seed)
         try:
             yield

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.pipeline.labeller import Labeller
 from slotsmith.workbench.http import create_app, serve
+from slotsmith.workbench.http.messages import LabelledBatch
 from slotsmith.workbench.http.routes import MAX_REQUEST_BYTES
 from starlette.testclient import TestClient
 
@@ -43,9 +44,11 @@ def client(travel_model):
 
 def test_one_turn_and_a_batch_agree(client):
     turns = [{"text": FLIGHT}, {"text": "4", "context": "How many nights?"}, {"text": ""}]
+    turns.append({"text": "thanks, bye " * 500})
     batch = client.post("/label/batch", json={"turns": turns}).json()["turns"]
     assert batch == [client.post("/label", json=turn).json() for turn in turns]
-    assert [turn["intent"] for turn in batch] == ["fly", "inform", None]
+    assert batch == LabelledBatch(turns=batch).model_dump()["turns"]
+    assert [turn["intent"] for turn in batch] == ["fly", "inform", None, "thank"]
     assert [(span["text"], span["slot"]) for span in batch[1]["spans"]] == [("4", "nights")]
     assert client.get("/schema").json()["intents"] == ["fly", "inform", "thank"]
 
@@ -59,6 +62,20 @@ def test_the_rasa_route(client):
         ("from", 14, 22, "new york"),
         ("to", 26, 30, "roma"),
     ]
+
+
+def test_a_buttons_payload_states_its_own_labels(client):
+    def parse(text, **params):
+        return client.post("/model/parse", json={"text": text}, params=params)
+
+    assert parse(["/affirm"]).json()["intent"] == {"name": "affirm", "confidence": 1}
+    parsed = parse('/book@0.5{"to": ["rome", "oslo"], "people": 4}').json()
+    assert parsed["intent"] == {"name": "book", "confidence": 0.5}
+    values = [(entity["entity"], entity["value"]) for entity in parsed["entities"]]
+    assert values == [("to", "rome"), ("to", "oslo"), ("people", 4)]
+    assert parse("/book{broken}").json()["entities"] == []
+    assert parse("").json()["intent"] == {"name": None, "confidence": 0}
+    assert parse("hi", emulation_mode="luis").status_code == 400
 
 
 def test_fifty_clients_each_get_their_own_answers(client):
@@ -103,6 +120,7 @@ def test_rasa_clients_need_not_declare_json(client):
 
 def test_without_a_token_other_host_names_are_refused(client):
     assert client.get("/schema", headers={"Host": "elsewhere.example"}).status_code == 400
+    assert client.get("/schema", headers={"Host": "[::1]:8000"}).is_success
 
 
 def test_a_token_guards_every_route_that_uses_the_model(labeller):
@@ -113,6 +131,9 @@ def test_a_token_guards_every_route_that_uses_the_model(labeller):
         assert status == (200 if path == "/health" else 401)
     assert client.get("/schema", headers={"Authorization": f"Bearer {TOKEN}"}).is_success
     assert client.post("/model/parse", params={"token": TOKEN}, json={"text": "hi"}).is_success
+    for given, status in [(TOKEN, 200), (TOKEN[1:], 401), (None, 401), ([TOKEN], 401)]:
+        sent_by_a_bot = {"token": given, "text": "hi", "message_id": 7}
+        assert client.post("/model/parse", json=sent_by_a_bot).status_code == status
 
 
 def test_it_does_not_start_unsafely_or_on_a_taken_port(labeller):

@@ -1,3 +1,4 @@
+import pickle
 import shutil
 
 import pandas as pd
@@ -67,8 +68,12 @@ def test_the_spacy_component_is_saved_with_its_pipeline(travel_model, tmp_path):
     nlp.add_pipe("entity_ruler").add_patterns(patterns)
     nlp.add_pipe("slotsmith", config={"model": str(folder)})
     nlp.to_disk(tmp_path / "pipeline")
+    content, pickled = nlp.to_bytes(), pickle.dumps(nlp)
     shutil.rmtree(folder)
 
+    spacy.tokens.Doc.remove_extension("context")
+    assert pickle.loads(pickled)(FLIGHT)._.intent == "fly"
+    assert type(nlp).from_config(nlp.config).from_bytes(content)(FLIGHT)._.intent == "fly"
     nlp = spacy.load(tmp_path / "pipeline")
     doc, empty = nlp.pipe([FLIGHT, ""])
     assert [(ent.text, ent.label_) for ent in doc.ents] == [

@@ -11,6 +11,7 @@ from ...corpus.readers import ReadOptions
 from ...corpus.records import UNSURE_BELOW
 from .options import (
     PROJECT,
+    AsJson,
     Files,
     Format,
     Location,
@@ -20,7 +21,7 @@ from .options import (
     open_project,
     reads_files,
 )
-from .terminal import say, shown_progress
+from .terminal import say, say_json, shown_progress
 
 if TYPE_CHECKING:
     from ...pipeline.dialogue_labeller import DialogueLabeller
@@ -83,6 +84,7 @@ def label(
     send_unsure: Annotated[
         bool, typer.Option("--send-unsure", help="Add a sample to the project's review queue.")
     ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Label new logs without importing them. Run again, it resumes.
 
@@ -90,6 +92,8 @@ def label(
     """
     from ...pipeline.batch import BatchOptions, label_files
 
+    if as_json and output == "-":
+        raise SlotsmithError("With --json, standard output is taken. Name a file with -o.")
     if send_unsure:
         if project is None:
             raise SlotsmithError("--send-unsure needs a project to send to: -p DIR.")
@@ -103,11 +107,18 @@ def label(
         unsure = unsure or (Path(scratch, "unsure.jsonl") if send_unsure else None)
         options = BatchOptions(format, workers, scheduler, unsure_below, unsure, min_confidence)
         report = label_files(labeller, files, output, read, options, progress)
-        lines = report.lines()
-        if send_unsure and project and unsure and report.unsure_turns:
-            with open_project(project) as opened:
-                lines.append(opened.send_unsure(unsure, unsure_below, progress).line())
-    say(lines, output)
+        lines, summary = report.lines(), report.summary()
+        if send_unsure and project and unsure:
+            try:
+                with open_project(project) as opened:
+                    sent = opened.send_unsure(unsure, unsure_below, progress)
+            except SlotsmithError as error:
+                raise SlotsmithError(f"{output} is written, but sending failed. {error}") from error
+            lines, summary = [*lines, sent.line()], summary | {"sent": sent}
+    if as_json:
+        say_json(summary)
+    else:
+        say(lines, output)
 
 
 def serve(

@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from ...corpus.limits import MAX_TURN_CHARACTERS
 from ...corpus.readers.fields import storable
-from ...corpus.records import Source
+from ...corpus.records import Source, Utterance
 
 MAX_BATCH_TURNS = 10_000
 
@@ -27,6 +27,9 @@ class Said(BaseModel):
     )
     text: Text
     context: Text | None = Field(default=None, description="The system turn before it.")
+
+    def utterance(self) -> Utterance:
+        return Utterance(self.text, self.context or "")
 
 
 class Batch(BaseModel):
@@ -60,29 +63,3 @@ class Schema(BaseModel):
 
     intents: list[str]
     slots: list[str]
-
-
-class RasaMessage(BaseModel):
-    text: Text
-    message_id: str | None = None
-
-
-class RasaIntent(BaseModel):
-    name: str | None
-    confidence: float
-
-
-class RasaEntity(BaseModel):
-    entity: str
-    start: int
-    end: int
-    value: str
-    confidence_entity: float | None
-    extractor: str = "slotsmith"
-
-
-class RasaParse(BaseModel):
-    text: str
-    intent: RasaIntent
-    entities: list[RasaEntity]
-    intent_ranking: list[RasaIntent] = Field(description="Holds the best intent only.")

@@ -3,9 +3,11 @@
 from collections.abc import Awaitable, Callable, Sequence
 from importlib.metadata import version
 from secrets import compare_digest
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
+import orjson
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import APIKeyQuery, HTTPAuthorizationCredentials, HTTPBearer
@@ -15,24 +17,16 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ...corpus.records import Utterance
-from ...pipeline.labeller import Labeller
+from ...corpus.records import Labelling, Utterance
+from ...pipeline.labeller import Labeller, without_collecting
 from ..model import mention_record
-from .messages import (
-    Batch,
-    Labelled,
-    LabelledBatch,
-    Mention,
-    RasaEntity,
-    RasaIntent,
-    RasaMessage,
-    RasaParse,
-    Said,
-    Schema,
-)
+from . import rasa
+from .messages import Batch, Labelled, LabelledBatch, Said, Schema
 
 MAX_REQUEST_BYTES = 4_000_000
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+_RASA_ROUTE = "/model/parse"
+_LONG_TEXT = 5000
 
 
 def create_app(
@@ -46,6 +40,8 @@ def create_app(
         docs_url=None,
         redoc_url=None,
         swagger_ui_oauth2_redirect_url=None,
+        # Else the environment can have refused requests reported to a collector.
+        telemetry={"auto_configure": False, "logs": False, "metrics": False, "tracing": False},
     )
     # The stock pages load their scripts from other hosts, and send the document to a validator.
     patch_fastapi(app, swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None})
@@ -83,13 +79,17 @@ def _reading_json(app: ASGIApp) -> ASGIApp:
 
 def _token_check(token: str) -> Callable[..., Awaitable[None]]:
     async def check(
+        request: Request,
         header: Annotated[
             HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))
         ],
         query: Annotated[str | None, Depends(APIKeyQuery(name="token", auto_error=False))],
     ) -> None:
-        given = header.credentials if header else query or ""
-        if not compare_digest(given.encode(), token.encode()):
+        given = header.credentials if header else query
+        if not given and request.url.path == _RASA_ROUTE and await request.body():
+            body = await request.json()  # A Rasa bot sends its `nlu` endpoint's token there.
+            given = body.get("token") if isinstance(body, dict) else None
+        if not (isinstance(given, str) and given.isascii() and compare_digest(given, token)):
             advice = "Send the token as 'Authorization: Bearer TOKEN'."
             raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
 
@@ -99,47 +99,42 @@ def _token_check(token: str) -> Callable[..., Awaitable[None]]:
 def _labelling(labeller: Labeller) -> APIRouter:
     router = APIRouter()
 
-    def labelled(turns: Sequence[Said]) -> list[Labelled]:
-        labellings = labeller.label([Utterance(turn.text, turn.context or "") for turn in turns])
-        return [
-            Labelled(
-                text=turn.text,
-                intent=intent,
-                intent_confidence=confidence,
-                intent_source=source,
-                spans=[Mention(**mention_record(turn.text, span)) for span in spans or ()],
-            )
-            for turn, (spans, intent, confidence, source) in zip(turns, labellings, strict=True)
-        ]
+    async def label_one(utterance: Utterance) -> Labelling:
+        # A usual turn takes less time than handing it to a thread would.
+        if labeller.is_light() and len(utterance.text) < _LONG_TEXT:
+            return labeller.label([utterance])[0]
+        return (await run_in_threadpool(labeller.label, [utterance]))[0]
 
-    # One turn takes less time than handing it to a thread would.
-    @router.post("/label", summary="Label one turn")
-    async def label(turn: Said) -> Labelled:
-        return labelled([turn])[0]
+    @router.post("/label", summary="Label one turn", response_model=Labelled)
+    async def label(turn: Said) -> Response:
+        return _json(_record(turn.text, await label_one(turn.utterance())))
 
-    @router.post("/label/batch", summary="Label many turns")
-    def label_batch(batch: Batch) -> LabelledBatch:
-        return LabelledBatch(turns=labelled(batch.turns))
+    @router.post("/label/batch", summary="Label many turns", response_model=LabelledBatch)
+    @without_collecting()
+    def label_batch(batch: Batch) -> Response:
+        labellings = labeller.label([turn.utterance() for turn in batch.turns])
+        texts = (turn.text for turn in batch.turns)
+        return _json({"turns": list(map(_record, texts, labellings))})
 
-    @router.post("/model/parse", summary="Label one turn, as a Rasa server would")
-    async def parse(message: RasaMessage) -> RasaParse:
-        (found,) = labelled([Said(text=message.text)])
-        intent = RasaIntent(name=found.intent, confidence=found.intent_confidence or 0.0)
-        entities = [
-            RasaEntity(
-                entity=span.slot,
-                start=span.start,
-                end=span.end,
-                value=span.value or span.text,
-                confidence_entity=span.confidence,
-            )
-            for span in found.spans
-        ]
-        ranking = [intent] if found.intent else []
-        return RasaParse(text=found.text, intent=intent, entities=entities, intent_ranking=ranking)
+    @router.post(_RASA_ROUTE, summary="Label one turn, as a Rasa server would")
+    async def parse(message: rasa.Message, request: Request) -> rasa.Parse:
+        if request.query_params.get("emulation_mode"):
+            raise HTTPException(400, "Only Rasa's own format is offered. Drop emulation_mode.")
+        text = message.text
+        return rasa.parse_payload(text) or rasa.parse_of(text, await label_one(Utterance(text)))
 
     @router.get("/schema", summary="List the intents and slots")
     async def schema() -> Schema:
         return Schema(intents=labeller.intents(), slots=labeller.slots())
 
     return router
+
+
+def _record(text: str, labelling: Labelling) -> dict[str, Any]:
+    spans = [mention_record(text, span) for span in labelling.spans or ()]
+    return {"text": text} | labelling._asdict() | {"spans": spans}
+
+
+def _json(body: object) -> Response:
+    """Checking an answer against its model would take longer than labelling it did."""
+    return Response(orjson.dumps(body), media_type="application/json")

@@ -27,7 +27,7 @@ def serve(
             create_app(labeller, token, [*LOOPBACK_NAMES, name]),
             log_level="warning",
             access_log=False,  # Rasa's clients put the token in the address
-            limit_concurrency=MAX_CONNECTIONS,
+            limit_concurrency=MAX_CONNECTIONS + 1,  # uvicorn refuses at this number
             timeout_graceful_shutdown=10,
         )
         print(
