@@ -2,7 +2,7 @@
 
     python benchmarks/workbench.py --data DIR
 
-The two projects are induced once and kept in --keep; every run works on copies of them.
+The two projects are induced, given a dialogue model, and kept in --keep; every run works on copies.
 """
 
 import argparse
@@ -18,25 +18,29 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from playwright.sync_api import Locator, Page, sync_playwright
 from slotsmith import Project
 from slotsmith.corpus.readers import ReadOptions
 
-SIZES = (2_000, 200_000)
-PAGES = (
-    "Slots",
-    "Intents",
-    "Dialogues",
-    "Models",
-    "Export",
-    "History",
-    "Team",
-    "Review",
-    "Overview",
-)
+PAGES = {
+    "Slots": ".ss-title",
+    "Intents": ".ss-title",
+    "Dialogues": ".ss-title",
+    "Models": ".ss-title",
+    "Export": ".ss-title",
+    "Acts": ".ss-example",
+    "Flow": ".ss-flow svg",
+    "Chat": "textarea",
+    "History": ".ss-title",
+    "Team": ".ss-title",
+    "Review": ".ss-card",
+    "Overview": ".ss-title",
+}
+"""Each with the element whose drawing ends its time."""
 
 # Times are taken in the page: from the input event to the frame after the work is drawn.
 CLOCKS = """
@@ -83,6 +87,8 @@ def built(data: Path, keep: Path, size: int) -> Path:
             project.import_files(io.BytesIO(lines), ReadOptions(labels=False))
         if not project.status().runs:
             project.induce()
+        if project.dialogue_run() is None:
+            project.train_dialogue(effort=0.1)  # Its accuracy has no bearing on the pages' speed.
     return folder
 
 
@@ -95,7 +101,7 @@ def served(template: Path) -> Iterator[str]:
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout
-                yield next(word for word in server.stdout.readline().split() if "://" in word)
+                yield next(word for line in server.stdout for word in line.split() if "://" in word)
             finally:
                 server.kill()
 
@@ -113,10 +119,12 @@ class Stopwatch:
         self.page.evaluate("(awaited) => timeNextRun(awaited)", awaited)
         target.press("Enter") if typed else target.click()
         self.times[name].append(self.page.evaluate("runTime"))
+        if errors := self.page.locator(".ss-error").all_inner_texts():
+            raise SystemExit(f"{name}: {errors[0]}")
 
     def go(self, title: str) -> None:
         link = self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=title)
-        self.time(f"page: {title}", link, ".ss-card" if title == "Review" else ".ss-title")
+        self.time(f"page: {title}", link, PAGES[title])
 
     def press(self, name: str, caption: str) -> None:
         self.time(
@@ -155,26 +163,43 @@ def one_round(watch: Stopwatch, word: str) -> None:
         watch.press(f"{title}: proposed cards", f"All {title.lower()}")
     watch.time("Intents: map", page.get_by_text("Map", exact=True), ".ss-captions *")
     watch.time("Intents: proposed cards", page.get_by_text("Proposed", exact=True))
+    watch.go("Models")
+    watch.time("try a sentence", page.get_by_role("textbox", name="The user says"), typed=word)
+    watch.go("Chat")
+    watch.time("Chat: a reply", page.get_by_placeholder("Say something"), typed=word)
 
 
-def measure(
-    page: Page, url: str, options: argparse.Namespace
-) -> tuple[dict[str, list[float]], list[float], float]:
-    page.add_init_script(CLOCKS)
+class Timings(NamedTuple):
+    actions: dict[str, list[float]]
+    keys: list[float]
+    cold_start: float
+    """Seconds from the server's start to the first question, for one who visits at once."""
+    warm_visit: float
+    """Seconds from opening Review in a new tab to its first question, after that."""
+
+
+def seconds_to_a_question(page: Page, url: str) -> float:
     started = time.monotonic()
     page.goto(f"{url}/review")
     page.wait_for_selector(".ss-card")
-    first_question = time.monotonic() - started
+    return time.monotonic() - started
+
+
+def measure(page: Page, url: str, options: argparse.Namespace) -> Timings:
+    page.add_init_script(CLOCKS)
+    cold_start = seconds_to_a_question(page, url)
     watch = Stopwatch(page, options.pause)
-    for word in islice(
-        ["tomorrow", "please", "restaurant", "thanks", "ticket"] * options.rounds, options.rounds
-    ):
+    for word in islice(cycle(["tomorrow", "please", "restaurant", "thanks"]), options.rounds):
         one_round(watch, word)
+    with page.context.browser.new_page() as other:
+        warm_visit = seconds_to_a_question(other, url)
     watch.go("Review")
     while page.evaluate("keyTimes.length") < options.keys:
+        if page.locator(".ss-picker").count():
+            page.keyboard.press("ArrowDown")
         page.keyboard.press("Enter")
         time.sleep(options.pace)
-    return watch.times, page.evaluate("keyTimes"), first_question
+    return Timings(watch.times, page.evaluate("keyTimes"), cold_start, warm_visit)
 
 
 def main() -> None:
@@ -183,13 +208,16 @@ def main() -> None:
     parser.add_argument(
         "--keep", type=Path, default=Path(tempfile.gettempdir(), "slotsmith-workbench-benchmark")
     )
+    parser.add_argument(
+        "--turns", type=int, nargs=2, default=(2_000, 200_000), help="the sizes of the projects"
+    )
     parser.add_argument("--rounds", type=int, default=3, help="times that each action is done")
     parser.add_argument("--pause", type=float, default=0.3, help="seconds before each action")
     parser.add_argument("--keys", type=int, default=200, help="questions to answer")
     parser.add_argument("--pace", type=float, default=0.2, help="seconds between answers")
     options = parser.parse_args()
 
-    templates = [built(options.data, options.keep, size) for size in SIZES]
+    templates = [built(options.data, options.keep, size) for size in options.turns]
     results = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -204,10 +232,10 @@ def main() -> None:
                 results.append(measure(page, url, options))
 
     print(f"Load average {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores\n")
-    (small, _, _), (large, _, _) = results
+    small, large = (result.actions for result in results)
     print(
-        f"| ms, median (slowest) | {SIZES[0]:,} turns | {SIZES[1]:,} turns | ratio |"
-        "\n| --- | --- | --- | --- |"
+        f"| ms, median (slowest) | {options.turns[0]:,} turns | {options.turns[1]:,} turns | "
+        "ratio |\n| --- | --- | --- | --- |"
     )
     for name in small:
         medians = [statistics.median(times[name]) for times in (small, large)]
@@ -216,11 +244,12 @@ def main() -> None:
             for median, times in zip(medians, (small, large), strict=True)
         ]
         print(f"| {name} | {' | '.join(cells)} | {medians[1] / medians[0]:.2f} |")
-    for size, (_, keys, first_question) in zip(SIZES, results, strict=True):
+    for size, (_, keys, cold_start, warm_visit) in zip(options.turns, results, strict=True):
         print(
             f"{size:,} turns: key to next card, median {statistics.median(keys):.0f} ms, "
             f"p95 {statistics.quantiles(keys, n=20)[-1]:.0f} ms; "
-            f"first question {first_question:.1f} s after the first visit"
+            f"first question {cold_start:.1f} s after the server starts, "
+            f"and {warm_visit:.1f} s after a later first visit"
         )
 
 
