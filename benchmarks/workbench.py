@@ -103,7 +103,7 @@ def served(template: Path) -> Iterator[str]:
                 assert server.stdout
                 yield next(word for line in server.stdout for word in line.split() if "://" in word)
             finally:
-                server.kill()
+                server.terminate()
 
 
 class Stopwatch:

@@ -1,5 +1,6 @@
 """Starting the workbench, with settings that keep it private."""
 
+import signal
 import sys
 import tempfile
 import threading
@@ -116,6 +117,9 @@ def serve(
     origins = {"server.corsAllowedOrigins": [public_url] if public_url else []}
     # A page gives up the interpreter at every query, and then waits this long for the learner.
     sys.setswitchinterval(0.0005)
+    # Uvicorn raises Ctrl+C again once it has shut down. As an exception, that would be reported as
+    # a failure, and Python would abort while tearing down a model that is still warming up.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     app.run(config=_SETTINGS | _THEME | address | origins)
 
 

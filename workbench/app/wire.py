@@ -97,7 +97,9 @@ def _link(question: Question, stored: Card | None) -> tuple[str, str] | None:
     """The caption and the address of a page that shows more. An audit gets no such help."""
     if question.form == "turn" and question.reason != "audit":
         return "Whole dialogue", f"/dialogues?turn={question.examples[0].turn}"
-    return stored and ("See all, or split", f"/{stored.kind}s?card={quote(stored.key)}")
+    if stored:
+        return "See all, or split", f"/{stored.kind}s?card={quote(stored.key)}"
+    return None
 
 
 def _example(example: Example, question: Question) -> Json:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -41,13 +42,15 @@ class Workbench:
         self.requested_hosts = set()
         self._browser, self._contexts = browser, []
         self._command = [SLOTSMITH, "review", "-p", folder, "--no-browser", *flags]
+        # A killed server cannot remove its temporary folder.
+        self._env = os.environ | {"TMPDIR": str(folder.parent)}
         self.start()
         self.await_start()
         self.project = Project(folder)
 
     def start(self):
         command = [*self._command, "--port", str(self.port)]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=self._env)
         self._announced = False
 
     def await_start(self):
