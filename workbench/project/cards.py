@@ -76,7 +76,7 @@ def _cluster_card(connection: Connection, state: State, cluster: Cluster) -> Car
     examples = [view for turn in typical if (view := _as_member(state, key, turn, None))]
     if len(examples) < _CARD_EXAMPLES:
         examples += members_of(connection, state, key, None, 0, 3 * _CARD_EXAMPLES).turns
-    volume, values = state.revision.members(key), []
+    volume, values = state.reach(key), []
     if cluster.kind == "slot":
         values = values_of(connection, state, key, _CARD_VALUES)
         volume -= postings.count_values(connection, run, [key], _moved_out(state, key))
@@ -161,7 +161,10 @@ def _as_member(state: State, cluster: Key, turn: StoredTurn, value: str | None) 
     known, (said,) = state.knowledge, turn.suggested
     meaning = known.meaning(cluster)
     if known.clusters[cluster].kind != "slot":
-        inside = said.intent is not None and cluster in lineage(said.intent, known.clusters)
+        above = lineage(said.intent, known.clusters) if said.intent else []
+        inside = cluster in above and not any(
+            part in known.verdicts for part in above[: above.index(cluster)]
+        )
         stays = known.intents.get(turn.id, meaning) == meaning
         if not (
             inside and stays and known.excluded.get(turn.id, set()).isdisjoint([cluster, meaning])

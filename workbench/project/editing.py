@@ -42,7 +42,7 @@ class Editing(ProjectBase):
                 cluster = _cluster(draft, key)
                 label = None if name is None else draft.key_of(cluster.kind, name)
                 draft.facts.append(ClusterFact(key, label))
-                draft.turns += draft.state.revision.members(key)
+                draft.turns += draft.state.reach(key)
             draft.cost = len(names)
 
         return self._edit(compose, by)

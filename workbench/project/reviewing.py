@@ -349,6 +349,6 @@ def _shown(state: State, card: Question) -> Question:
 
 def _volume(connection: Connection, state: State, question: Question) -> int:
     if question.cluster in state.revision.run_of:
-        return state.revision.members(question.cluster)
+        return state.reach(question.cluster)
     values = [question.value] if question.value else [value for value, _ in question.synonyms]
     return max(len(question.examples), value_volume(connection, state, values) if values else 0)

@@ -230,19 +230,29 @@ class State:
             *place, "user" if turn.is_user else "system", turn.text, turn.context, named
         )
 
+    def reach(self, cluster: Key) -> int:
+        """The members that a verdict on a cluster is about. A part with its own keeps that."""
+        below, known = self.revision.below[cluster], self.knowledge
+        counts = self.revision.counts.get(self.revision.run_of[cluster], {})
+        parts = (key for key in below if key != cluster and key in known.verdicts)
+        apart = {key for part in parts for key in self.revision.below[part]}
+        return sum(counts.get(key, 0) for key in below if key not in apart)
+
     def visible_clusters(self, kind: Kind) -> list[Cluster]:
         """Those of the newest run that a reviewer sees now, largest first."""
         run = next(iter(self.revision.action_runs), None) if kind == "act" else self.induction
         clusters = self.revision.clusters.get(run.id, {}) if run else {}
-        split = self.knowledge.split
+        split, decided = self.knowledge.split, self.knowledge.verdicts
         visible = [
             cluster
             for key, cluster in clusters.items()
             if cluster.kind == kind
             and key not in split
-            and split.issuperset(lineage(key, clusters)[1:])
+            and (key in decided or split.issuperset(lineage(key, clusters)[1:]))
+            # The queue also asks about parts, and may so leave nothing of their whole.
+            and (key in decided or self.reach(key) or not self.revision.members(key))
         ]
-        return sorted(visible, key=lambda cluster: -self.revision.members(cluster.key))
+        return sorted(visible, key=lambda cluster: -self.reach(cluster.key))
 
     @cached_property
     def origins(self) -> Mapping[Key, list[tuple[int, Key]]]:

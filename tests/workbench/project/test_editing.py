@@ -40,6 +40,16 @@ def test_a_split_shows_the_parts(shop, said):
         shop.split_cluster("bye")
 
 
+def test_a_decided_part_leaves_the_card_of_its_open_whole(shop):
+    shop.name_clusters({"book": None, "bye": "bye"})
+    (whole,) = shop.cards("intent", "open")
+    assert (whole.key, whole.turns) == ("wish", 12)
+    assert all("deliver" in turn.text for turn in shop.members("wish").turns)
+    assert [card.key for card in shop.cards("intent", "rejected")] == ["book"]
+    shop.name_clusters({"order": "order"})
+    assert shop.cards("intent", "open") == []
+
+
 def test_moving_values_splits_a_slot_and_can_go_on_from_there(shop, said):
     assert shop.move_values("food", ["Pizza", "sushi"], "dish").turns == 12
     assert said(shop, "pizza-monday")[1] == {"pizza": "dish", "monday": "day"}
