@@ -15,7 +15,7 @@ from ...taggers.cnn import Lesson, Tagger, TaggerSettings, train_tagger
 from ...taggers.encoder import unit
 from ..induction.reading import encode
 from . import offers, second_looks, synonyms, unexplained
-from .distilling import lessons_of
+from .distilling import lessons_of, with_teacher
 from .gains import Market
 from .learner import Learner, calibrated, fit
 from .lessons import Course, Courses
@@ -143,6 +143,7 @@ class Engine:
     def lessons(self, progress: Progress = silent) -> list[Lesson]:
         knowledge, cases, course, learner = self._state()
         learner = calibrated(learner, self._pool, course, knowledge)
+        learner = with_teacher(learner, self._pool, course, self._seed, progress)
         return lessons_of(self._pool, learner, list(cases.values()), knowledge, progress)
 
     def _state(self) -> _Fitted:

@@ -1,22 +1,54 @@
 """Teaching the CNN tagger everything that the learner and the reviewers know."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...corpus.decisions import Knowledge
 from ...corpus.progress import Progress
-from ...corpus.records import Labelling
+from ...corpus.records import Labelling, Span
 from ...taggers.cnn import Lesson
 from ...taggers.encoder import Floats
 from ..resolve import Resolver
 from ..sampling import readable
+from .features import Sheet
 from .learner import Learner
-from .lessons import MOST_IMPORTED
+from .lessons import MOST_IMPORTED, Course
 from .pool import Case, Pool
+from .slot_model import SlotLesson
 
 CHECKED_WEIGHT = 3.0
 OUTCLASSED_WEIGHT = 0.2
 """Of the learner's labels, where there are far more imported ones than it could be fitted on."""
+FEWEST_TO_TUNE = 15
+SURE = 0.9
 _AT_ONCE = 1500
+
+
+def with_teacher(
+    learner: Learner, pool: Pool, course: Course, seed: int, progress: Progress
+) -> Learner:
+    """The learner with a second opinion on slots, where enough turns were checked to tune one."""
+    marked = {course.sheet.owners[one.first] for one in course.slots if one.whole and one.marks}
+    if len(marked) < FEWEST_TO_TUNE:
+        return learner
+    from ...taggers.teacher import train_teacher  # needs torch
+
+    found = [
+        Lesson(item.utterance, tuple(s for s in said.spans or () if (s.confidence or 0) > SURE))
+        for item, said in zip(pool.sheet.items, learner.label(pool.sheet)[0], strict=True)
+    ]
+    checked = [_as_lesson(course.sheet, one) for one in course.slots]
+    return replace(learner, teacher=train_teacher(checked, found, pool.language, seed, progress))
+
+
+def _as_lesson(sheet: Sheet, lesson: SlotLesson) -> Lesson:
+    spans = (Span(*sheet.stretch(first, stop), slot) for first, stop, slot in lesson.marks if slot)
+    utterance = sheet.items[sheet.owners[lesson.first]].utterance
+    if lesson.whole:
+        return Lesson(utterance, tuple(spans))
+    start, end = sheet.stretch(*lesson.marks[0][:2])
+    unknown = (0, start), (end, len(utterance.text))
+    return Lesson(utterance, tuple(spans), None, unknown, lesson.weight)
 
 
 def lessons_of(

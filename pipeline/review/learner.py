@@ -1,6 +1,7 @@
 """Both learners fitted to one state of knowledge."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from .lessons import Course
 from .pool import Pool
 from .slot_model import SlotModel, fit_slots
 
+if TYPE_CHECKING:
+    from ...taggers.teacher import Teacher
+
 FOLDS = 4
 _HEATS = (0.5, 0.65, 0.8, 1.0, 1.25, 1.6)
 _FEWEST_TO_CALIBRATE = 20
@@ -26,11 +30,13 @@ class Learner:
     slot_heat: float = 1.0
     intent_heat: float = 1.0
     """Temperatures, which make the confidences honest."""
+    teacher: "Teacher | None" = None
 
     def label(self, sheet: Sheet) -> tuple[list[Labelling], Floats]:
         """Each turn's labels, and its chances of every intent."""
         spans: list[list[Span]] = [[] for _ in sheet.items]
-        found = spans_of(self.slots.chances(sheet, heat=self.slot_heat), sheet.owners)
+        tags = self.slots.chances(sheet, heat=self.slot_heat, teacher=self.teacher)
+        found = spans_of(tags, sheet.owners)
         for first, stop, slot, confidence in zip(
             *(column.tolist() for column in found), strict=True
         ):

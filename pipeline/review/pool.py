@@ -67,7 +67,7 @@ class Pool:
     """Encoded once. Nothing in it depends on a decision."""
 
     def __init__(self, cases: Sequence[Case], reading: Reading) -> None:
-        self.cases, self.encoders = cases, reading.encoders
+        self.cases, self.language, self.encoders = cases, reading.language, reading.encoders
         self.featurizer = Featurizer(reading)
         self.sheet = sheet = self.featurizer.sheet(reading)
         self.meanings = reading.meaning.turns

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax, logsumexp
 
 from ...corpus.decisions import Knowledge
 from ...corpus.schema import Key
@@ -16,6 +17,9 @@ from .features import Sheet
 from .fitting import minimise
 from .priors import ClusterHead, as_matrix, meanings
 
+if TYPE_CHECKING:
+    from ...taggers.teacher import Teacher
+
 PENALTY = 0.1
 PRIOR = 0.4
 """Below 1, so that a few answers can overrule the clusters."""
@@ -23,6 +27,7 @@ FLOOR = 0.003
 CLUSTER_WEIGHT = 0.7
 SHARED = 0.7
 STEPS = 40
+OWN_SAY, TEACHERS_SAY = 0.7, 0.45
 
 Mark = tuple[int, int, Key | None]
 """A range of a sheet's words with its slot."""
@@ -48,10 +53,26 @@ class SlotModel:
     weights: Floats
     """Columns: one for each label, then three that all share: named, open, and continuing."""
 
-    def chances(self, sheet: Sheet, clusters: Floats | None = None, heat: float = 1.0) -> Floats:
+    def chances(
+        self,
+        sheet: Sheet,
+        clusters: Floats | None = None,
+        heat: float = 1.0,
+        teacher: "Teacher | None" = None,
+    ) -> Floats:
         inputs, prior = self.inputs(sheet, slice(None), clusters)
         scores = self.scores(inputs, prior, self.weights) / np.float32(heat)
+        if teacher:
+            self._consult(teacher, sheet, scores)
         return Chains(sheet.words.bounds).marginals(_potentials(scores))[0]
+
+    def _consult(self, teacher: "Teacher", sheet: Sheet, scores: Floats) -> None:
+        """Share out again the chance of the tags that the teacher knows. The rest keep theirs."""
+        begins = 1 + np.array([self.slots.index(slot) for slot in teacher.slots])
+        known = np.hstack([0, begins, begins + len(self.slots)])
+        opinion = np.hstack(teacher.read([item.utterance for item in sheet.items]))
+        mixed = log_softmax(OWN_SAY * scores[:, known] + TEACHERS_SAY * opinion, 1)
+        scores[:, known] = mixed + logsumexp(scores[:, known], 1, keepdims=True)
 
     def inputs(
         self, sheet: Sheet, words: np.ndarray | slice, clusters: Floats | None = None

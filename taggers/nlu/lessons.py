@@ -46,8 +46,8 @@ def of_every_label(lessons: Sequence[Lesson], each: int, rng: Random) -> list[Le
 class Swapper:
     """Puts other values into lessons, so that a slot is learned from its context too."""
 
-    def __init__(self, lessons: Sequence[Lesson], rng: Random) -> None:
-        self._rng = rng
+    def __init__(self, lessons: Sequence[Lesson], rng: Random, chance: float = SWAP) -> None:
+        self._rng, self._chance = rng, chance
         self._values: dict[Key, list[str]] = {}
         for lesson in lessons:
             for start, end, slot, *_ in lesson.spans or ():
@@ -62,7 +62,7 @@ class Swapper:
         moved: list[Span] = []
         for span in spans:
             text += old[position : span.start]
-            swapped = rng.random() < SWAP
+            swapped = rng.random() < self._chance
             value = rng.choice(self._values[span.slot]) if swapped else old[span.start : span.end]
             moved.append(span._replace(start=len(text), end=len(text) + len(value)))
             text, position = text + value, span.end
