@@ -344,7 +344,9 @@ def _shown(state: State, card: Question) -> Question:
         # A card's one mention is what it asks about, even where that has no slot now.
         kept = tuple(span for span in spans if span.slot or card.form != "turn")
         examples.append(replace(example, spans=kept, intent=name_of(example.intent)))
-    return replace(card, examples=tuple(examples), label=name_of(card.label))
+    # A part of a cluster that has been named starts from that name, and not from its own.
+    inherited = card.cluster and known.decided(card.cluster)
+    return replace(card, examples=tuple(examples), label=name_of(card.label or inherited))
 
 
 def _volume(connection: Connection, state: State, question: Question) -> int:

@@ -3,8 +3,9 @@ import time
 
 import pytest
 from slotsmith import Project, SlotsmithError
-from slotsmith.corpus.questions import Reply
+from slotsmith.corpus.questions import Question, Reply
 from slotsmith.corpus.records import Span
+from slotsmith.db import questions
 from slotsmith.workbench.project import reviewing
 
 
@@ -19,6 +20,15 @@ def test_annotators_keep_their_questions_and_share_none(shop):
     again = shop.questions("ann", 3, wait=True)
     assert again[:2] == ann[1:]
     assert again[2].question.key not in {asked.question.key for asked in ann + bo}
+
+
+def test_a_held_part_starts_from_the_name_that_its_whole_was_given(shop):
+    part = Question("cluster:book", "cluster", "intent", name="book", cluster="book")
+    with shop._database.write() as connection:
+        held = [questions.store(connection, part)]
+        questions.set_leases(connection, "local", "review", held, time.time() + 3600)
+    shop.name_clusters({"wish": "request"})
+    assert shop.questions(count=1)[0].shown.label == "request"
 
 
 def test_questions_come_without_waiting_once_the_engine_has_started(shop):
