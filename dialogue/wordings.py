@@ -77,8 +77,8 @@ def learn_wordings(
                     forms[place] = form
                 if text.turn.speaker == "user":
                     said_by_users.add(place)
-        for votes, found in ((given, forms), (typed, spellings)):
-            for place, form in found.items():
+        for votes, own in ((given, forms), (typed, spellings)):
+            for place, form in own.items():
                 votes[place][form] += 1
         stated.update(values)
         values.update((slot, form) for (_, slot), form in (spellings | forms).items())
