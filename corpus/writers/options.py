@@ -27,6 +27,7 @@ WRITE_FORMATS = {
     "conll": Format((".conll", ".bio", ".iob"), "CoNLL, one word and its BIO tag a line"),
     "label-studio": Format((".json",), "Label Studio tasks, and their labelling config"),
 }
+FORMATS_WITH_STATES = ("jsonl", "parquet", "csv", "spacy")
 
 
 @dataclass(frozen=True, slots=True)

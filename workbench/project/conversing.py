@@ -20,18 +20,18 @@ from ...corpus.schema import Cluster, Key, lineage
 from ...db import models, runs, turns
 from ...db.postings import Labelled
 from ...db.runs import Run
-from ...db.turns import StoredTurn
-from ...dialogue.flow import Flow, Walk, map_flow, walk_of
+from ...dialogue.flow import Flow, map_flow
 from ...dialogue.records import Belief, in_batches, no_system_turns, with_beliefs
 from .modelling import TURNS_AT_ONCE, Modelling, check_live
 from .state import State
+from .walks import walks_of
 from .whole_dialogues import (
     acts_of,
     checks_by_place,
     grouped,
     learning_sample,
     leaves_of,
-    named_turn,
+    with_acts,
 )
 
 if TYPE_CHECKING:
@@ -152,11 +152,11 @@ class Conversing(Modelling):
     def tracked(self, dialogue_id: str) -> list[tuple[Turn, Belief | None]]:
         """A stored dialogue as it is exported, with the tracker's belief after each user turn."""
         with self._reading() as (connection, state):
-            stored = turns.of_dialogue(
-                connection, dialogue_id, (*state.action_layers, *state.layers)
-            )
-            found = self._whole(connection, state, [stored] if stored else [], SOURCES)
-            dialogue, beliefs = next(found, ([], []))
+            stored = turns.of_dialogue(connection, dialogue_id, state.dialogue_layers)
+            if not stored:
+                return []
+            named = with_acts(state, stored, SOURCES)
+            ((dialogue, beliefs),) = self._with_states(connection, state, [named])
         following = iter(beliefs)
         return [(t, next(following, None) if t.speaker == "user" else None) for t in dialogue]
 
@@ -175,43 +175,39 @@ class Conversing(Modelling):
         self._suggest_for_new_turns(progress)
         with self._reading() as (connection, state):
             if "walks" not in state.cache:
-                state.cache["walks"] = list(self._walks(connection, state, progress))
-        flow = map_flow(state.cache["walks"], most_nodes)
-        if not flow.knows("system"):
+                state.cache["walks"] = list(walks_of(connection, state, progress))
+        if (name := f"flow {most_nodes}") not in state.cache:
+            state.cache[name] = map_flow(state.cache["walks"], most_nodes)
+        if not (flow := state.cache[name]).knows("system"):
             raise SlotsmithError(
                 "The flow map needs the system's actions. Run `slotsmith train --model dialogue`."
             )
         return flow
 
-    def _walks(self, connection: Connection, state: State, progress: Progress) -> Iterator[Walk]:
-        with closing(turns.in_order(connection, (*state.action_layers, *state.layers))) as stored:
-            for done, own in enumerate(grouped(stored)):
-                if done % 1000 == 0:
-                    progress("Following dialogues", done, state.header.dialogues)
-                yield walk_of(_with_acts(state, own, SOURCES))
-
     def _exported(
-        self, connection: Connection, state: State, sources: Collection[Source], progress: Progress
+        self,
+        connection: Connection,
+        state: State,
+        sources: Collection[Source],
+        with_states: bool,
+        progress: Progress,
     ) -> Generator[Turn, None, None]:
         total, done = state.header.user_turns + state.header.system_turns, 0
-        with closing(turns.in_order(connection, (*state.action_layers, *state.layers))) as stored:
-            for dialogue, _ in self._whole(connection, state, grouped(stored), sources):
+        with closing(turns.in_order(connection, state.dialogue_layers)) as stored:
+            dialogues = (with_acts(state, own, sources) for own in grouped(stored))
+            if with_states and "model" in sources:  # The tracker's work counts as a model's.
+                dialogues = (one for one, _ in self._with_states(connection, state, dialogues))
+            for dialogue in dialogues:
                 if not done or done % TURNS_AT_ONCE + len(dialogue) >= TURNS_AT_ONCE:
                     progress("Exporting turns", done, total)
                 yield from dialogue
                 done += len(dialogue)
         progress("Exporting turns", total, total)
 
-    def _whole(
-        self,
-        connection: Connection,
-        state: State,
-        stored: Iterable[list[StoredTurn]],
-        sources: Collection[Source],
+    def _with_states(
+        self, connection: Connection, state: State, dialogues: Iterable[list[Turn]]
     ) -> Iterator[tuple[list[Turn], list[Belief]]]:
-        """Dialogues with names, acts and states. The tracker's work counts as a model's."""
-        dialogues = (_with_acts(state, own, sources) for own in stored)
-        if "model" not in sources or not models.version(connection, MODEL):
+        if not models.version(connection, MODEL):
             yield from ((dialogue, []) for dialogue in dialogues)
             return
         model, checks = self._dialogue_model(connection), checks_by_place(connection, state)
@@ -260,21 +256,6 @@ def _tagger_is_behind(state: State, run: Run) -> bool:
         for decision in state.ledger.log[run.last_decision :]
         for fact in decision.facts
     )
-
-
-def _with_acts(state: State, stored: list[StoredTurn], sources: Collection[Source]) -> list[Turn]:
-    dialogue = [named_turn(state, turn) for turn in stored]
-    if not state.action_layers or "cluster" not in sources:
-        return dialogue
-    found = state.cache.setdefault(f"acts {'model' in sources}", {})
-    for place, turn in enumerate(dialogue):
-        if turn.speaker == "system" and (turn.acts is None or turn.acts_source):
-            if (leaves := leaves_of(state, stored[place])) not in found:
-                acts = acts_of(state, leaves, "model" in sources)
-                source = "model" if acts_of(state, leaves, False) is None else "cluster"
-                found[leaves] = {"acts": acts, "acts_source": None if acts is None else source}
-            dialogue[place] = replace(turn, **found[leaves])
-    return dialogue
 
 
 def _slot_names(state: State, model: "DialogueModel") -> dict[Key, str]:

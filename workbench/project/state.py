@@ -113,6 +113,11 @@ class State:
             return ()
         return (*(r for r in self.membership_runs if r != self.model_run.id), self.model_run.id)
 
+    @property
+    def dialogue_layers(self) -> tuple[int, ...]:
+        """The runs to read for whole dialogues, in which the system's turns have acts."""
+        return (*self.action_layers, *self.layers)
+
     @cached_property
     def every_label(self) -> dict[Key, Label]:
         """Merged, removed and undone ones too."""

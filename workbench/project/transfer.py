@@ -13,7 +13,8 @@ from ...corpus.readers import Origin, ReadOptions, read_dialogues
 from ...corpus.records import Turn
 from ...corpus.redact import redact_dialogue, redact_id
 from ...corpus.schema import Key, Kind
-from ...corpus.writers import WriteOptions, WriteReport, write_turns
+from ...corpus.writers import WriteOptions, WriteReport, format_of, write_turns
+from ...corpus.writers.options import FORMATS_WITH_STATES
 from ...db import erasing, log
 from ...db.copying import copy_all
 from ...db.database import revise
@@ -83,7 +84,9 @@ class Transfer(Conversing):
             versions = {"model": f"{run.kind} {run.id}"} if run else {}
             options = replace(options, versions={**versions, **options.versions})
             labels = sorted(state.labels.values(), key=lambda label: (label.kind, label.name))
-            with closing(self._exported(connection, state, options.sources, progress)) as labelled:
+            with_states = format_of(path, options) in FORMATS_WITH_STATES
+            labelled = self._exported(connection, state, options.sources, with_states, progress)
+            with closing(labelled):
                 return write_turns(labelled, path, options, labels, synonyms, state.header.language)
 
     def forget(self, dialogue_ids: Iterable[str]) -> Erased:

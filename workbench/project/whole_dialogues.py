@@ -1,7 +1,7 @@
 """Stored turns as whole dialogues: what the dialogue models read, and what exports write."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 from sqlalchemy import Connection
 
-from ...corpus.records import Labelling, Speaker, Turn
+from ...corpus.records import Labelling, Source, Speaker, Turn
 from ...corpus.schema import Key
 from ...db import turns
 from ...db.turns import StoredTurn
@@ -34,10 +34,25 @@ def as_turn(stored: StoredTurn, number: int, labelling: Labelling) -> Turn:
     return Turn(stored.dialogue_id, number, speaker, stored.text, *labels, *sources)
 
 
-def named_turn(state: State, stored: StoredTurn) -> Turn:
-    """Of a turn that was read with `action_layers` and then `layers`."""
+def _named_turn(state: State, stored: StoredTurn) -> Turn:
     own = stored._replace(suggested=stored.suggested[len(state.action_layers) :])
     return as_turn(stored, stored.position, state.named(state.resolve(own)))
+
+
+def with_acts(state: State, stored: list[StoredTurn], sources: Collection[Source]) -> list[Turn]:
+    """Turns that were read with `dialogue_layers`, with names, and the system's with acts."""
+    dialogue = [_named_turn(state, turn) for turn in stored]
+    if not state.action_layers or "cluster" not in sources:
+        return dialogue
+    found = state.cache.setdefault(f"acts {'model' in sources}", {})
+    for place, turn in enumerate(dialogue):
+        if turn.speaker == "system" and (turn.acts is None or turn.acts_source):
+            if (leaves := leaves_of(state, stored[place])) not in found:
+                acts = acts_of(state, leaves, "model" in sources)
+                source = "model" if acts_of(state, leaves, False) is None else "cluster"
+                found[leaves] = {"acts": acts, "acts_source": None if acts is None else source}
+            dialogue[place] = replace(turn, **found[leaves])
+    return dialogue
 
 
 def acts_of(state: State, leaves: Sequence[Key | None], suggestions: bool = True) -> "Acts | None":

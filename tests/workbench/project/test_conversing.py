@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+from itertools import groupby
 from xml.etree import ElementTree
 
 import pytest
@@ -12,6 +13,7 @@ from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.corpus.questions import Reply
 from slotsmith.corpus.readers import read_dialogues, read_turns
 from slotsmith.corpus.writers import WriteOptions
+from slotsmith.dialogue.flow import map_flow, walk_of
 from slotsmith.pipeline.state_questions import is_due
 from slotsmith.pipeline.state_simulation import state_reply, with_dontcare_acts
 from slotsmith.workbench.cli import main
@@ -87,6 +89,20 @@ def test_named_groups_are_acts_in_exports_rules_and_flow_until_undone(diner, exp
     )
     diner.undo(outcome.decision)
     assert system_acts(exported()) == suggested
+
+
+def test_the_flow_is_that_of_the_export_after_any_decision(diner, exported):
+    ask, thank = (label.key for label in diner.labels("intent") if label.name in ("ask", "thank"))
+    for decide in (
+        lambda: diner.move_turns([turn.id for turn in diner.search("thanks").turns], "leave"),
+        lambda: diner.merge_labels([ask], thank),
+        lambda: diner.name_clusters({diner.cards("act")[0].key: "first"}),
+        lambda: diner.import_files(upload(("user", "greek food"), ("system", "Which area?"))),
+    ):
+        before = diner.flow()
+        decide()
+        dialogues = (list(own) for _, own in groupby(exported(), lambda turn: turn.dialogue_id))
+        assert before != diner.flow() == map_flow([walk_of(own) for own in dialogues])
 
 
 def test_names_outlive_a_new_training_and_reach_new_imports(diner, exported, gold):
