@@ -18,16 +18,17 @@ lint: .venv/installed-dev
 
 install: .venv/installed-dev
 
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "slotsmith needs Python 3.11 or newer. Try: make PYTHON=python3.11")'
+# pip comes last into an environment, so one that failed half-way is made again.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "This needs Python 3.11 to 3.14. Name one: make $(MAKECMDGOALS) PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) -e .
 	@touch $@
 
 # mypy finds the package by this link, since the repository's root is the package.
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) -e ".[dev]"
 	@mkdir -p .venv/typed && ln -sfn ../.. .venv/typed/slotsmith
 	@touch $@ .venv/installed
