@@ -193,7 +193,7 @@ class Shell:
                 self.serve(words[1:])
             case ["slotsmith", *arguments]:
                 main(arguments)
-            case ["curl", *arguments]:
+            case ["curl", *arguments] if shutil.which("curl"):
                 moved = [re.sub(r"localhost:\d+", f"127.0.0.1:{self.port}", a) for a in arguments]
                 subprocess.run(["curl", "--fail", "--silent", "--noproxy", "*", *moved], check=True)
 

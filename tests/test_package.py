@@ -1,12 +1,16 @@
 """What users install: a wheel or a git URL, far from the checkout."""
 
+import ast
 import json
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -59,7 +63,10 @@ def wheel(source, tmp_path_factory):
 
 
 def install(requirement, folder):
-    """Into a new environment, which borrows this one's libraries but not its slotsmith."""
+    """Into a new environment, which borrows this one's libraries but not its slotsmith.
+
+    The folder also gets modules of the user's own, under the names of the package's folders.
+    """
     venv.create(folder / "env", symlinks=True)
     packages = next(folder.glob("env/lib/*/site-packages"))
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
@@ -69,6 +76,8 @@ def install(requirement, folder):
         folder / "env/bin/python", "-c", "import slotsmith as s; print(s.__file__)", cwd=folder
     )
     assert Path(where.strip()).is_relative_to(packages)
+    for name in FOLDERS:
+        (folder / f"{name[:-1]}.py").write_text("raise SystemExit('A module of the user ran.')")
     return folder / "env/bin/slotsmith"
 
 
@@ -77,6 +86,27 @@ def test_the_wheel_holds_the_package_and_nothing_else(source, wheel):
     assert {
         name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name
     } == wanted
+
+
+def test_the_declared_dependencies_are_those_that_are_imported(source):
+    def names(requirements):
+        return {re.match(r"[\w-]+", one)[0].lower().replace("_", "-") for one in requirements}
+
+    modules = set()
+    for name in source[1]:
+        if name.startswith(FOLDERS) and name.endswith(".py"):
+            for node in ast.walk(ast.parse((ROOT / name).read_bytes())):
+                if isinstance(node, ast.Import):
+                    modules.update(alias.name.partition(".")[0] for alias in node.names)
+                elif isinstance(node, ast.ImportFrom) and not node.level:
+                    modules.add(node.module.partition(".")[0])
+    providers = packages_distributions()
+    imported = names(providers[module][0] for module in modules - sys.stdlib_module_names)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    declared = names(project["dependencies"])
+    assert declared <= imported
+    assert imported - declared <= names([*extras["cluster"], *extras["training"], "distributed"])
 
 
 def test_the_main_job_runs_from_a_wheel(wheel, tmp_path):
