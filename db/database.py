@@ -20,6 +20,7 @@ from sqlalchemy import (
     update,
 )
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from ..corpus.errors import SlotsmithError, UnavailableError
@@ -101,10 +102,15 @@ class Database:
                 hide_parameters=True,
             )
             event.listen(self._engine, "connect", _configure_sqlite)
+            event.listen(self._engine, "handle_error", _keep_connection)
+        existed = self.file is None or self.file.exists()
         try:
             self._migrate(create)
         except BaseException:
             self.close()
+            if not existed:
+                self.created = True
+                self.discard_if_unused()
             raise
 
     def close(self) -> None:
@@ -116,7 +122,7 @@ class Database:
             return
         with suppress(OSError, SlotsmithError):
             with self.read() as connection:
-                unused = is_unused(connection)
+                unused = not inspect(connection).has_table(_VERSION_TABLE) or is_unused(connection)
             self.close()
             # SQLite keeps its log for as long as any other process has the database open.
             if unused and not Path(f"{self.file}-wal").exists():
@@ -247,6 +253,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
         "journal_size_limit = 67108864",
     ):
         connection.execute(f"PRAGMA {setting}")
+
+
+def _keep_connection(context: ExceptionContext) -> None:
+    """After Ctrl+C SQLAlchemy would drop it with its cursor open, which keeps the files open."""
+    if isinstance(context.original_exception, KeyboardInterrupt):
+        context.is_disconnect = False
 
 
 def header(connection: Connection) -> Header:

@@ -12,14 +12,13 @@ from ...corpus.schema import Key, Kind
 from ...db import turns
 from .base import ProjectBase, check_kind
 from .cards import card_keys, card_of, members_of, status_of, values_of
-from .census import census_of
+from .census import coverage_of
 from .search import Filter, search
 from .state import State
 from .summaries import summary_of
 from .views import (
     Card,
     CardStatus,
-    Coverage,
     HistoryEntry,
     NextStep,
     Page,
@@ -141,7 +140,7 @@ class Browsing(ProjectBase):
 
     def status(self) -> Status:
         with self._reading() as (connection, state):
-            census = census_of(connection, state)
+            coverage = coverage_of(connection, state)
         header, ledger, known = state.header, state.ledger, state.knowledge
         unlearnt = _unlearnt(state)
         slots, intents = self.card_counts("slot"), self.card_counts("intent")
@@ -160,11 +159,7 @@ class Browsing(ProjectBase):
             confirmed_turns=len(state.decided_turns),
             audited_turns=len(known.audited),
             conflicts=len(ledger.disputed),
-            coverage=Coverage(
-                {source: round(n * census.scale) for source, n in census.intents.items()},
-                {source: round(n * census.scale) for source, n in census.mentions.items()},
-                census.exact,
-            ),
+            coverage=coverage,
             runs=tuple(state.revision.runs),
             next_step=_next_step(state, unlearnt),
         )

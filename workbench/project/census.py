@@ -16,6 +16,7 @@ from ...corpus.schema import Key
 from ...db import postings, turns
 from ...db.turns import StoredTurn
 from .state import State
+from .views import Coverage
 
 SAMPLE_TURNS = 1500
 _ENOUGH_TO_SCALE = 30
@@ -30,6 +31,7 @@ class Census:
     )
     intents: Counter[Source | None] = field(default_factory=Counter)
     mentions: Counter[Source] = field(default_factory=Counter)
+    """By source, without what people checked. That is too rare for a sample, and is counted."""
 
     @property
     def exact(self) -> bool:
@@ -49,19 +51,35 @@ class Census:
 
 def census_of(connection: Connection, state: State) -> Census:
     if "census" not in state.cache:
-        sample = _sample(connection, state)
+        sample, known = _sample(connection, state), state.knowledge
         census = Census(state.header.user_turns / len(sample) if sample else 1)
         for turn in sample:
             labelling = state.resolve(turn)
             spans = labelling.spans or ()
-            census.intents[labelling.intent_source] += 1
-            for span in spans:
-                census.mentions[span.source or "model"] += 1
+            if turn.id not in known.intents:
+                census.intents[labelling.intent_source] += 1
+            for span in () if turn.id in known.spans else spans:
+                if span[:2] not in known.mentions.get(turn.id, ()):
+                    census.mentions[span.source or "model"] += 1
             for key in {labelling.intent, *(span.slot for span in spans)}:
                 if key is not None:
                     census.turns[key].append((turn, labelling))
         state.cache["census"] = census
     return state.cache["census"]
+
+
+def coverage_of(connection: Connection, state: State) -> Coverage:
+    census, known = census_of(connection, state), state.knowledge
+    intents = Counter({source: round(n * census.scale) for source, n in census.intents.items()})
+    intents.update("confirmed" if intent else None for intent in known.intents.values())
+    mentions = Counter({source: round(n * census.scale) for source, n in census.mentions.items()})
+    mentions["confirmed"] += sum(map(len, known.spans.values())) + sum(
+        slot is not None
+        for turn, places in known.mentions.items()
+        if turn not in known.spans
+        for slot in places.values()
+    )
+    return Coverage(dict(intents), dict(+mentions), census.exact)
 
 
 def _sample(connection: Connection, state: State) -> list[StoredTurn]:

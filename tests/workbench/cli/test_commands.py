@@ -76,11 +76,18 @@ def test_a_failure_is_one_clear_line_and_leaves_nothing(slotsmith, monkeypatch, 
     assert set(Path().rglob("*")) == before
 
 
-def test_an_interrupted_command_says_so_and_leaves_nothing(slotsmith, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
+@pytest.mark.parametrize("statement", ["CREATE TABLE", "INSERT INTO turns"])
+def test_an_interrupted_command_says_so_and_leaves_nothing(slotsmith, monkeypatch, statement):
+    def interrupt(dialect, cursor, sql, parameters, context):
+        if isinstance(parameters, list):
+            cursor.executemany(sql, parameters)
+        else:
+            cursor.execute(sql, parameters)
+        if statement in sql:
+            raise KeyboardInterrupt
 
-    monkeypatch.setattr("slotsmith.workbench.project.transfer.settle_language", interrupt)
+    for method in ("do_execute", "do_executemany"):
+        monkeypatch.setattr(f"sqlalchemy.engine.default.DefaultDialect.{method}", interrupt)
     assert "Stopped" in slotsmith(f"import {INPUTS}/sgd_offsets.json -p new", fails=True)
     assert not Path("new").exists()
 

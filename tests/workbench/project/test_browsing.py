@@ -43,6 +43,10 @@ def test_counts_are_estimated_in_a_large_project_and_rare_labels_still_show(shop
     (date,), (rare,) = shop.cards("slot", "label"), shop.cards("intent", "label")
     assert (date.turns, date.exact, len(date.values)) == (12, False, 3)
     assert rare.turns >= 1
+    shop.fix_turn(shop.dialogue("thai-monday")[0].id, [Span(0, 4, "verb")], None)
+    shop.move_mention(shop.dialogue("thai-friday")[0].id, 5, 9, "date")
+    intents, mentions, _ = shop.status().coverage
+    assert (intents["confirmed"], intents[None], mentions["confirmed"]) == (1, 1, 2)
     assert [turn.text for turn in rare.examples] == ["thanks and goodbye"]
 
 
