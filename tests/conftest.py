@@ -186,7 +186,9 @@ def diner_files(diner_dialogues, tmp_path_factory):
 def diner_template(diner_files, tmp_path_factory):
     """The folder of a project with a dialogue model, which has seen no state or act. Copy it."""
     folder = tmp_path_factory.mktemp("diner")
-    with Project(folder, create=True) as project:
+    with Project(folder, create=True) as project, pytest.MonkeyPatch.context() as patch:
+        # So few wordings need no tuned encoder, which would take longer than all the rest.
+        patch.setattr("slotsmith.pipeline.review.distilling.FEWEST_TO_TUNE", float("inf"))
         project.import_files(diner_files / "spans.jsonl")
         project.train_dialogue(effort=0.4)
     return folder

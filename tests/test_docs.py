@@ -181,6 +181,7 @@ def few_steps(monkeypatch):
     overrule("train_dialogue", effort=0.02)
     overrule("train_nlu", effort=0)
     overrule("meta_train", steps=2)
+    monkeypatch.setattr("slotsmith.taggers.teacher.MOST_STEPS", 5)
 
 
 class Shell:
