@@ -144,7 +144,7 @@ class Engine:
         knowledge, cases, course, learner = self._state()
         learner = calibrated(learner, self._pool, course, knowledge)
         learner = with_teacher(learner, self._pool, course, self._seed, progress)
-        return lessons_of(self._pool, learner, list(cases.values()), knowledge, progress)
+        return lessons_of(self._pool, learner, [*cases.values()], knowledge, self._seed, progress)
 
     def _state(self) -> _Fitted:
         assert self._fitted is not None, "refit comes first"

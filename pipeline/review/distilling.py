@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from random import Random
 
 from ...corpus.decisions import Knowledge
 from ...corpus.progress import Progress
-from ...corpus.records import Labelling, Span
+from ...corpus.records import Item, Labelling, Span
 from ...taggers.cnn import Lesson
 from ...taggers.encoder import Floats
 from ..resolve import Resolver
@@ -14,12 +15,16 @@ from .features import Sheet
 from .learner import Learner
 from .lessons import MOST_IMPORTED, Course
 from .pool import Case, Pool
+from .rewording import reworded
 from .slot_model import SlotLesson
 
 CHECKED_WEIGHT = 3.0
 OUTCLASSED_WEIGHT = 0.2
 """Of the learner's labels, where there are far more imported ones than it could be fitted on."""
+ENOUGH_TURNS, REWORDINGS, REWORDED_WEIGHT = 6000, 3, 0.5
 FEWEST_TO_TUNE = 15
+TEACHER_HEAT = 1.4
+"""A tuned encoder is too sure of itself, and too slow to calibrate on held-out turns."""
 SURE = 0.9
 _AT_ONCE = 1500
 
@@ -38,7 +43,8 @@ def with_teacher(
         for item, said in zip(pool.sheet.items, learner.label(pool.sheet)[0], strict=True)
     ]
     checked = [_as_lesson(course.sheet, one) for one in course.slots]
-    return replace(learner, teacher=train_teacher(checked, found, pool.language, seed, progress))
+    teacher = train_teacher(checked, found, pool.language, seed, progress)
+    return replace(learner, teacher=teacher, slot_heat=TEACHER_HEAT * learner.slot_heat**0.5)
 
 
 def _as_lesson(sheet: Sheet, lesson: SlotLesson) -> Lesson:
@@ -52,7 +58,12 @@ def _as_lesson(sheet: Sheet, lesson: SlotLesson) -> Lesson:
 
 
 def lessons_of(
-    pool: Pool, learner: Learner, cases: Sequence[Case], knowledge: Knowledge, progress: Progress
+    pool: Pool,
+    learner: Learner,
+    cases: Sequence[Case],
+    knowledge: Knowledge,
+    seed: int,
+    progress: Progress,
 ) -> list[Lesson]:
     def whole(case: Case) -> bool:
         has_spans = case.imported.spans is not None or not learner.slots.slots
@@ -60,6 +71,8 @@ def lessons_of(
 
     resolver = Resolver(knowledge)
     weight = OUTCLASSED_WEIGHT if sum(map(whole, cases)) > 2 * MOST_IMPORTED else 1.0
+    made_up = _made_up(cases, seed) if weight == 1 else []
+    cases = [*cases, *made_up]
     said: dict[int, tuple[Labelling, Floats]] = {}
     unread = [
         readable(case.item) for case in cases if not whole(case) and case.item.turn not in pool.rows
@@ -90,6 +103,7 @@ def lessons_of(
             () if by_hand or case.imported.spans is not None else ((read_to, len(utterance.text)),)
         )
         trust = CHECKED_WEIGHT if by_hand else 1.0 if whole(case) else weight
+        trust *= REWORDED_WEIGHT if turn < 0 else 1
         spans = known.spans and tuple(
             span._replace(confidence=_softened(span.confidence)) for span in known.spans
         )
@@ -99,6 +113,15 @@ def lessons_of(
             )
         )
     return lessons
+
+
+def _made_up(cases: Sequence[Case], seed: int) -> list[Case]:
+    """Reworded turns, under negative ids, as far as the corpus is small."""
+    count = min(ENOUGH_TURNS - len(cases), REWORDINGS * len(cases))
+    if count <= 0:
+        return []
+    utterances = reworded([readable(case.item).utterance for case in cases], count, Random(seed))
+    return [Case(Item(-number, utterance)) for number, utterance in enumerate(utterances, 1)]
 
 
 def _softened(confidence: float | None) -> float | None:

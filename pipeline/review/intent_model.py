@@ -31,6 +31,7 @@ WARY = 1.5
 """The temperature at which errors are expected, for choosing questions."""
 NOVELTY = 2.0
 NAME_FITS, MOST_NAMES = 0.05, 0.7
+"""A name counts where the answers give its intent this much there. If most do, all do."""
 ACT_SHARES = np.array([0.03, 0.15, 0.35, 0.6, 0.9])
 _MOST_TO_COMPARE = 300
 
@@ -65,7 +66,7 @@ class Belief(NamedTuple):
         return softmax(self.means * np.float32(SHARPNESS / heat), 1) * (1 - self.novel[:, None])
 
     def errors(self) -> Floats:
-        return np.float32(1) - self.chances(WARY).max(1, initial=0)
+        return (1 - self.chances(WARY).max(1, initial=0)).astype(np.float32)
 
     def correlations(self, others: "Belief", noise: Floats) -> Floats:
         """Between an answer at each of these places and the truth at each of the others."""
@@ -79,6 +80,7 @@ class Process:
     points: Floats
     whitener: Floats
     weights: Floats
+    """A column for each learnt intent, then one for none of them."""
     newness: float
     """How often answers still bring a new intent."""
 
@@ -90,7 +92,8 @@ class Process:
         variances = np.maximum(_kernel(lengths) - (explained**2).sum(1), 1e-4)
         cosines /= np.sqrt(np.outer(lengths, (self.points**2).sum(1))) + 1e-9
         novel = (NOVELTY * self.newness * (1 - cosines.max(1, initial=0))).clip(0, 1) ** 2
-        return Belief(points, explained, variances, explained @ self.weights, novel)
+        means = explained @ self.weights
+        return Belief(points, explained, variances, means[:, :-1], means[:, -1].clip(novel, 1))
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ class IntentModel:
 
     @property
     def learnt(self) -> list[Key]:
-        return self.intents[: self.process.weights.shape[1]]
+        return self.intents[: self.process.weights.shape[1] - 1]
 
     def chances(self, places: Floats, heat: float = 1.0) -> Floats:
         belief = self.process.at(places)
@@ -183,7 +186,8 @@ def _solved(
     points = mixed(places, act_share)
     lower = np.linalg.cholesky(_covariances(points, points) + np.diag(noise))
     whitener = solve_triangular(lower, np.eye(len(lower), dtype=np.float32), lower=True).T
-    return Process(act_share, points, whitener, whitener.T @ targets, newness)
+    wanted = np.column_stack([targets, 1 - targets.sum(1)])
+    return Process(act_share, points, whitener, whitener.T @ wanted, newness)
 
 
 def _act_share(places: Floats, targets: Floats, noise: Floats) -> float:

@@ -19,8 +19,6 @@ from .pool import Mention, Pool
 
 NOVELTY = 0.05
 """The error granted to a word or turn unlike any that was checked, however sure the learner is."""
-INTENT_WORTH = 0.65
-"""Beside slots. Less of the doubt over intents can be ended, since their labels are noisier."""
 MOST_CHECKED = 6000
 CONTINUING = 0.4
 """A span is wrong only once, so its later words count less than its first."""
@@ -96,7 +94,7 @@ class Outlook:
         )
 
     def _turn_doubts(self) -> TurnDoubts:
-        worth = self.pool.volumes * self._interest("intent") * INTENT_WORTH
+        worth = self.pool.volumes * self._interest("intent")
         process, places = self.learner.intents.process, self.pool.sheet.turn_vectors
         return TurnDoubts(process, places, self.unchecked_intents, worth, self.rng)
 

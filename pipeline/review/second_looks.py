@@ -13,7 +13,7 @@ from .pool import Case
 
 SURE = 0.9
 FEWEST_TURNS = 20
-TURN_GAIN = 0.0005
+TURN_GAIN = 0.0008
 DISOWNED = 0.2
 """A cluster is doubted when the learner gives less than this share of it the decided label."""
 CLUSTER_GAIN = 0.3

@@ -61,10 +61,10 @@ class SlotModel:
         teacher: "Teacher | None" = None,
     ) -> Floats:
         inputs, prior = self.inputs(sheet, slice(None), clusters)
-        scores = self.scores(inputs, prior, self.weights) / np.float32(heat)
+        scores = self.scores(inputs, prior, self.weights)
         if teacher:
             self._consult(teacher, sheet, scores)
-        return Chains(sheet.words.bounds).marginals(_potentials(scores))[0]
+        return Chains(sheet.words.bounds).marginals(_potentials(scores / np.float32(heat)))[0]
 
     def _consult(self, teacher: "Teacher", sheet: Sheet, scores: Floats) -> None:
         """Share out again the chance of the tags that the teacher knows. The rest keep theirs."""

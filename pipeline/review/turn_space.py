@@ -16,8 +16,8 @@ SPACES = (
     {"whole": 0.5, "masked": 0.4, "tuned": 0.75, "state": 0.75, "acts": 0.45, "values": 0.5},
 )
 WIDTH = 160
-NEIGHBOURS = 6
-TURNS_A_NEIGHBOUR = 40
+NEIGHBOURS = 12, 6
+TURNS_A_NEIGHBOUR = 150
 PULL = 2.5
 """Of a turn's neighbours in the pool, which even out its wording."""
 
@@ -31,7 +31,7 @@ class TurnSpace:
 
     def __call__(self, views: Mapping[str, Floats]) -> Floats:
         """One row a turn: a unit vector in each space, side by side."""
-        return np.hstack(list(map(_drawn_in, self._projected(views), self._pool)))
+        return np.hstack(list(map(_drawn_in, self._projected(views), self._pool, NEIGHBOURS)))
 
     def _projected(self, views: Mapping[str, Floats]) -> list[Floats]:
         pairs = zip(self._axes, SPACES, strict=True)
@@ -53,8 +53,10 @@ def _joined(views: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats
     return np.hstack([weight * views[name] for name, weight in weights.items()])
 
 
-def _drawn_in(vectors: Floats, pool: Floats) -> Floats:
-    count = min(NEIGHBOURS, len(pool) // TURNS_A_NEIGHBOUR + 1)
+def _drawn_in(vectors: Floats, pool: Floats, most: int) -> Floats:
+    count = min(most, len(pool) // TURNS_A_NEIGHBOUR + 1)
     neighbours = pool[nearest_of(vectors, pool, count)]
     cosines = np.einsum("tw,tnw->tn", vectors, neighbours).clip(0)
-    return unit(vectors + PULL / NEIGHBOURS * np.einsum("tn,tnw->tw", cosines, neighbours))
+    return unit(
+        vectors + PULL / max(count, min(NEIGHBOURS)) * np.einsum("tn,tnw->tw", cosines, neighbours)
+    )
