@@ -29,6 +29,7 @@ LOOSENESS = 0.7
 SHARPNESS = 12.0
 WARY = 1.5
 """The temperature at which errors are expected, for choosing questions."""
+UNEXPLORED = 0.5
 NOVELTY = 2.0
 NAME_FITS, MOST_NAMES = 0.05, 0.7
 """A name counts where the answers give its intent this much there. If most do, all do."""
@@ -66,7 +67,9 @@ class Belief(NamedTuple):
         return softmax(self.means * np.float32(SHARPNESS / heat), 1) * (1 - self.novel[:, None])
 
     def errors(self) -> Floats:
-        return (1 - self.chances(WARY).max(1, initial=0)).astype(np.float32)
+        """A place far from every answer is in doubt, however sure the known intents are of it."""
+        sure = self.chances(WARY).max(1, initial=0) * (1 - UNEXPLORED * self.variances)
+        return (1 - sure).astype(np.float32)
 
     def correlations(self, others: "Belief", noise: Floats) -> Floats:
         """Between an answer at each of these places and the truth at each of the others."""
