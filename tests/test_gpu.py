@@ -7,7 +7,7 @@ from slotsmith.corpus.records import Utterance
 from slotsmith.dialogue.vrnn.exchanges import Exchange, learn_vocabulary
 from slotsmith.dialogue.vrnn.model import Vrnn
 from slotsmith.dialogue.vrnn.training import VrnnSettings, train_network
-from slotsmith.taggers import devices
+from slotsmith.taggers import devices, teacher
 from slotsmith.taggers.cnn import TaggerSettings, train_tagger
 from slotsmith.taggers.encoder import SHIPPED, Encoder, encode_meaning, unit
 from slotsmith.taggers.frames import parse_frames
@@ -133,6 +133,16 @@ def test_the_cnn_trains(on_gpu, travel_lessons):
     tagger = on_gpu(lambda: train_tagger(travel_lessons, TaggerSettings(effort=0.3)))
     (said,) = tagger.label([Utterance("a flight from oslo to lima please")])
     assert (said.intent, [span.slot for span in said.spans]) == ("fly", ["from", "to"])
+
+
+def test_the_teacher_trains(on_gpu, travel_lessons, monkeypatch):
+    monkeypatch.setattr(teacher, "MOST_STEPS", 4)
+
+    def outside():
+        taught = teacher.train_teacher(travel_lessons[:14], [], "en")
+        return taught.read([Utterance("a flight to oslo")])[0].ravel()
+
+    assert on_gpu(outside).argmin() == 3
 
 
 def test_the_dialogue_network_trains(on_gpu):

@@ -143,3 +143,67 @@ def test_what_nothing_explains_comes_back_as_a_new_candidate(coach_items, knowle
         question.kind for question in engine.questions(600) if question.reason == "unexplained"
     }
     assert kinds == {"slot", "intent"}
+
+
+def intents_of(engine, texts):
+    return [one.intent for one in engine.suggest([*map(Utterance, texts)])]
+
+
+def test_naming_one_intent_cluster_leaves_the_others_open(engine, knowledge):
+    texts = [
+        "Send the receipt to rider3@example.com",
+        "I need a coach from Leeds to York on Friday",
+    ]
+    engine.refit(knowledge)
+    receipt, booking = intents_of(engine, texts)
+    knowledge.learn([ClusterFact(receipt, key_maker(knowledge)("intent", "receipt"))])
+    engine.refit(knowledge)
+    assert intents_of(engine, texts) == ["receipt", booking]
+
+
+def test_a_rejected_intent_cluster_gets_no_label(engine, knowledge, coach_turns):
+    engine.refit(knowledge)
+    (thanks,) = intents_of(engine, ["thanks a lot"])
+    check(knowledge, coach_turns, [n for n in range(40) if coach_turns[n].intent != "thank"])
+    knowledge.learn([ClusterFact(thanks, None)])
+    engine.refit(knowledge)
+    assert intents_of(engine, ["thanks a lot"]) == [thanks]
+
+
+def test_unticked_turns_take_their_like_out_of_an_intent(engine, knowledge, coach_turns):
+    rows = {
+        name: [n for n, t in enumerate(coach_turns) if t.intent == name]
+        for name in LABELS["intent"]
+    }
+    check(knowledge, coach_turns, rows["book"][:8])
+    texts = [coach_turns[n].text for n in rows["refund"][6:26]]
+    engine.refit(knowledge)
+    assert "book" in intents_of(engine, texts)
+    knowledge.learn([IntentFact(n, "book", holds=False) for n in rows["refund"][:6]])
+    engine.refit(knowledge)
+    assert "book" not in intents_of(engine, texts)
+
+
+def test_a_description_teaches_wordings_that_no_answer_showed(engine, knowledge, coach_turns):
+    check(knowledge, coach_turns, range(12))
+    said = [Utterance("I was overcharged and expect compensation")]
+
+    def chance_of_refund():
+        engine.refit(knowledge)
+        (found,) = engine.suggest(said)
+        return found.intent_confidence * (found.intent == "refund")
+
+    before = chance_of_refund()
+    knowledge.labels["refund"] = Label(
+        "refund", "intent", "refund", "overcharged, wants compensation"
+    )
+    assert chance_of_refund() > max(before, 0.5)
+
+
+def test_a_cluster_whose_answer_is_plain_waits_behind_one_that_is_new(
+    engine, knowledge, coach_turns
+):
+    check(knowledge, coach_turns, [n for n in range(60) if coach_turns[n].intent != "receipt"])
+    engine.refit(knowledge)
+    first = next(q for q in engine.questions(200) if (q.form, q.kind) == ("cluster", "intent"))
+    assert {coach_turns[example.turn].intent for example in first.examples} == {"receipt"}
