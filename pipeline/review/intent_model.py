@@ -64,7 +64,8 @@ class Belief(NamedTuple):
     def chances(self, heat: float = 1.0) -> Floats:
         if not self.means.size:
             return self.means
-        return softmax(self.means * np.float32(SHARPNESS / heat), 1) * (1 - self.novel[:, None])
+        known: Floats = softmax(self.means * np.float32(SHARPNESS / heat), 1)
+        return known - known * self.novel[:, None]
 
     def errors(self) -> Floats:
         """A place far from every answer is in doubt, however sure the known intents are of it."""
@@ -74,7 +75,8 @@ class Belief(NamedTuple):
     def correlations(self, others: "Belief", noise: Floats) -> Floats:
         """Between an answer at each of these places and the truth at each of the others."""
         left = _covariances(self.points, others.points) - self.explained @ others.explained.T
-        return left / np.sqrt(np.outer(self.variances + noise, others.variances))
+        left /= np.sqrt(np.outer(self.variances + noise, others.variances))
+        return left
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ CARD_CANDIDATES = 60
 CARD_COST = {"slot": 1.5, "intent": 1.0}
 """Of each expected error on a card. An unticked mention teaches less than a corrected turn."""
 FEWEST_ON_CARD = 3
+FEWEST_IN_PART = 5
 
 
 def turn_offers(outlook: Outlook) -> Iterator[Offer]:
@@ -85,6 +86,11 @@ def intent_cluster_offers(outlook: Outlook) -> Iterator[Offer]:
         node for leaf in pool.intent_head.keys if leaf for node in lineage(leaf, knowledge.clusters)
     }
     keys = sorted((newest - closed) & outlook.intent_members.keys() & knowledge.clusters.keys())
+    keys = [
+        key
+        for key in keys
+        if knowledge.meaning(key) == key or len(outlook.intent_members[key]) >= FEWEST_IN_PART
+    ]
     if keys:
         centres = np.array([pool.centre(outlook.intent_members[key]) for key in keys])
         for key, cover in zip(keys, outlook.turns.cover_clusters(centres), strict=True):
@@ -109,14 +115,15 @@ def cluster_question(outlook: Outlook, cluster: Cluster) -> Question:
         examples = [outlook.intent_example(row, cluster.key) for row in rows]
         chances, keys = outlook.intents[rows], outlook.learner.intents.intents
     likeliest = keys[chances.mean(0).argmax()] if chances.mean(0).max(initial=0) > 0.5 else None
+    # A part called thank_2 or thank_you would only make a twin of its whole's label.
+    whole = knowledge.clusters[lineage(cluster.key, knowledge.clusters)[-1]].name
+    name = whole if cluster.name.startswith(whole) or cluster.name[-1].isdigit() else cluster.name
     same_name = (
-        key
-        for key, one in knowledge.labels.items()
-        if (one.kind, one.name) == (cluster.kind, cluster.name)
+        key for key, one in knowledge.labels.items() if (one.kind, one.name) == (cluster.kind, name)
     )
     label = likeliest if likeliest in knowledge.labels else next(same_name, None)
     key = f"cluster:{cluster.key}"
-    return Question(key, "cluster", cluster.kind, tuple(examples), label, cluster.name, cluster.key)
+    return Question(key, "cluster", cluster.kind, tuple(examples), label, name, cluster.key)
 
 
 def _draws(count: int) -> np.ndarray:

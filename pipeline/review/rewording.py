@@ -25,7 +25,7 @@ def reworded(utterances: Sequence[Utterance], count: int, rng: Random) -> list[U
         if len(own) > SHORTEST_CROP and rng.random() < CROP:
             length = rng.randint(SHORTEST_CROP, min(LONGEST_CROP, len(own)))
             own = own[rng.randint(0, len(own) - length) :][:length]
-        parts = []
+        parts: list[str] = []
         for word in own:
             choices = related.get(words.strings[word].lower())
             gap = text[words.ends[word - 1] : words.starts[word]] if parts else ""

@@ -51,7 +51,7 @@ class SlotModel:
     named: int
     mapping: Floats
     weights: Floats
-    """Columns: one for each label, then three that all share: named, open, and continuing."""
+    """Columns: one for each label, then three that are shared: any slot, open, and continuing."""
 
     def chances(
         self,
@@ -94,7 +94,8 @@ class SlotModel:
         learnt, count = inputs @ weights, len(self.slots)
         scores = prior.copy()
         for part in (scores[:, 1 : count + 1], scores[:, count + 1 :]):
-            part[:, : self.named] += learnt[:, :-3] + SHARED * learnt[:, [-3]]
+            part += SHARED * learnt[:, [-3]]
+            part[:, : self.named] += learnt[:, :-3]
             part[:, self.named :] += learnt[:, [-2]]
         scores[:, 1 : count + 1] -= SHARED * learnt[:, [-1]]
         scores[:, count + 1 :] += SHARED * learnt[:, [-1]]
@@ -105,7 +106,7 @@ class SlotModel:
         begins, insides = errors[:, 1 : count + 1], errors[:, count + 1 :]
         either = begins + insides
         shared = [
-            SHARED * either[:, : self.named].sum(1),
+            SHARED * either.sum(1),
             either[:, self.named :].sum(1),
             SHARED * (insides - begins).sum(1),
         ]
@@ -144,6 +145,13 @@ def fit_slots(
         return model
     inputs, prior = model.inputs(sheet, words, clusters)
     allowed, chains = _allowed(slots, marks, whole), Chains(bounds)
+
+    # A labelled mention is no evidence against open clusters, or the first labels would take
+    # over the values of every slot that nobody has met yet.
+    unnamed = np.hstack([False, *[np.arange(len(slots)) >= len(labels)] * 2])
+    for first, stop, slot in marks:
+        if slot:
+            prior[first:stop, unnamed] = -np.inf
 
     def loss(trial: Floats) -> tuple[float, Floats]:
         potentials = _potentials(model.scores(inputs, prior, trial))

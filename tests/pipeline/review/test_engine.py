@@ -207,3 +207,10 @@ def test_a_cluster_whose_answer_is_plain_waits_behind_one_that_is_new(
     engine.refit(knowledge)
     first = next(q for q in engine.questions(200) if (q.form, q.kind) == ("cluster", "intent"))
     assert {coach_turns[example.turn].intent for example in first.examples} == {"receipt"}
+
+
+def test_checked_turns_leave_slots_that_they_lack_open(engine, knowledge, coach_turns):
+    check(knowledge, coach_turns, [n for n in range(40) if coach_turns[n].intent == "book"])
+    engine.refit(knowledge)
+    (slot,) = slots_in(engine, "Send the receipt to rider3@example.com").values()
+    assert slot in knowledge.clusters
