@@ -78,7 +78,7 @@ def _cluster_card(connection: Connection, state: State, cluster: Cluster) -> Car
         examples += members_of(connection, state, key, None, 0, 3 * _CARD_EXAMPLES).turns
     volume, values = state.reach(key), []
     if cluster.kind == "slot":
-        values = values_of(connection, state, key, _CARD_VALUES)
+        values = _typical_first(values_of(connection, state, key, _CARD_VALUES), examples)
         volume -= postings.count_values(connection, run, [key], _moved_out(state, key))
     meaning = state.knowledge.meaning(key)
     return Card(
@@ -89,6 +89,20 @@ def _cluster_card(connection: Connection, state: State, cluster: Cluster) -> Car
         evidence=cluster.evidence,
         can_split=len(state.revision.below[key]) > 1,
     )
+
+
+def _typical_first(values: list[Value], examples: list[TurnView]) -> list[Value]:
+    """Of values that occur once, such as order numbers, the last in the alphabet are the oddest."""
+    repeated = [one for one in values if one.turns > 1]
+    typical = (
+        Value(value_of(view.text[span.start : span.end]), 1, span.value)
+        for view in examples
+        for span in view.labelling.spans or ()
+    )
+    chosen: dict[str, Value] = {}
+    for one in (*repeated, *typical, *values):
+        chosen.setdefault(one.value, one)
+    return list(chosen.values())[: len(values)]
 
 
 def _moved_out(state: State, key: Key) -> set[str]:
