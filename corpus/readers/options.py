@@ -12,9 +12,15 @@ USUAL_ENCODINGS = {
     "cp1252": "Western European",
     "cp1250": "Central European",
     "cp1251": "Cyrillic",
+    "cp1253": "Greek",
     "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "cp874": "Thai",
     "cp932": "Japanese",
     "gb18030": "Chinese",
+    "cp950": "Traditional Chinese",
     "cp949": "Korean",
 }
 

@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import io
-import json
 import lzma
 import os
 import shutil
@@ -21,7 +20,8 @@ from zipfile import BadZipFile, ZipFile
 from ..errors import SlotsmithError
 from ..limits import MAX_NESTING, MAX_RECORD_CHARACTERS, unpacked_limit
 from ..reports import FileRead, ReadReport
-from .options import USUAL_ENCODINGS, ReadOptions
+from .encodings import encoding_of
+from .options import ReadOptions
 
 Origin = str | os.PathLike[str] | IO[bytes]
 """A file, a folder, `-` for standard input, or an open binary file such as an upload."""
@@ -70,8 +70,7 @@ class File:
 
     @cached_property
     def encoding(self) -> str:
-        """Unicode, unless the user names a code page: a guess at one garbles letters unseen."""
-        return self.options.encoding or json.detect_encoding(self.binary().read(4))
+        return self.options.encoding or encoding_of(self.binary())
 
     @cached_property
     def head(self) -> str:
@@ -124,10 +123,10 @@ class File:
             offset = self._stream.tell() - len(error.object) + error.start
             ends = enumerate(accumulate(map(len, self.binary())), 1)
             place = next((f"line {number}" for number, end in ends if end > offset), "")
-        usual = ", ".join(f"{name} ({script})" for name, script in USUAL_ENCODINGS.items())
         return self.refusal(
-            f"this is not {self.encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, "
-            f"or name its encoding with --encoding. Windows saves {usual}.",
+            f"this is not {self.encoding.removesuffix('-sig').upper()} text, nor plainly in "
+            "another encoding. Save it as UTF-8, or name its encoding with --encoding: Excel's "
+            "plain CSV is cp1252 in Western Europe and the Americas, and cp1250 in Central Europe.",
             place,
         )
 

@@ -68,7 +68,8 @@ def _read_options(
         typer.Option(metavar="NAME", help=f"{', '.join(READ_FORMATS)}. By default, recognised."),
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Such as cp1252. By default, UTF-8.")
+        str | None,
+        typer.Option(metavar="NAME", help="Such as cp1252. Needed where it is in doubt."),
     ] = None,
     sheet: Annotated[
         str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")

@@ -46,16 +46,34 @@ def test_unicode_needs_no_option(read_as, encoding):
     assert read_as("log.csv", content).texts == ["Größe 😤 Ã©"]
 
 
-@pytest.mark.parametrize("plain_rows", [0, 9000])
+@pytest.mark.parametrize("plain_rows", [0, 90_000])
 @pytest.mark.parametrize(
     ("encoding", "text"),
-    [("cp1250", "przesyłka się spóźnia"), ("cp1252", "it’s £5"), ("cp932", "注文はどこですか")],
+    [
+        ("cp1252", "it’s £5"),
+        ("cp1252", "It cost £20"),
+        ("cp1252", "Não recebi a encomenda, você pode ajudar?"),
+        ("cp1250", "przesyłka się spóźnia"),
+        ("cp1251", "Здравствуйте, где мой заказ?"),
+        ("cp932", "注文をキャンセルしたいです"),
+        ("gb18030", "我想取消我的订单，谢谢"),
+    ],
 )
-def test_a_code_page_is_never_guessed(read_as, encoding, text, plain_rows):
-    content = ("text\n" + "plain words\n" * plain_rows + f"{text}\nmore\n").encode(encoding)
-    with pytest.raises(SlotsmithError, match=f"line {plain_rows + 2}: .*--encoding.*{encoding}"):
+def test_a_plain_code_page_needs_no_option(read_as, encoding, text, plain_rows):
+    content = ("text\n" + "plain words\n" * plain_rows + f'"{text}"\nmore\n').encode(encoding)
+    assert read_as("log.csv", content).texts[-2] == text
+
+
+def test_a_code_page_in_doubt_is_refused_until_it_is_named(read_as):
+    content = "text\nplain\nnaïve 20°\n".encode("cp1252")
+    with pytest.raises(SlotsmithError, match=r"line 3: .*--encoding"):
         read_as("log.csv", content, skip_bad=True)
-    assert read_as("log.csv", content, encoding=encoding).texts[-2] == text
+    assert read_as("log.csv", content, encoding="cp1252").texts[-1] == "naïve 20°"
+
+
+def test_damaged_utf8_does_not_pass_for_a_code_page(read_as):
+    with pytest.raises(SlotsmithError, match="line 3: this is not UTF-8"):
+        read_as("log.csv", "text\nit’s a café\n".encode() + b"caf\xe9\n")
 
 
 @pytest.mark.parametrize(

@@ -12,14 +12,14 @@ def test_upload_induce_decide_and_induce_again(launch, tmp_path):
         (t["dialogue_id"], "Kim" if t["speaker"] == "user" else "Lee", t["text"]) for t in turns
     ]
     logs = tmp_path / "logs.tsv"
-    lines = ["\t".join(row) for row in [("chat_id", "from", "résumé"), *rows]]
-    logs.write_text("\n".join(lines), "cp1252", errors="replace")
+    header = "chat_id\tfrom\tnaïve 20°\n".encode("cp1252")  # too little to tell the code page
+    logs.write_bytes(header + "\n".join(map("\t".join, rows)).encode("ascii", "replace"))
 
     with launch(tmp_path / "new") as server:
         page = server.visitor()
         page.goto("/")
         page.set_input_files("input[type=file]", logs)
-        for box, option in [("Encoding", "Western"), ("Text", "résumé"), ("Customers", "Kim")]:
+        for box, option in [("Encoding", "Western"), ("Text", "naïve"), ("Customers", "Kim")]:
             expect(page.locator(".ss-error")).to_contain_text(f"“{box}”")
             expect(page.get_by_role("button", name="Import")).to_be_disabled()
             server.settled(page)

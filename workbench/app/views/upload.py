@@ -147,7 +147,7 @@ def _file_choices(upload: Upload) -> None:
         None,
         lambda codec: f"{USUAL_ENCODINGS[codec]} ({codec})",
         key=upload.key("encoding"),
-        placeholder="Unicode",
+        placeholder="As recognised",
     )
     right.text_input(FLAGS["sheet"], key=upload.key("sheet"), placeholder="All that hold turns")
 
