@@ -23,7 +23,7 @@ def test_the_manuals_nightly_job(diner_template, travel_model, tmp_path):
     assert (quiet.returncode, quiet.stdout, quiet.stderr) == (0, "", "")
 
     (tmp_path / "todo" / "0-earlier").mkdir()
-    (tmp_path / "todo" / "0-earlier" / "chats.csv").write_bytes(b"text\ncaf\xe9\n")
+    (tmp_path / "todo" / "0-earlier" / "chats.csv").write_bytes("text\nit’s a".encode() + b"\xe9\n")
     rows = ["chat,sender,message", "1,customer,my parcel never came", ",customer,of no chat"]
     (tmp_path / "inbox" / "new chats.csv").write_text("\n".join(rows))
     done = night()

@@ -169,7 +169,7 @@ def test_every_format_can_be_empty(labeller, tmp_path, suffix):
 
 
 def test_a_wrong_byte_deep_in_a_file_is_named_by_its_line(labeller, small_log):
-    small_log.write_bytes(small_log.read_bytes() + b'\n{"text": "caf\xe9"}')
+    small_log.write_bytes(small_log.read_bytes() + '\n{"text": "it’s a'.encode() + b'\xe9"}')
     with pytest.raises(SlotsmithError, match="line 2001"):
         label_files(labeller, small_log, small_log.with_name("out.jsonl"))
 

@@ -76,13 +76,14 @@ def test_a_named_cluster_is_in_the_export_and_undo_restores_the_earlier_one(solo
 
 def test_values_and_turns_are_moved(solo):
     slot = solo.project.cards("slot", "open")[0]
+    first = solo.project.values(slot.key)[0].value
     page = solo.visitor()
     page.goto(f"/slots?card={slot.key}")
     tick(page.locator(".st-key-row-0"))
     choose(page, "Move to", "split_off")
     press(page, "Move", "Moved 1 value")
     (label,) = solo.project.cards("slot", "label")
-    assert (label.name, label.values[0].value) == ("split_off", slot.values[0].value)
+    assert (label.name, label.values[0].value) == ("split_off", first)
 
     solo.go(page, "Intents")
     page.get_by_text("Map", exact=True).click()
