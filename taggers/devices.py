@@ -22,6 +22,12 @@ def gpu() -> str | None:
     return "cuda" if works else None
 
 
+def processor_has_bfloat() -> bool:
+    import torch
+
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def batch_pieces() -> int:
     """How many word pieces to read at once. A processor pays for padding, and a GPU for passes."""
     return 16_384 if gpu() else 768

@@ -36,7 +36,7 @@ def half_precision() -> AbstractContextManager:
     if device := devices.gpu():
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        native = devices.processor_has_bfloat()
     return torch.autocast(device or "cpu", torch.bfloat16, native)
 
 

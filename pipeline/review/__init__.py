@@ -114,11 +114,11 @@ class Engine:
 
     def similar(self, turns: Sequence[int], count: int) -> list[Item]:
         """The pool's turns that are nearest in meaning to these."""
-        cases, sheet = self._state().cases, self._pool.sheet
+        cases = self._state().cases
         if not (given := [cases[turn].item for turn in turns if turn in cases]):
             return []
         centre = unit(self._courses.sheet(given).turn_vectors).mean(0)
-        nearest = np.argsort(-unit(sheet.turn_vectors) @ centre)[: count + len(given)]
+        nearest = np.argsort(-self._pool.turn_likeness @ centre)[: count + len(given)]
         items = (self._pool.cases[row].item for row in nearest)
         return [item for item in items if item.turn not in turns][:count]
 

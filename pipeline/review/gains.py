@@ -47,12 +47,12 @@ class TurnDoubts(Doubts):
     def __init__(
         self,
         process: Process,
-        places: Floats,
+        pool: Belief,
         unchecked: np.ndarray,
         worth: Floats,
         rng: np.random.Generator,
     ) -> None:
-        self._process, self._pool = process, process.at(places)
+        self._process, self._pool = process, pool
         super().__init__(self._pool.errors() * unchecked, worth, rng)
         self._targets = self._some(self.targets)
 

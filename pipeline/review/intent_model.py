@@ -114,8 +114,9 @@ class IntentModel:
     def learnt(self) -> list[Key]:
         return self.intents[: self.process.weights.shape[1] - 1]
 
-    def chances(self, places: Floats, heat: float = 1.0) -> Floats:
-        belief = self.process.at(places)
+    def chances(self, places: Floats, heat: float = 1.0, belief: Belief | None = None) -> Floats:
+        """`belief` is the process's at these places, where the caller has it already."""
+        belief = self.process.at(places) if belief is None else belief
         unnamed = belief.novel[:, None] * (self.head(places) @ self.opening)
         chances = np.hstack([belief.chances(heat), unnamed]) + 1e-9
         return chances / chances.sum(1, keepdims=True)
@@ -166,11 +167,12 @@ def _exclusions(
     process: Process, lessons: Sequence[IntentLesson], learnt: Sequence[Key]
 ) -> Iterator[tuple[IntentLesson, Floats]]:
     """An unticked turn's target is what is thought of it, once its wrong intents are ruled out."""
-    for one in lessons:
-        if not one.intent:
-            belief = process.at(one.place[None])
-            chances = belief.chances()[0] * [key not in one.excluded for key in learnt]
-            yield one, (chances / (chances.sum() + belief.novel + 0.01)).astype(np.float32)
+    if unticked := [one for one in lessons if not one.intent]:
+        belief = process.at(np.array([one.place for one in unticked]))
+        allowed = np.array([[key not in one.excluded for key in learnt] for one in unticked], bool)
+        chances = belief.chances() * allowed
+        chances /= (chances.sum(1) + belief.novel + 0.01)[:, None]
+        yield from zip(unticked, chances, strict=True)
 
 
 def _targets(lessons: Sequence[IntentLesson], learnt: Sequence[Key]) -> Floats:

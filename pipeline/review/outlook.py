@@ -35,7 +35,8 @@ class Outlook:
         self._resolver = Resolver(knowledge)
         sheet, slots, intents = pool.sheet, learner.slots, learner.intents
         self.tags = slots.chances(sheet, pool.word_clusters)
-        self.intents = intents.chances(sheet.turn_vectors)
+        belief = intents.process.at(sheet.turn_vectors)
+        self.intents = intents.chances(sheet.turn_vectors, belief=belief)
         self.intent_members = pool.intent_members(knowledge)
         firsts, stops, chosen, self.confidences = spans_of(self.tags, sheet.owners)
         self.mentions = [
@@ -58,7 +59,9 @@ class Outlook:
                 for turn, case in zip(turns, pool.cases, strict=True)
             ]
         )
-        self.words, self.turns = self._word_doubts(course), self._turn_doubts()
+        self.words = self._word_doubts(course)
+        worth = pool.volumes * self._interest("intent")
+        self.turns = TurnDoubts(intents.process, belief, self.unchecked_intents, worth, self.rng)
 
     def _word_doubts(self, course: Course) -> WordDoubts:
         pool, model, sheet = self.pool, self.learner.slots, self.pool.sheet
@@ -92,11 +95,6 @@ class Outlook:
             np.array(checked, int),
             self.rng,
         )
-
-    def _turn_doubts(self) -> TurnDoubts:
-        worth = self.pool.volumes * self._interest("intent")
-        process, places = self.learner.intents.process, self.pool.sheet.turn_vectors
-        return TurnDoubts(process, places, self.unchecked_intents, worth, self.rng)
 
     def _interest(self, kind: Kind) -> float:
         """A reviewer who keeps saying no, and has named nothing of a kind, wants none of it."""

@@ -83,7 +83,7 @@ class Pool:
                 if first < stop:
                     clusters[first:stop] = [key] * (stop - first)
                     self.members.setdefault(key, []).append(Mention(first, stop, key))
-        self.leaves = [labelling.intent for labelling in newest]
+        leaves = [labelling.intent for labelling in newest]
         step = len(clusters) // _OUTSIDE_WORDS + 1
         words = [
             word
@@ -92,8 +92,8 @@ class Pool:
             and (key or sheet.tags[word, 0] < 0.99 or word % step == 0)
         ]
         self.slot_head = ClusterHead(sheet.word_vectors[words], [clusters[word] for word in words])
-        rows = [row for row, leaf in enumerate(self.leaves) if leaf]
-        self.intent_head = ClusterHead(sheet.turn_vectors[rows], [self.leaves[row] for row in rows])
+        rows = [row for row, leaf in enumerate(leaves) if leaf]
+        self.intent_head = ClusterHead(sheet.turn_vectors[rows], [leaves[row] for row in rows])
         self.word_clusters = self.slot_head(sheet.word_vectors)
 
     @cached_property

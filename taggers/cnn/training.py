@@ -88,7 +88,7 @@ class _Trainer:
 
     def __init__(self, course: Course, size: int, device: torch.device) -> None:
         self._size, self._device = size, device
-        has_bfloat = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+        has_bfloat = device.type == "cpu" and devices.processor_has_bfloat()
         self._dtype = torch.bfloat16 if has_bfloat else torch.float32
         pieces = pretrained.piece_embeddings()
         self._pieces = (pieces - pieces.mean(0)) / pieces.std()
