@@ -34,8 +34,9 @@ from slotsmith.dialogue.training import Material, learn_reader
 from slotsmith.dialogue.vrnn.exchanges import learn_vocabulary
 from slotsmith.dialogue.vrnn.model import CANDIDATES, Vrnn, consensus
 from slotsmith.dialogue.vrnn.training import VrnnSettings, train_network
-from slotsmith.taggers.cnn import Lesson, TaggerSettings, train_tagger
+from slotsmith.taggers.cnn import TaggerSettings, train_tagger
 from slotsmith.taggers.encoder import encode_meaning
+from slotsmith.taggers.examples import Example
 
 SGD_RESTAURANTS = "sgd-restaurants"
 # Dev and test have a second restaurant service, which calls four slots by other names.
@@ -129,8 +130,8 @@ def keeping(dialogues, user=(), system=()):
 
 
 def with_tagged_users(train, dialogues, seed):
-    lessons = {u: Lesson(u, turn.spans) for own in train for turn, u in with_context(own) if u}
-    tagger = train_tagger(list(lessons.values()), TaggerSettings(seed=seed))
+    examples = {u: Example(u, turn.spans) for own in train for turn, u in with_context(own) if u}
+    tagger = train_tagger(list(examples.values()), TaggerSettings(seed=seed))
     found = iter(tagger.label([u for own in dialogues for _, u in with_context(own) if u]))
     return [
         [replace(t, spans=next(found).spans) if t.speaker == "user" else t for t in dialogue]

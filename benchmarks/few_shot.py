@@ -35,14 +35,14 @@ from few_shot_tasks import (
     outcome_of,
     print_header,
     print_row,
-    read_lessons,
+    read_examples,
 )
 from slotsmith import Project
 from slotsmith.corpus.readers import ReadOptions
 from slotsmith.corpus.records import Turn
 from slotsmith.corpus.writers import format_turn
-from slotsmith.taggers.cnn.decoding import decode_tags
-from slotsmith.taggers.encoder import unit
+from slotsmith.taggers.arrays import unit
+from slotsmith.taggers.decoding import decode_tags
 from slotsmith.taggers.heads import WIDTH
 from slotsmith.taggers.multilingual.encoder import encode_meaning
 from slotsmith.taggers.nlu.learning import META_SETTINGS, learn_prior
@@ -57,14 +57,14 @@ FOUND, NEW_INTENTS = 20, 12
 
 
 def settings_of(options):
-    """Each setting's name, language, lessons to test on, and lessons to meta-train on."""
+    """Each setting's name, language, examples to test on, and examples to meta-train on."""
     data, seen = options.data, atis(options.data, ATIS_SEEN)
     unseen = atis(data, ATIS_UNSEEN) if options.split == "test" else at_most(META_TURNS, seen, 1)
     yield "atis", "en", unseen, at_most(META_TURNS, seen)
-    english = at_most(META_TURNS, read_lessons(data, "mtod-en", "train"))
+    english = at_most(META_TURNS, read_examples(data, "mtod-en", "train"))
     for language in ("es", "th"):
         corpus = f"mtod-{language}"
-        yield corpus, language, read_lessons(data, corpus, options.split), english
+        yield corpus, language, read_examples(data, corpus, options.split), english
 
 
 def adapted(prior, shelf, draw):
@@ -106,9 +106,9 @@ def tasks(options):
     print_header()
     shipped = shipped_prior()
     for name, language, tested, seen in settings_of(options):
-        lessons, draws = draw_tasks(tested, options.tasks)
-        shelf = shipped.shelve(lessons, language)
-        plain = encode_meaning([lesson.utterance.text for lesson in lessons])
+        examples, draws = draw_tasks(tested, options.tasks)
+        shelf = shipped.shelve(examples, language)
+        plain = encode_meaning([example.utterance.text for example in examples])
         untuned = shelf._replace(states=torch.from_numpy(plain.states))
         unstepped = shipped._replace(settings=replace(shipped.settings, inner_steps=0))
         methods = {
@@ -121,7 +121,7 @@ def tasks(options):
         }
         if name == "atis" and options.split == "test":
             own = learn_prior(shipped, seen, language, META_SETTINGS)
-            methods["meta-trained on atis"] = partial(adapted, own, own.shelve(lessons, language))
+            methods["meta-trained on atis"] = partial(adapted, own, own.shelve(examples, language))
         print_methods(name, draws, methods)
 
 
@@ -131,8 +131,8 @@ def recurrent(options):
     for name, language, tested, seen in settings_of(options):
         if (language == "en") not in priors:
             priors[language == "en"] = bilstm.meta_trained(seen)
-        lessons, draws = draw_tasks(tested, options.tasks)
-        shelf = bilstm.shelve(lessons)
+        examples, draws = draw_tasks(tested, options.tasks)
+        shelf = bilstm.shelve(examples)
         methods = {
             "BiLSTM, direct": partial(bilstm.solve, bilstm.random_start(), shelf),
             "BiLSTM, Meta-JOSFIN": partial(bilstm.solve, priors[language == "en"], shelf),
@@ -150,7 +150,7 @@ def train_and_score(options, corpus, source, seed=0):
         scores = project.evaluate(options.data / corpus / f"{options.split}.jsonl.gz", model="nlu")
         speed = scores.intent_accuracy.turns / (time.process_time() - trained)
     print(
-        f"{corpus}, {report.lessons:,} turns: slot F1 {scores.slot_f1}, intent accuracy "
+        f"{corpus}, {report.examples:,} turns: slot F1 {scores.slot_f1}, intent accuracy "
         f"{scores.intent_accuracy}; {trained - started:.0f} CPU seconds to train, "
         f"{speed:.0f} turns a CPU second",
         flush=True,
@@ -163,11 +163,11 @@ def full(options):
 
 
 def banking(options):
-    lessons = read_lessons(options.data, "banking77", "train")
+    examples = read_examples(options.data, "banking77", "train")
     for seed in range(options.samples):
         turns = (
-            Turn(str(number), 0, "user", lesson.utterance.text, intent_of(lesson))
-            for number, lesson in enumerate(at_most(5, lessons, seed))
+            Turn(str(number), 0, "user", example.utterance.text, intent_of(example))
+            for number, example in enumerate(at_most(5, examples, seed))
         )
         train_and_score(options, "banking77", BytesIO(b"".join(map(format_turn, turns))), seed)
 
@@ -177,13 +177,13 @@ def finding(options):
     for corpus in options.corpus or ("dstc11-insurance", "banking77", "massive-pl"):
         truth = {
             one.utterance.text: intent_of(one)
-            for one in read_lessons(options.data, corpus, options.split)
+            for one in read_examples(options.data, corpus, options.split)
         }
         sizes = Counter(truth.values())
         examples = {}
-        for lesson in at_most(2, read_lessons(options.data, corpus, "train")):
-            if sizes[intent_of(lesson)] >= FOUND:
-                examples.setdefault(intent_of(lesson), []).append(lesson.utterance.text)
+        for example in at_most(2, read_examples(options.data, corpus, "train")):
+            if sizes[intent_of(example)] >= FOUND:
+                examples.setdefault(intent_of(example), []).append(example.utterance.text)
         rows = []
         with TemporaryDirectory() as folder, Project(folder, create=True) as project:
             source = options.data / corpus / f"{options.split}.jsonl.gz"

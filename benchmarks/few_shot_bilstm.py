@@ -10,12 +10,12 @@ from zlib import crc32
 import numpy as np
 import torch
 from few_shot_tasks import outcome_of
-from slotsmith.corpus.words import split_words
-from slotsmith.taggers.cnn.layout import ranges
-from slotsmith.taggers.cnn.targets import targets_of
+from slotsmith.corpus.text.words import split_words
+from slotsmith.taggers.arrays import ranges
 from slotsmith.taggers.nlu.meta import MetaSettings, fresh_start, inner_loop, meta_train
 from slotsmith.taggers.nlu.tagger import read_off
 from slotsmith.taggers.nlu.tasks import Shelf, TaskPool, stack
+from slotsmith.taggers.targets import targets_of
 
 VOCABULARY, EMBEDDING, HIDDEN = 4096, 64, 32
 SETTINGS = MetaSettings(inner_steps=2, steps=150, rate=3e-3)
@@ -33,15 +33,15 @@ def random_start():
     return fresh_start(2 * HIDDEN, layers)
 
 
-def shelve(lessons):
+def shelve(examples):
     """A word stands as its row of the embeddings, and its distances from the turn's two ends."""
-    words = split_words([lesson.utterance.text for lesson in lessons])
+    words = split_words([example.utterance.text for example in examples])
     lengths = np.diff(words.bounds)
     rows = [crc32(word.casefold().encode()) % VOCABULARY for word in words.strings]
     forward = ranges(np.zeros_like(lengths), lengths)
     columns = np.column_stack([rows, forward, np.repeat(lengths, lengths) - 1 - forward])
-    targets = targets_of(lessons, words)
-    return Shelf(words, targets, torch.from_numpy(columns), torch.zeros(len(lessons), 1))
+    targets = targets_of(examples, words)
+    return Shelf(words, targets, torch.from_numpy(columns), torch.zeros(len(examples), 1))
 
 
 def read(weights, turns, longest):
@@ -69,14 +69,14 @@ def reader_for(*sets):
     return partial(read, longest=1 + max(int(turns.words[..., 1].max()) for turns in sets))
 
 
-def meta_trained(lessons):
-    shelf, pool, rng = shelve(lessons), TaskPool(lessons), Random(0)
+def meta_trained(examples):
+    shelf, pool, rng = shelve(examples), TaskPool(examples), Random(0)
 
     def draw():
         draws = (pool.draw(rng, rng.randint(1, 2), QUERIES) for _ in range(TASKS_A_STEP))
         return stack([shelf.task(one) for one in draws])
 
-    reader = reader_for(shelf.turns(range(len(lessons))))
+    reader = reader_for(shelf.turns(range(len(examples))))
     return meta_train(random_start(), draw, SETTINGS, read=reader)
 
 

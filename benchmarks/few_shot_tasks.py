@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from slotsmith.corpus.readers import read_turns
 from slotsmith.corpus.records import with_context
-from slotsmith.taggers.cnn import Lesson
+from slotsmith.taggers.examples import Example
 from slotsmith.taggers.nlu.tasks import Draw, TaskPool
 
 QUERIES = 5
@@ -16,40 +16,40 @@ ATIS_SEEN = "flight airfare ground_service airline abbreviation aircraft quantit
 ATIS_UNSEEN = "capacity airport distance ground_fare city flight_no meal"
 
 
-def read_lessons(data, corpus, *splits):
+def read_examples(data, corpus, *splits):
     turns = read_turns([data / corpus / f"{split}.jsonl.gz" for split in splits])
     return [
-        Lesson(utterance, turn.spans, {turn.intent: 1.0})
+        Example(utterance, turn.spans, {turn.intent: 1.0})
         for turn, utterance in with_context(turns)
         if utterance
     ]
 
 
-def intent_of(lesson):
-    return next(iter(lesson.intent))
+def intent_of(example):
+    return next(iter(example.intent))
 
 
-def at_most(count, lessons, seed=0):
+def at_most(count, examples, seed=0):
     """Of each intent."""
     by_intent = {}
-    for lesson in Random(seed).sample(lessons, len(lessons)):
-        by_intent.setdefault(intent_of(lesson), []).append(lesson)
-    return [lesson for own in by_intent.values() for lesson in own[:count]]
+    for example in Random(seed).sample(examples, len(examples)):
+        by_intent.setdefault(intent_of(example), []).append(example)
+    return [example for own in by_intent.values() for example in own[:count]]
 
 
 def atis(data, names):
     intents = {f"atis_{name}" for name in names.split()}
-    pooled = read_lessons(data, "atis", "train", "dev", "test")
-    return [lesson for lesson in pooled if intent_of(lesson) in intents]
+    pooled = read_examples(data, "atis", "train", "dev", "test")
+    return [example for example in pooled if intent_of(example) in intents]
 
 
-def draw_tasks(lessons, count):
-    """The lessons that some task uses, and by number of shots the tasks, as places among those."""
-    pool, rng = TaskPool(lessons), Random(0)
+def draw_tasks(examples, count):
+    """The examples that some task uses, and by number of shots the tasks, as places among those."""
+    pool, rng = TaskPool(examples), Random(0)
     draws = {shots: [pool.draw(rng, shots, QUERIES) for _ in range(count)] for shots in (1, 2)}
     used = sorted({place for some in draws.values() for one in some for place in chain(*one)})
     new = {place: index for index, place in enumerate(used)}
-    return [lessons[place] for place in used], {
+    return [examples[place] for place in used], {
         shots: [Draw(*([new[place] for place in side] for side in one)) for one in some]
         for shots, some in draws.items()
     }

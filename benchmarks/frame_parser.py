@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 from slotsmith.corpus.records import Utterance
-from slotsmith.taggers import frames
 from slotsmith.taggers.encoder import SHIPPED, Encoder
+from slotsmith.taggers.parsers import frames
 from slotsmith.taggers.training.framenet import read_documents, read_frames
 
 

@@ -18,10 +18,10 @@ from slotsmith.pipeline.induction.candidates import gather
 from slotsmith.pipeline.induction.mentions import describe
 from slotsmith.pipeline.induction.reading import read
 from slotsmith.pipeline.induction.slots import induce_slots
-from slotsmith.pipeline.labeller import Labeller
-from slotsmith.taggers.encoder import encoders_for
-from slotsmith.taggers.frames import parse_frames
-from slotsmith.taggers.syntax import english_pipeline
+from slotsmith.pipeline.labelling.labeller import Labeller
+from slotsmith.taggers.encoder import encoder_for
+from slotsmith.taggers.parsers.frames import parse_frames
+from slotsmith.taggers.parsers.syntax import english_pipeline
 
 NEAR = {
     "camrest676": "sgd, written",
@@ -113,7 +113,7 @@ def timing(data):
         work()
         return time.perf_counter() - started
 
-    nlp, finder = english_pipeline(), encoders_for("en").finder
+    nlp, finder = english_pipeline(), encoder_for("en")
     spacy = seconds(lambda: list(nlp.pipe(texts)))
     frames = seconds(lambda: parse_frames(finder, finder.encode([*map(Utterance, texts)])))
     with tempfile.TemporaryDirectory() as folder:

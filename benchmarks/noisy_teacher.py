@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 
 from slotsmith.corpus.records import Utterance
 from slotsmith.taggers.cnn import train_tagger
-from speed_inputs import lessons_of, read, scores
+from speed_inputs import examples_of, read, scores
 from speed_peers import Crfsuite
 
-LESSONS = 3000
+EXAMPLES = 3000
 
 
 def weak_teacher(turns):
@@ -67,9 +67,9 @@ def main():
         random.Random(0).shuffle(train)
         for make in (weak_teacher, careless_teacher):
             teacher = make(train)
-            lessons = lessons_of(teacher(train[:LESSONS]))
+            examples = examples_of(teacher(train[:EXAMPLES]))
             started = time.process_time()
-            tagger = train_tagger(lessons)
+            tagger = train_tagger(examples)
             seconds = time.process_time() - started
             own = [
                 {"intent": each.intent, "spans": [span._asdict() for span in each.spans]}

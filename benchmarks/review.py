@@ -16,11 +16,11 @@ import numpy as np
 from corpora import arguments, distinct_items, pairs, scorer, table, user_turns
 from slotsmith import Project, ReadOptions
 from slotsmith.corpus.decisions import Knowledge
-from slotsmith.corpus.questions import Example, Question
+from slotsmith.corpus.questions import Question, ShownTurn
 from slotsmith.corpus.schema import Label
-from slotsmith.pipeline.answers import facts_of
-from slotsmith.pipeline.review import Engine
-from slotsmith.pipeline.simulation import QUESTIONS_PER_REFIT, reply_from_gold
+from slotsmith.pipeline.review.answers import facts_of
+from slotsmith.pipeline.review.engine import Engine
+from slotsmith.pipeline.review.simulation import QUESTIONS_PER_REFIT, reply_from_gold
 from slotsmith.workbench.project.cases import pool_cases
 
 CORPORA = [
@@ -83,7 +83,10 @@ def headline(corpus, options):
 
 def curve(corpus, options):
     """One engine serves every budget, and its decisions stay in memory."""
-    with Project(induced(corpus, options)) as project, project._reading() as (connection, state):
+    with (
+        Project(induced(corpus, options)) as project,
+        project._workspace.reading() as (connection, state),
+    ):
         cases, clusters = pool_cases(connection, state, 0), state.knowledge.clusters
     train, scored = (user_turns(options.data, corpus, split) for split in ("train", options.split))
     gold = {item.utterance: train[item.turn][0] for item in distinct_items(train)}
@@ -99,7 +102,7 @@ def curve(corpus, options):
 
     def at_random(knowledge, asked):
         turn, utterance, _ = next(shuffled)
-        return [Question(str(turn), "turn", examples=(Example(turn, utterance),))]
+        return [Question(str(turn), "turn", examples=(ShownTurn(turn, utterance),))]
 
     results = {}
     for policy, ask in (("queue", from_queue), ("random turns", at_random)):

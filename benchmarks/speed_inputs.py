@@ -10,8 +10,9 @@ import orjson
 from slotsmith.corpus.decisions import Knowledge
 from slotsmith.corpus.records import Span, Utterance, value_of
 from slotsmith.corpus.schema import Label
-from slotsmith.pipeline.labeller import Labeller
-from slotsmith.taggers.cnn import Lesson, TaggerSettings, train_tagger
+from slotsmith.pipeline.labelling.labeller import Labeller
+from slotsmith.taggers.cnn import TaggerSettings, train_tagger
+from slotsmith.taggers.examples import Example
 
 NOT_ENGLISH = ("massive-pl", "mtod-es", "mtod-th")
 RULES = 300
@@ -76,9 +77,9 @@ def recombined_texts(turns: list[dict], count: int) -> list[str]:
     return list(texts)
 
 
-def lessons_of(turns: list[dict]) -> list[Lesson]:
+def examples_of(turns: list[dict]) -> list[Example]:
     return [
-        Lesson(
+        Example(
             Utterance(turn["text"]),
             tuple(Span(span["start"], span["end"], span["slot"]) for span in turn["spans"]),
             {turn["intent"]: 1.0},
@@ -88,7 +89,7 @@ def lessons_of(turns: list[dict]) -> list[Lesson]:
 
 
 def train_model(turns: list[dict], folder: Path, effort: float) -> None:
-    tagger = train_tagger(lessons_of(turns), TaggerSettings(effort=effort))
+    tagger = train_tagger(examples_of(turns), TaggerSettings(effort=effort))
     Labeller(tagger, Knowledge()).save(folder)
 
 

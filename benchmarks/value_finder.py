@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from corpora import arguments, table, user_turns
 from scipy.special import softmax
-from slotsmith.pipeline.review.chains import spans_of
+from slotsmith.pipeline.learning.crf import spans_of
 from slotsmith.taggers.encoder import SHIPPED, Encoder
 
 CORPORA = [

@@ -14,7 +14,7 @@ Reason = Literal["gain", "unexplained", "audit", "second_look", "conflict", "uns
 
 
 @dataclass(frozen=True, slots=True)
-class Example:
+class ShownTurn:
     """A turn on a card, with the suggestion that is in question."""
 
     turn: int
@@ -42,7 +42,7 @@ class Question:
     form: Form
     kind: Kind | None = None
     """None for a turn, which has both."""
-    examples: tuple[Example, ...] = ()
+    examples: tuple[ShownTurn, ...] = ()
     label: Key | None = None
     """The existing label that the engine expects, if any."""
     name: str = ""

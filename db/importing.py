@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, delete, select
 
 from ..corpus.identity import content_id, distinct_id, same_dialogue
-from ..corpus.languages import language_line
 from ..corpus.readers import ReadReport
 from ..corpus.records import Labelling, Span, Turn
 from ..corpus.reports import counted
 from ..corpus.schema import Key, Kind
+from ..corpus.text.languages import language_line
 from . import postings, runs, text_index
 from .database import batches, header, insert_rows, revise
 from .packing import NOTHING, pack, pack_labelling, unpack_labelling

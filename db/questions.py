@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import orjson
 from sqlalchemy import Connection, delete, select
 
-from ..corpus.questions import Example, Question
+from ..corpus.questions import Question, ShownTurn
 from ..corpus.records import Utterance
 from .database import batches, insert_rows, upsert
 from .packing import pack, spans_from
@@ -40,7 +40,7 @@ def store(connection: Connection, question: Question) -> str:
 def _unpack(body: bytes) -> Question:
     fields = orjson.loads(body)
     fields["examples"] = tuple(
-        Example(example["turn"], BLANK, spans_from(example["spans"]), example["intent"])
+        ShownTurn(example["turn"], BLANK, spans_from(example["spans"]), example["intent"])
         for example in fields["examples"]
     )
     fields["synonyms"] = tuple(map(tuple, fields["synonyms"]))

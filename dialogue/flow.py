@@ -26,7 +26,7 @@ START, END = Step("start", "start"), Step("end", "end")
 UNLABELLED, OTHER = "(unlabelled)", "(other)"
 
 
-class Example(NamedTuple):
+class FlowExample(NamedTuple):
     dialogue_id: str
     turn: int
     """The number of the turn at which the node or edge is reached."""
@@ -41,7 +41,7 @@ class Node:
     dialogues: int
     ends: int
     """How many dialogues end here."""
-    examples: tuple[Example, ...]
+    examples: tuple[FlowExample, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ class Edge:
     count: int
     share: float
     """Of all that follows the source."""
-    examples: tuple[Example, ...]
+    examples: tuple[FlowExample, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,7 @@ class Path:
 
     nodes: tuple[str, ...]
     dialogues: int
-    examples: tuple[Example, ...]
+    examples: tuple[FlowExample, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +124,7 @@ def map_flow(walks: list[Walk], most_nodes: int | None = None) -> Flow:
         )
         edges.add(walk.dialogue_id, zip(pairwise(route), walk.turns[1:], strict=True))
         opening = tuple(takewhile(lambda step: step not in folded, walk.steps))
-        routes.append((opening, Example(walk.dialogue_id, walk.turns[0])))
+        routes.append((opening, FlowExample(walk.dialogue_id, walk.turns[0])))
     ids = {step: f"n{place}" for place, ((step,), _) in enumerate(nodes.counts.most_common())}
     return Flow(
         len(walks),
@@ -164,7 +164,7 @@ class _Tally:
     def __init__(self) -> None:
         self.counts: Counter[tuple[Step, ...]] = Counter()
         self.dialogues: Counter[tuple[Step, ...]] = Counter()
-        self.examples: dict[tuple[Step, ...], list[Example]] = defaultdict(list)
+        self.examples: dict[tuple[Step, ...], list[FlowExample]] = defaultdict(list)
 
     def add(self, dialogue_id: str, visits: Iterable[tuple[tuple[Step, ...], int]]) -> None:
         first: dict[tuple[Step, ...], int] = {}
@@ -174,12 +174,12 @@ class _Tally:
         for steps, turn in first.items():
             self.dialogues[steps] += 1
             if len(self.examples[steps]) < EXAMPLES:
-                self.examples[steps].append(Example(dialogue_id, turn))
+                self.examples[steps].append(FlowExample(dialogue_id, turn))
 
 
 def _openings(
-    routes: list[tuple[tuple[Step, ...], Example]], depth: int, fewest: int
-) -> Iterator[tuple[tuple[Step, ...], list[Example]]]:
+    routes: list[tuple[tuple[Step, ...], FlowExample]], depth: int, fewest: int
+) -> Iterator[tuple[tuple[Step, ...], list[FlowExample]]]:
     """The longest openings that at least `fewest` of these routes, alike to `depth`, share."""
     branches = defaultdict(list)
     for route, example in routes:

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from ..corpus.errors import SlotsmithError, check_format
 from ..corpus.records import Turn
 from ..corpus.schema import Key
-from ..corpus.words import split_words
+from ..corpus.text.words import split_words
 from .actions import Code, Groups
 from .glossary import Glossary
 from .reading import exchanges_of

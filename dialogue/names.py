@@ -7,9 +7,9 @@ from itertools import groupby
 
 from ..corpus.progress import Progress
 from ..corpus.records import Utterance, value_of
-from ..corpus.values import ValueMatcher
-from ..corpus.words import split_words
-from ..taggers.encoder import encoders_for
+from ..corpus.text.values import ValueMatcher
+from ..corpus.text.words import split_words
+from ..taggers.encoder import encoder_for
 from ..taggers.heads import OUTSIDE
 from ..taggers.pretrained import tokenizer
 from .records import MIN_DIALOGUES, Text
@@ -55,7 +55,7 @@ def learn_names(
 
 def _values_in(texts: Sequence[str], language: str, progress: Progress) -> Iterator[list[str]]:
     """What the pretrained value finder sees in each text, but for lone everyday words."""
-    finder = encoders_for(language).finder
+    finder = encoder_for(language)
     words, states, _ = finder.encode([Utterance(text) for text in texts], progress)
     inside = (finder.head("value", states).argmax(1) != OUTSIDE).tolist()
     for index, text in enumerate(texts):

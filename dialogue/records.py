@@ -11,7 +11,7 @@ from ..corpus.decisions import StateChecks
 from ..corpus.errors import SlotsmithError
 from ..corpus.records import Span, Turn
 from ..corpus.schema import Key
-from ..corpus.words import Words, split_words
+from ..corpus.text.words import Words, split_words
 
 Dialogue = Sequence[Turn]
 Checks = Mapping[tuple[str, int], StateChecks]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..corpus.schema import Key
-from ..corpus.values import ValueMatcher
+from ..corpus.text.values import ValueMatcher
 from .glossary import Glossary
 from .records import DONTCARE, Text
 

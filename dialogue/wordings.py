@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from ..corpus.records import value_of
 from ..corpus.schema import Key
-from ..corpus.words import split_words
+from ..corpus.text.words import split_words
 from .records import DONTCARE, MIN_DIALOGUES, Text
 
 Wordings = dict[str, dict[Key, str]]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
 
-from ..taggers.encoder import Floats
+from ..taggers.arrays import Floats
 
 _BLOCK = 1024
 

@@ -13,8 +13,9 @@ from safetensors.numpy import load_file
 
 from ..corpus.progress import Progress, silent
 from ..corpus.records import Utterance
-from ..corpus.words import Words
+from ..corpus.text.words import Words
 from . import devices
+from .arrays import Floats, unit
 from .graphs import Run, run_graph, weights_in
 from .heads import WIDTH
 from .pieces import Padded, Row, batches_by_length, pad, rows_of
@@ -28,7 +29,6 @@ from .pretrained import (
     tokenizer,
 )
 
-Floats = NDArray[np.float32]
 Read = Callable[[Padded], Floats]
 """An encoder's layers, from rows of pieces to their states."""
 SHIPPED = Path(__file__).parent / "weights"
@@ -74,23 +74,21 @@ class Encoder:
         download(ENGLISH, progress)
         return read_turns(*rows_of(utterances, tokenizer()), self._read, progress)
 
+    def meaning(self, texts: Sequence[str], progress: Progress = silent) -> Encoding:
+        return encode_meaning(texts, progress)
+
     def head(self, name: str, states: Floats) -> Floats:
         return states @ self.tables[f"{name}.weight"].T + self.tables[f"{name}.bias"]
 
 
-class Encoders(NamedTuple):
-    finder: Encoder
-    meaning: Callable[[Sequence[str], Progress], Encoding]
-
-
 @cache
-def encoders_for(language: str) -> Encoders:
+def encoder_for(language: str) -> Encoder:
     """The fine-tuned and the untuned encoder of an ISO 639-1 language."""
     if language != "en":
         from .multilingual import encoder as other
 
-        return Encoders(other.MultilingualEncoder(other.FOLDER), other.encode_meaning)
-    return Encoders(Encoder(SHIPPED), encode_meaning)
+        return other.MultilingualEncoder(other.FOLDER)
+    return Encoder(SHIPPED)
 
 
 def encode_meaning(texts: Sequence[str], progress: Progress = silent) -> Encoding:
@@ -129,11 +127,6 @@ def _given_vectors(run: Run, model: str) -> Read:
         return run(inputs)
 
     return read
-
-
-def unit(vectors: NDArray) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return (vectors / np.maximum(lengths, 1e-9)).astype(np.float32, copy=False)
 
 
 def read_turns(words: Words, rows: Sequence[Row], read: Read, progress: Progress) -> Encoding:

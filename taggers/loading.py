@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from ..corpus.errors import SlotsmithError
-from .cnn.predictor import Predictor
 from .cnn.tagger import Tagger
+from .predictor import Predictor
 
 
 def load_tagger(folder: Path) -> Predictor:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from ..corpus.records import Utterance
-from ..corpus.words import Words, split_words
+from ..corpus.text.words import Words, split_words
 
 UNKNOWN, OPEN, CLOSE = 100, 101, 102
 CASES = 3

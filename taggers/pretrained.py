@@ -63,7 +63,7 @@ def _cached(model: str, file: str) -> Path | None:
 
 def _commands(wanted: str) -> Iterator[str]:
     """For a model and all that English lacks, so that one trip to a network is enough."""
-    from . import syntax
+    from .parsers import syntax
 
     for model, (revision, files) in _PINNED.items():
         lacking = [file for file in files.split() if not _cached(model, file)]

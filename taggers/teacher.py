@@ -13,11 +13,11 @@ from torch import Tensor, nn
 
 from ..corpus.progress import Progress, silent
 from ..corpus.records import Utterance
-from ..corpus.words import Words
+from ..corpus.text.words import Words
 from . import devices
-from .cnn.lessons import Lesson
-from .cnn.targets import targets_of
-from .encoder import SHIPPED, Floats
+from .arrays import Floats
+from .encoder import SHIPPED
+from .examples import Example
 from .graphs import weights_in
 from .heads import WIDTH
 from .multilingual import encoder as multilingual
@@ -25,9 +25,10 @@ from .multilingual import rows as multilingual_rows
 from .multilingual.graph import dequantise
 from .multilingual.tuning import TunableBody
 from .network import Body
-from .nlu.lessons import Swapper, teachable
+from .nlu.examples import Swapper, teachable
 from .pieces import Row, batches_by_length, rows_of
 from .pretrained import ENGLISH, MULTILINGUAL, tokenizer
+from .targets import targets_of
 from .tuning import descend, half_precision, tuning, word_states
 
 STEPS_PER_ROOT, MOST_STEPS, STEP_PIECES = 18, 500, 320
@@ -37,7 +38,7 @@ SWAP = 0.7
 OWN_VALUES = 5
 """A checked value is swapped in as often as this many that were only found."""
 _LENGTH_JITTER = 4
-"""In pieces. Batches of one exact length would be copies of a few lessons."""
+"""In pieces. Batches of one exact length would be copies of a few examples."""
 
 
 class Teacher:
@@ -54,10 +55,9 @@ class Teacher:
         nn.init.zeros_(self.head.weight)
 
     @torch.no_grad()
-    def read(self, utterances: Sequence[Utterance]) -> tuple[Floats, Floats, Floats]:
-        """For each word, the log chances of O, of each slot's B, and of each slot's I."""
-        tags = self.tags(self.rows_of(utterances)[1]).numpy()
-        return tags[:, :1], tags[:, 1::2], tags[:, 2::2]
+    def read(self, utterances: Sequence[Utterance]) -> Floats:
+        """For each word, the log probability of each BIO tag."""
+        return self.tags(self.rows_of(utterances)[1]).numpy()
 
     def rows_of(self, utterances: Sequence[Utterance]) -> tuple[Words, list[Row]]:
         if self._english:
@@ -76,23 +76,23 @@ class Teacher:
 
 
 def train_teacher(
-    lessons: Sequence[Lesson],
-    found: Sequence[Lesson],
+    examples: Sequence[Example],
+    found: Sequence[Example],
     language: str,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Teacher:
-    """`found` has unchecked turns, which only lend their values to the lessons."""
-    lessons, rng = teachable(lessons), Random(seed)
-    steps = round(min(STEPS_PER_ROOT * math.sqrt(len(lessons)), MOST_STEPS))
-    slots = sorted({span.slot for lesson in lessons for span in lesson.spans or ()})
+    """`found` has unchecked turns, which only lend their values to the examples."""
+    examples, rng = teachable(examples), Random(seed)
+    steps = round(min(STEPS_PER_ROOT * math.sqrt(len(examples)), MOST_STEPS))
+    slots = sorted({span.slot for example in examples for span in example.spans or ()})
     with tuning(seed):
         teacher = Teacher(slots, language)
-        _, rows = teacher.rows_of([lesson.utterance for lesson in lessons])
+        _, rows = teacher.rows_of([example.utterance for example in examples])
         rounds = math.ceil(steps * STEP_PIECES / sum(len(row.pieces) for row in rows))
-        swapper = Swapper([*lessons * OWN_VALUES, *found], rng, SWAP)
-        varied = [swapper.vary(lesson) for _ in range(rounds) for lesson in lessons]
-        words, rows = teacher.rows_of([lesson.utterance for lesson in varied])
+        swapper = Swapper([*examples * OWN_VALUES, *found], rng, SWAP)
+        varied = [swapper.vary(example) for _ in range(rounds) for example in examples]
+        words, rows = teacher.rows_of([example.utterance for example in varied])
         targets = targets_of(varied, words)
         lengths = [len(row.pieces) + rng.randrange(_LENGTH_JITTER) for row in rows]
         batches = list(batches_by_length(lengths, STEP_PIECES))

@@ -69,12 +69,12 @@ def project(location):
 
 
 @pytest.fixture(scope="session")
-def travel_lessons():
+def travel_examples():
     """Bookings in which roles, context and scripts without spaces all matter."""
     import random
 
     from slotsmith.corpus.records import Span, Utterance
-    from slotsmith.taggers.cnn import Lesson
+    from slotsmith.taggers.examples import Example
 
     rng = random.Random(0)
     cities = ["paris", "rome", "new york", "oslo", "los angeles", "lima", "cairo", "boston"]
@@ -89,26 +89,26 @@ def travel_lessons():
         ("thank", "Your trip is booked.", "thank you very much"),
         ("thank", "", "thanks, bye"),
     ]
-    lessons = []
+    examples = []
     for intent, context, pattern in patterns * 60:
         text, spans = "", []
         for index, part in enumerate(pattern.split("|")):
             said = rng.choice(values[part]) if index % 2 else part
             spans += [Span(len(text), len(text + said), part)] * (index % 2)
             text += said
-        lessons.append(Lesson(Utterance(text, context), tuple(spans), {intent: 1.0}))
-    return lessons
+        examples.append(Example(Utterance(text, context), tuple(spans), {intent: 1.0}))
+    return examples
 
 
 @pytest.fixture(scope="session")
-def travel_model(travel_lessons, tmp_path_factory):
+def travel_model(travel_examples, tmp_path_factory):
     """A model folder. Do not change it."""
     from slotsmith.corpus.decisions import Knowledge
-    from slotsmith.pipeline.labeller import Labeller
+    from slotsmith.pipeline.labelling.labeller import Labeller
     from slotsmith.taggers.cnn import train_tagger
 
     folder = tmp_path_factory.mktemp("travel-model")
-    Labeller(train_tagger(travel_lessons), Knowledge(synonyms={("to", "rome"): "roma"})).save(
+    Labeller(train_tagger(travel_examples), Knowledge(synonyms={("to", "rome"): "roma"})).save(
         folder
     )
     return folder
@@ -188,7 +188,7 @@ def diner_template(diner_files, tmp_path_factory):
     folder = tmp_path_factory.mktemp("diner")
     with Project(folder, create=True) as project, pytest.MonkeyPatch.context() as patch:
         # So few wordings need no tuned encoder, which would take longer than all the rest.
-        patch.setattr("slotsmith.pipeline.review.distilling.FEWEST_TO_TUNE", float("inf"))
+        patch.setattr("slotsmith.pipeline.learning.distillation.FEWEST_TO_TUNE", float("inf"))
         project.import_files(diner_files / "spans.jsonl")
         project.train_dialogue(effort=0.4)
     return folder

@@ -8,13 +8,14 @@ from slotsmith.dialogue.vrnn.exchanges import Exchange, learn_vocabulary
 from slotsmith.dialogue.vrnn.model import Vrnn
 from slotsmith.dialogue.vrnn.training import VrnnSettings, train_network
 from slotsmith.taggers import devices, teacher
+from slotsmith.taggers.arrays import unit
 from slotsmith.taggers.cnn import TaggerSettings, train_tagger
-from slotsmith.taggers.encoder import SHIPPED, Encoder, encode_meaning, unit
-from slotsmith.taggers.frames import parse_frames
+from slotsmith.taggers.encoder import SHIPPED, Encoder, encode_meaning
 from slotsmith.taggers.multilingual.encoder import Body, tuned_body
 from slotsmith.taggers.nlu.learning import adapt, learn_prior
 from slotsmith.taggers.nlu.meta import MetaSettings
 from slotsmith.taggers.nlu.prior import shipped_prior
+from slotsmith.taggers.parsers.frames import parse_frames
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 
@@ -116,31 +117,31 @@ def test_frames_and_roles_are_those_of_the_processor(on_gpu):
     assert on_gpu(parse) == parse()
 
 
-def test_the_nlu_model_and_its_prior_train(on_gpu, travel_lessons):
+def test_the_nlu_model_and_its_prior_train(on_gpu, travel_examples):
     shipped = shipped_prior()
     upper = tuple(f"layers.{number}." for number in range(5, 12))
     lower = {name: one for name, one in shipped.body.stored.items() if not name.startswith(upper)}
     prior = shipped._replace(body=Body(lower))
-    tuned = on_gpu(lambda: adapt(prior, travel_lessons[:28], "en", effort=0.025))
-    learnt = on_gpu(lambda: learn_prior(prior, travel_lessons, "en", MetaSettings(steps=1)))
+    tuned = on_gpu(lambda: adapt(prior, travel_examples[:28], "en", effort=0.025))
+    learnt = on_gpu(lambda: learn_prior(prior, travel_examples, "en", MetaSettings(steps=1)))
     assert tuned.label([Utterance("a flight to oslo")])[0].intent == "fly"
     for body in (tuned.body, learnt.body):
         name = "layers.4.narrow.bias"
         assert (body.stored[name] != prior.body.stored[name]).any()
 
 
-def test_the_cnn_trains(on_gpu, travel_lessons):
-    tagger = on_gpu(lambda: train_tagger(travel_lessons, TaggerSettings(effort=0.3)))
+def test_the_cnn_trains(on_gpu, travel_examples):
+    tagger = on_gpu(lambda: train_tagger(travel_examples, TaggerSettings(effort=0.3)))
     (said,) = tagger.label([Utterance("a flight from oslo to lima please")])
     assert (said.intent, [span.slot for span in said.spans]) == ("fly", ["from", "to"])
 
 
-def test_the_teacher_trains(on_gpu, travel_lessons, monkeypatch):
+def test_the_teacher_trains(on_gpu, travel_examples, monkeypatch):
     monkeypatch.setattr(teacher, "MOST_STEPS", 4)
 
     def outside():
-        taught = teacher.train_teacher(travel_lessons[:14], [], "en")
-        return taught.read([Utterance("a flight to oslo")])[0].ravel()
+        taught = teacher.train_teacher(travel_examples[:14], [], "en")
+        return taught.read([Utterance("a flight to oslo")])[:, 0]
 
     assert on_gpu(outside).argmin() == 3
 

@@ -10,7 +10,7 @@ from ..corpus.readers import Origin, ReadOptions
 from ..corpus.readers.fields import text_of
 from ..corpus.records import Labelling, Span, Turn, Utterance, with_context
 from ..pipeline.batch import BatchOptions, BatchReport, label_files
-from ..pipeline.labeller import Labeller, without_collecting
+from ..pipeline.labelling.labeller import Labeller, without_collecting
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -17,7 +17,7 @@ from spacy.util import filter_spans, minibatch
 from ..corpus.records import Labelling, Utterance
 
 if TYPE_CHECKING:
-    from ..pipeline.labeller import Labeller
+    from ..pipeline.labelling.labeller import Labeller
 
 
 class Component:
@@ -82,7 +82,7 @@ class Component:
 
 
 def _load(folder: str | Path) -> "Labeller":
-    from ..pipeline.labeller import Labeller
+    from ..pipeline.labelling.labeller import Labeller
 
     return Labeller.load(folder)
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from ..formats.spreadsheet import CSV_COLUMNS, unguard
 from ..limits import MAX_COLUMNS, MAX_RECORD_CHARACTERS
-from ..spreadsheet import CSV_COLUMNS, unguard
 from .columns import familiarity, names_text
 from .gathering import Row
 from .messages import Dialogue

@@ -7,8 +7,8 @@ from typing import Any
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
+from ..formats.span_groups import unpack, unpack_group
 from ..limits import unpacked_limit
-from ..span_groups import unpack, unpack_group
 from .messages import Dialogue
 from .rows import read_examples
 from .sources import File, too_large

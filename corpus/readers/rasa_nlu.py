@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
+from ..formats.rasa_markup import EDGE_SPACE, parse_example
 from ..limits import MAX_NESTING, MAX_RECORD_CHARACTERS, MAX_TURN_CHARACTERS
-from ..rasa_markup import EDGE_SPACE, parse_example
 from .fields import objects_of, set_intent, set_spans, text_of
 from .messages import Dialogue, Message
 from .sources import TOO_DEEP, BadRecordError, File

@@ -8,7 +8,7 @@ from pathlib import Path
 import orjson
 
 from ..records import Span, Turn
-from ..words import split_words
+from ..text.words import split_words
 from .export import Export
 
 _BATCH = 1000

@@ -11,8 +11,8 @@ from spacy.tokens import Doc, DocBin
 from spacy.tokens import Span as SpacySpan
 
 from ..errors import SlotsmithError
+from ..formats.span_groups import new_packer, pack_group
 from ..records import Span, Turn
-from ..span_groups import new_packer, pack_group
 from .export import Export
 from .native import record_of
 

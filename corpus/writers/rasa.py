@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from ..formats.rasa_markup import EDGE_SPACE, mark_up, parse_example
 from ..identity import is_material
-from ..rasa_markup import EDGE_SPACE, mark_up, parse_example
 from ..records import Turn
 from .export import Export, beside
 from .rasa_stories import Stories

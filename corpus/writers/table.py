@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
+from ..formats.spreadsheet import CSV_COLUMNS, guard
 from ..records import Turn
-from ..spreadsheet import CSV_COLUMNS, guard
 from .export import Export
 from .native import record_of
 

@@ -16,10 +16,10 @@ import orjson
 
 from ..atomic import staged
 from ..errors import SlotsmithError
-from ..languages import MIXED
 from ..records import Turn
 from ..reports import WriteReport
 from ..schema import Kind, Label
+from ..text.languages import MIXED
 from .export import Export, Synonyms, beside
 from .options import WriteOptions, format_of
 from .selection import filtered, split
@@ -84,7 +84,7 @@ def _write(turns: Iterable[Turn], path: Path, export: Export) -> None:
 
 
 def _redacted(turns: Iterable[Turn], export: Export) -> Iterable[Turn]:
-    from ..redact import redact_dialogue, redact_synonyms
+    from ..redaction.masking import redact_dialogue, redact_synonyms
 
     personal = {label.name for label in export.labels if label.kind == "slot" and label.personal}
     export.synonyms = redact_synonyms(export.synonyms, personal)

@@ -16,12 +16,12 @@ from ...corpus.reports import Note
 from ...corpus.writers import format_turn
 from ...corpus.writers.table import csv_header, csv_losses, csv_rows
 from ...taggers import devices
-from ..labeller import Labeller, without_collecting
-from ..resolve_batch import Columns
+from ..labelling.labeller import Labeller, without_collecting
+from ..labelling.resolve_batch import Columns
 from .blocks import Block, Rows, parse
 
 if TYPE_CHECKING:
-    from ..dialogue_labeller import DialogueLabeller
+    from ..labelling.dialogue_labeller import DialogueLabeller
 
 AnyLabeller: TypeAlias = "Labeller | DialogueLabeller"
 Table = dict[str, Sequence[Any]]

@@ -8,7 +8,8 @@ from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from ...corpus.records import Item, Span
 from ...corpus.schema import Cluster, Key, lineage
-from ...taggers.cnn import Lesson, Tagger, TaggerSettings, train_tagger
+from ...taggers.cnn import Tagger, TaggerSettings, train_tagger
+from ...taggers.examples import Example
 from ..sampling import readable
 from .clusters import intent_clusters, slot_clusters
 from .coverage import covering_sample
@@ -33,7 +34,7 @@ class Proposal(NamedTuple):
     """The clusters, and the noisy labels that they give the sample."""
 
     clusters: list[Cluster]
-    lessons: list[Lesson]
+    examples: list[Example]
 
 
 def induce(
@@ -65,28 +66,28 @@ def propose(reading: Reading, settings: InductionSettings, progress: Progress = 
     nodes = induce_intents(reading, slots, settings.intents)
     named_slots = slot_clusters(reading, slots, settings.run) if slots else []
     named_intents = intent_clusters(reading, nodes, settings.run)
-    lessons = _lessons(reading, slots, named_slots, nodes, named_intents)
-    return Proposal(named_slots + named_intents, lessons)
+    examples = _examples(reading, slots, named_slots, nodes, named_intents)
+    return Proposal(named_slots + named_intents, examples)
 
 
 def fit(proposal: Proposal, settings: InductionSettings, progress: Progress = silent) -> Induction:
     by_key = {cluster.key: cluster for cluster in proposal.clusters}
-    leaves = {key for lesson in proposal.lessons for key in lesson.intent or ()}
+    leaves = {key for example in proposal.examples for key in example.intent or ()}
     tagging = TaggerSettings(
         seed=settings.seed,
         recall_threshold=RECALL_THRESHOLD,
         groups={leaf: lineage(leaf, by_key)[-1] for leaf in sorted(leaves)},
     )
-    return Induction(proposal.clusters, train_tagger(proposal.lessons, tagging, progress))
+    return Induction(proposal.clusters, train_tagger(proposal.examples, tagging, progress))
 
 
-def _lessons(
+def _examples(
     reading: Reading,
     slots: Slots | None,
     named_slots: list[Cluster],
     nodes: list[Node],
     named_intents: list[Cluster],
-) -> list[Lesson]:
+) -> list[Example]:
     spans: list[list[Span]] = [[] for _ in reading.items]
     unknown: list[list[tuple[int, int]]] = [[] for _ in reading.items]
     if slots:
@@ -102,6 +103,6 @@ def _lessons(
     for node, cluster in zip(nodes, named_intents, strict=True):
         leaves.update(dict.fromkeys(node.members.tolist(), cluster.key))
     return [
-        Lesson(item.utterance, tuple(spans[index]), {leaves[index]: 1.0}, tuple(unknown[index]))
+        Example(item.utterance, tuple(spans[index]), {leaves[index]: 1.0}, tuple(unknown[index]))
         for index, item in enumerate(reading.items)
     ]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .mending import mended_values
 from .reading import Reading
+from .span_repair import repaired_values
 
 
 class Candidate(NamedTuple):
@@ -42,7 +42,7 @@ def shapes(reading: Reading) -> Iterator[Candidate]:
 
 
 def values(reading: Reading) -> Iterator[Candidate]:
-    return (Candidate(first, stop) for first, stop in mended_values(reading))
+    return (Candidate(first, stop) for first, stop in repaired_values(reading))
 
 
 def entities(reading: Reading) -> Iterator[Candidate]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...corpus.questions import MAX_EXAMPLES
 from ...corpus.schema import Cluster, Kind
-from ...taggers.encoder import unit
+from ...taggers.arrays import unit
 from .intents import Node
 from .naming import IntentNamer, slot_names, unique
 from .reading import Reading

@@ -7,8 +7,9 @@ import numpy as np
 
 from ...corpus.progress import Progress, silent
 from ...corpus.records import Item, Utterance
-from ...corpus.words import split_words
-from ...taggers.encoder import Floats, encoders_for
+from ...corpus.text.words import split_words
+from ...taggers.arrays import Floats
+from ...taggers.encoder import encoder_for
 from ..sampling import sample_items
 from ..vectors import numbered
 from .reading import value_tags
@@ -48,7 +49,7 @@ def _unusualness(texts: Sequence[str], language: str) -> Floats:
     ids = numbered(word.casefold() for word in words.strings)
     uses = np.bincount(ids)
 
-    finder = encoders_for(language).finder
+    finder = encoder_for(language)
     read = finder.encode([Utterance(text) for text in texts[:_TURNS_FOR_VALUES]])
     outside, seen = value_tags(finder, read)[:, 0], ids[: len(read.words.strings)]
     plain = (np.bincount(seen, outside, len(uses)) + 0.15) / (

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from ...taggers.encoder import Floats, unit
+from ...taggers.arrays import Floats, unit
 from ...taggers.heads import ACTS, OUTSIDE
 from ..vectors import neighbour_graph, principal_axes, sums, tally
 from .ranking import pair_vectors
@@ -49,7 +49,7 @@ def turn_views(reading: Reading, corpus: Statistics) -> dict[str, Floats]:
     return {
         "masked": unit(sums(reading.owners, weighed, len(reading.items))),
         "whole": reading.meaning.turns,
-        "tuned": unit(reading.encoders.finder.head("intent", reading.tuned.turns)),
+        "tuned": unit(reading.encoder.head("intent", reading.tuned.turns)),
         "acts": reading.acts,
     }
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ...corpus.records import value_of
-from ...taggers.encoder import Floats, unit
+from ...taggers.arrays import Floats, unit
 from ...taggers.heads import OUTSIDE
 from .candidates import Candidate
 from .reading import Reading

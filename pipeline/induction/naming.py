@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from ...corpus.progress import silent
-from ...taggers.encoder import unit
+from ...taggers.arrays import unit
 from ...taggers.heads import ACTS, OUTSIDE
-from ...taggers.syntax import Token
+from ...taggers.parsers.syntax import Token
 from .mentions import Mentions
 from .reading import Reading
 
@@ -38,7 +38,7 @@ def unique(choices: Iterable[str], taken: set[str]) -> str:
 
 def slot_names(reading: Reading, mentions: Mentions) -> list[str]:
     """Names for one slot, best first: near in type, widely used, and said around its values."""
-    finder = reading.encoders.finder
+    finder = reading.encoder
     names, domains = zip(*finder.inventory["slots"].items(), strict=True)
     fit = finder.tables["slot_types"] @ unit(mentions.types.sum(0))
     said: Counter[str] = Counter()
@@ -81,7 +81,7 @@ class IntentNamer:
         reading = self._reading
         tellings = list(map(self.telling, groups))
         texts = sorted({" ".join(phrase[1:]) for telling in tellings for phrase in telling})
-        vectors = reading.encoders.meaning(texts, silent).turns if texts else ()
+        vectors = reading.encoder.meaning(texts, silent).turns if texts else ()
         meanings = dict(zip(texts, vectors, strict=True))
         usual = reading.meaning.turns.mean(0)
         names = []

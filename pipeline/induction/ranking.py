@@ -5,7 +5,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.stats import rankdata
 
-from ...taggers.encoder import Floats, unit
+from ...taggers.arrays import Floats, unit
 from ..vectors import numbered, sums, tally
 from .mentions import Mentions
 from .reading import Reading

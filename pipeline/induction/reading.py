@@ -12,11 +12,12 @@ from scipy.special import expit, softmax
 
 from ...corpus.progress import Progress
 from ...corpus.records import Item
-from ...corpus.words import Words
-from ...taggers.encoder import Encoder, Encoders, Encoding, Floats, encoders_for, unit
-from ...taggers.frames import Evoked, parse_frames
-from ...taggers.sesame import read_sesame
-from ...taggers.syntax import Parse, parse_syntax
+from ...corpus.text.words import Words
+from ...taggers.arrays import Floats, unit
+from ...taggers.encoder import Encoder, Encoding, encoder_for
+from ...taggers.parsers.frames import Evoked, parse_frames
+from ...taggers.parsers.sesame import read_sesame
+from ...taggers.parsers.syntax import Parse, parse_syntax
 
 
 class Statistics(NamedTuple):
@@ -40,8 +41,8 @@ class Reading:
         return self.tuned.words
 
     @property
-    def encoders(self) -> Encoders:
-        return encoders_for(self.language)
+    def encoder(self) -> Encoder:
+        return encoder_for(self.language)
 
     @cached_property
     def folded(self) -> list[str]:
@@ -54,16 +55,16 @@ class Reading:
 
     @cached_property
     def tags(self) -> Floats:
-        return value_tags(self.encoders.finder, self.tuned)
+        return value_tags(self.encoder, self.tuned)
 
     @cached_property
     def types(self) -> Floats:
         """For each word, the kind of slot that it would fill."""
-        return unit(self.encoders.finder.head("slot", self.tuned.states))
+        return unit(self.encoder.head("slot", self.tuned.states))
 
     @cached_property
     def acts(self) -> Floats:
-        return expit(self.encoders.finder.head("act", self.tuned.turns))
+        return expit(self.encoder.head("act", self.tuned.turns))
 
     @cached_property
     def statistics(self) -> Statistics:
@@ -84,9 +85,9 @@ def value_tags(finder: Encoder, encoding: Encoding) -> Floats:
 
 def encode(items: Sequence[Item], language: str, progress: Progress) -> Reading:
     """A reading by the two encoders alone, without frames or parses."""
-    finder, meaning = encoders_for(language)
-    tuned = finder.encode([item.utterance for item in items], progress)
-    plain = meaning([item.utterance.text for item in items], progress)
+    encoder = encoder_for(language)
+    tuned = encoder.encode([item.utterance for item in items], progress)
+    plain = encoder.meaning([item.utterance.text for item in items], progress)
     return Reading(items, language, tuned, plain, [()] * len(items), [Parse([], [])] * len(items))
 
 
@@ -99,5 +100,5 @@ def read(items: Sequence[Item], language: str, sesame: Path | None, progress: Pr
         return replace(reading, frames=frames or reading.frames)
     syntax = parse_syntax(texts, progress)
     progress("Finding frames", 0, None)
-    frames = frames or parse_frames(reading.encoders.finder, reading.tuned)
+    frames = frames or parse_frames(reading.encoder, reading.tuned)
     return replace(reading, frames=frames, syntax=syntax)

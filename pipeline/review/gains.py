@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...corpus.questions import Question
-from ...taggers.encoder import Floats
-from .intent_model import NOISE, Belief, Process, noise_at
+from ...taggers.arrays import Floats
+from ..learning.intent_model import NOISE, GaussianProcess, Posterior, noise_at
 
 UNLIKE = 0.42
 """At this cosine and below, an answer on one word or turn teaches nothing about another."""
@@ -28,7 +28,7 @@ TURN_DOUBT = 0.42
 MOST_TARGETS = 1500
 
 
-class Doubts(ABC):
+class ExpectedErrors(ABC):
     """The expected errors over the pool's words, or over its turns."""
 
     def __init__(self, errors: Floats, worth: Floats, rng: np.random.Generator) -> None:
@@ -43,11 +43,11 @@ class Doubts(ABC):
         """For each of these words or turns, how far checking it settles each target."""
 
 
-class TurnDoubts(Doubts):
+class TurnErrors(ExpectedErrors):
     def __init__(
         self,
-        process: Process,
-        pool: Belief,
+        process: GaussianProcess,
+        pool: Posterior,
         unchecked: np.ndarray,
         worth: Floats,
         rng: np.random.Generator,
@@ -64,16 +64,16 @@ class TurnDoubts(Doubts):
         noise = noise_at(centres, ["cluster"] * len(centres))
         return self._cover(self._process.at(centres), noise)
 
-    def _some(self, rows: np.ndarray) -> Belief:
-        return Belief(*(part[rows] for part in self._pool))
+    def _some(self, rows: np.ndarray) -> Posterior:
+        return Posterior(*(part[rows] for part in self._pool))
 
-    def _cover(self, asked: Belief, noise: Floats) -> Floats:
+    def _cover(self, asked: Posterior, noise: Floats) -> Floats:
         """An answer that the learner already expects would change little."""
         moved = asked.correlations(self._targets, noise).clip(0, 1)
         return moved**TURN_SHARPNESS * asked.errors()[:, None] ** TURN_DOUBT
 
 
-class WordDoubts(Doubts):
+class WordErrors(ExpectedErrors):
     def __init__(
         self,
         errors: Floats,
@@ -109,10 +109,10 @@ class WordDoubts(Doubts):
 
 
 @dataclass(frozen=True)
-class Offer:
+class CandidateQuestion:
     key: str
     question: Question | Callable[[], Question]
-    """Or how to make it, since few offers are ever taken."""
+    """Or how to make it, since few candidates are ever taken."""
     words: Floats | None = None
     turns: Floats | None = None
     """Its cover of each kind of target."""
@@ -121,27 +121,29 @@ class Offer:
     """Gain of another sort, such as a mended decision."""
 
 
-class Market:
-    def __init__(self, offers: Sequence[Offer], words: Doubts, turns: Doubts) -> None:
-        self._offers = offers
+class Ranking:
+    def __init__(
+        self, candidates: Sequence[CandidateQuestion], words: ExpectedErrors, turns: ExpectedErrors
+    ) -> None:
+        self._candidates = candidates
         self._mass = np.concatenate([words.mass, turns.mass])
-        self._covers = np.zeros((len(offers), len(self._mass)), np.float32)
-        for row, offer in zip(self._covers, offers, strict=True):
-            if offer.words is not None:
-                row[: len(words.mass)] = offer.words
-            if offer.turns is not None:
-                row[len(words.mass) :] = offer.turns
-        self._costs = np.array([offer.cost for offer in offers])
-        self._bonuses = np.array([offer.bonus for offer in offers])
+        self._covers = np.zeros((len(candidates), len(self._mass)), np.float32)
+        for row, candidate in zip(self._covers, candidates, strict=True):
+            if candidate.words is not None:
+                row[: len(words.mass)] = candidate.words
+            if candidate.turns is not None:
+                row[len(words.mass) :] = candidate.turns
+        self._costs = np.array([candidate.cost for candidate in candidates])
+        self._bonuses = np.array([candidate.bonus for candidate in candidates])
 
     def best(self, count: int, skip: Callable[[str], bool]) -> list[Question]:
         """Each choice is valued on the error that those before it leave."""
-        closed = np.array([skip(offer.key) for offer in self._offers], bool)
+        closed = np.array([skip(candidate.key) for candidate in self._candidates], bool)
         mass, chosen = self._mass.copy(), list[Question]()
         while len(chosen) < count and not closed.all():
             gains = np.where(closed, -1, self._covers @ mass / self._costs + self._bonuses)
             best = int(gains.argmax())
-            question = self._offers[best].question
+            question = self._candidates[best].question
             chosen.append(
                 replace(question() if callable(question) else question, gain=float(gains[best]))
             )

@@ -1,15 +1,15 @@
-"""Decisions that the learner strongly doubts, offered once more. Only a person changes them."""
+"""Decisions that the learner strongly expected, offered once more. Only a person changes them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from ...corpus.questions import Example, Question
-from .gains import Offer
-from .learner import FOLDS, fit, split, truth
-from .lessons import Course
-from .offers import cluster_question
-from .outlook import Outlook
-from .pool import Case
+from ...corpus.questions import Question, ShownTurn
+from ..learning.learner import FOLDS, fit, split, truth
+from ..learning.pool import Case
+from ..learning.training_set import TrainingSet
+from .candidates import cluster_question
+from .gains import CandidateQuestion
+from .predictions import PoolPredictions
 
 SURE = 0.9
 FEWEST_TURNS = 20
@@ -19,16 +19,18 @@ DISOWNED = 0.2
 CLUSTER_GAIN = 0.3
 
 
-def doubted_turns(outlook: Outlook, course: Course, cases: Mapping[int, Case]) -> Iterator[Offer]:
+def doubted_turns(
+    predictions: PoolPredictions, training: TrainingSet, cases: Mapping[int, Case]
+) -> Iterator[CandidateQuestion]:
     """A learner agrees with what it was fitted on, so each refit holds out another fold."""
-    knowledge, sheet = outlook.knowledge, course.sheet
-    if len(sheet.items) < FEWEST_TURNS:
+    knowledge, encoded = predictions.knowledge, training.encoded
+    if len(encoded.items) < FEWEST_TURNS:
         return
-    outside, inside = split(course, int(outlook.rng.integers(FOLDS)))
-    said, _ = fit(outlook.pool, outside, knowledge).label(sheet)
+    outside, inside = split(training, int(predictions.rng.integers(FOLDS)))
+    said, _ = fit(predictions.pool, outside, knowledge).label(encoded)
     spans, intents = truth(inside)
     for row in sorted({*spans, *intents}):
-        turn, guess = sheet.items[row].turn, said[row]
+        turn, guess = encoded.items[row].turn, said[row]
         slots = {(start, end): slot for start, end, slot in spans.get(row, ())}
         wrong_slot = turn in knowledge.spans and any(
             (span.confidence or 0) > SURE
@@ -43,28 +45,30 @@ def doubted_turns(outlook: Outlook, course: Course, cases: Mapping[int, Case]) -
         )
         if wrong_slot or wrong_intent:
             shown = knowledge.spans.get(turn, guess.spans or ())
-            example = Example(turn, cases[turn].item.utterance, shown, knowledge.intents.get(turn))
+            example = ShownTurn(
+                turn, cases[turn].item.utterance, shown, knowledge.intents.get(turn)
+            )
             question = Question(f"again:{turn}", "turn", examples=(example,), reason="second_look")
-            yield Offer(question.key, question, bonus=TURN_GAIN)
+            yield CandidateQuestion(question.key, question, bonus=TURN_GAIN)
 
 
-def doubted_clusters(outlook: Outlook) -> Iterator[Offer]:
-    pool, knowledge = outlook.pool, outlook.knowledge
-    slots, intents = outlook.learner.slots.slots, outlook.learner.intents.intents
+def doubted_clusters(predictions: PoolPredictions) -> Iterator[CandidateQuestion]:
+    pool, knowledge = predictions.pool, predictions.knowledge
+    slots, intents = predictions.learner.slots.slots, predictions.learner.intents.intents
     for key, label in knowledge.verdicts.items():
         if label in slots and key in pool.members:
             firsts = [mention.first for mention in pool.members[key]]
-            kept = outlook.slot_chances(firsts)[:, slots.index(label)] > 0.5
-            share = len(firsts) / max(len(outlook.mentions), len(firsts))
-        elif label in intents and key in outlook.intent_members:
-            rows = outlook.intent_members[key]
+            kept = predictions.slot_chances(firsts)[:, slots.index(label)] > 0.5
+            share = len(firsts) / max(len(predictions.mentions), len(firsts))
+        elif label in intents and key in predictions.intent_members:
+            rows = predictions.intent_members[key]
             kept, share = (
-                outlook.intents[rows].argmax(1) == intents.index(label),
+                predictions.intents[rows].argmax(1) == intents.index(label),
                 pool.volumes[rows].sum(),
             )
         else:
             continue
         if kept.mean() < DISOWNED:
-            question = cluster_question(outlook, knowledge.clusters[key])
+            question = cluster_question(predictions, knowledge.clusters[key])
             question = replace(question, key=f"again:{key}", reason="second_look")
-            yield Offer(question.key, question, bonus=CLUSTER_GAIN * float(share))
+            yield CandidateQuestion(question.key, question, bonus=CLUSTER_GAIN * float(share))

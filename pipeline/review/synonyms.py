@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from zlib import crc32
 
 from ...corpus.questions import MAX_EXAMPLES, Question
-from .gains import Offer
-from .outlook import Outlook
+from .gains import CandidateQuestion
+from .predictions import PoolPredictions
 
 WORTH = 0.03
 """Of a mention in its canonical form, beside one with the right slot."""
@@ -54,13 +54,13 @@ def _misspells(value: str, other: str, counts: Counter[str]) -> bool:
     return rare and SequenceMatcher(None, value, other).ratio() >= _MISSPELT
 
 
-def synonym_offers(outlook: Outlook) -> Iterator[Offer]:
-    knowledge = outlook.knowledge
-    for slot, positions in outlook.by_slot.items():
+def synonym_candidates(predictions: PoolPredictions) -> Iterator[CandidateQuestion]:
+    knowledge = predictions.knowledge
+    for slot, positions in predictions.by_slot.items():
         if slot not in knowledge.labels or knowledge.labels[slot].personal:
             continue
-        sure = [outlook.mentions[n] for n in positions if outlook.confidences[n] > 0.5]
-        values = [outlook.pool.value(mention.first, mention.stop) for mention in sure]
+        sure = [predictions.mentions[n] for n in positions if predictions.confidences[n] > 0.5]
+        values = [predictions.pool.value(mention.first, mention.stop) for mention in sure]
         counts, shown = Counter(values), dict(zip(values, sure, strict=True))
         pairs = [
             pair
@@ -69,7 +69,7 @@ def synonym_offers(outlook: Outlook) -> Iterator[Offer]:
         ]
         if pairs := pairs[:MAX_EXAMPLES]:
             key = f"synonyms:{slot}:{crc32(pairs[0][0].encode()):08x}"
-            examples = tuple(outlook.mention_example(*shown[value]) for value, _ in pairs)
+            examples = tuple(predictions.mention_example(*shown[value]) for value, _ in pairs)
             question = Question(key, "synonyms", "slot", examples, slot, synonyms=tuple(pairs))
-            share = sum(counts[value] for value, _ in pairs) / len(outlook.mentions)
-            yield Offer(key, question, bonus=WORTH * share)
+            share = sum(counts[value] for value, _ in pairs) / len(predictions.mentions)
+            yield CandidateQuestion(key, question, bonus=WORTH * share)

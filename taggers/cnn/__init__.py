@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 
 from ...corpus.progress import Progress, silent
-from .lessons import Lesson, TaggerSettings
+from ..examples import Example
+from .settings import TaggerSettings
 from .tagger import Tagger
 
-__all__ = ["Lesson", "Tagger", "TaggerSettings", "train_tagger"]
+__all__ = ["Tagger", "TaggerSettings", "train_tagger"]
 
 
 def train_tagger(
-    lessons: Sequence[Lesson], settings: TaggerSettings | None = None, progress: Progress = silent
+    examples: Sequence[Example], settings: TaggerSettings | None = None, progress: Progress = silent
 ) -> Tagger:
-    """Train a tagger. The same lessons and settings give the same tagger on one machine."""
+    """Train a tagger. The same examples and settings give the same tagger on one machine."""
     from .training import train  # only training needs torch
 
-    return train(lessons, settings or TaggerSettings(), progress)
+    return train(examples, settings or TaggerSettings(), progress)

@@ -1,4 +1,4 @@
-"""Lessons as arrays, and the stream of perturbed batches that training draws from them."""
+"""Examples as arrays, and the stream of perturbed batches that training draws from them."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...corpus.words import glued, split_words
-from .layout import Indices, context_ends, ranges
-from .lessons import Lesson
-from .targets import targets_of
+from ...corpus.text.words import glued, split_words
+from ..arrays import Indices, ranges
+from ..examples import Example
+from ..targets import targets_of
+from .layout import context_ends
 
 SWAP = 0.5
 """The chance that a mention gives way to another mention of its slot."""
@@ -21,7 +22,7 @@ FORGET_VALUE = 0.08
 FORGET_CONTEXT = 0.15
 WHOLE, PIECES_ONLY, SHAPE_ONLY = range(3)
 MOST_WORDS = 400
-"""A longer lesson is taught in parts."""
+"""A longer example is taught in parts."""
 
 Floats = NDArray[np.float32]
 
@@ -44,9 +45,9 @@ class Batch(NamedTuple):
 
 
 class Course:
-    def __init__(self, lessons: Sequence[Lesson]) -> None:
-        words = split_words([lesson.utterance.text for lesson in lessons])
-        contexts = split_words(context_ends(lesson.utterance.context for lesson in lessons))
+    def __init__(self, examples: Sequence[Example]) -> None:
+        words = split_words([example.utterance.text for example in examples])
+        contexts = split_words(context_ends(example.utterance.context for example in examples))
         ids: dict[str, int] = {}
         self.words, self._context_words = (
             np.array([ids.setdefault(word, len(ids)) for word in split.strings], np.int64)
@@ -57,12 +58,12 @@ class Course:
         self._context_bounds = contexts.bounds
         self._glued = glued(words)
         self.slots, self.intents, self._tags, self._targets, self._intents = targets_of(
-            lessons, words
+            examples, words
         )
         self._cut_into_segments(words.bounds)
 
     def _cut_into_segments(self, bounds: Indices) -> None:
-        """A segment is a mention or the words between two. A part is a lesson or some of one."""
+        """A segment is a mention or the words between two. A part is an example or some of one."""
         tags, lengths = self._tags, np.diff(bounds)
         starts_part = ranges(np.zeros_like(lengths), lengths) % MOST_WORDS == 0
         starts_segment = starts_part | (tags % 2 == 1) | ((tags == 0) & (np.roll(tags, 1) != 0))
@@ -70,7 +71,7 @@ class Course:
         self._lengths = np.diff(self._starts, append=len(tags))
         self._part_starts = np.flatnonzero(starts_part[self._starts])
         self._part_lengths = np.diff(self._part_starts, append=len(self._starts))
-        self._part_lessons = np.searchsorted(bounds, np.flatnonzero(starts_part), "right") - 1
+        self._part_examples = np.searchsorted(bounds, np.flatnonzero(starts_part), "right") - 1
         first_tags = tags[self._starts]
         taught, doubted = self._targets[self._starts].T
         self._kinds = np.where((first_tags % 2 == 1) & (taught > doubted), first_tags, 0)
@@ -104,16 +105,16 @@ class Course:
         lengths = np.add.reduceat(sizes, firsts)
         # Another value may mean another intent, so a changed turn teaches its intent less.
         unchanged = 1 - np.add.reduceat(sizes * swapped, firsts) / lengths
-        lessons = self._part_lessons[parts]
+        examples = self._part_examples[parts]
 
         words, tags = self.words[places], self._tags[places]
         rarity = FORGET_SPELLING / (FORGET_SPELLING + self.counts[words])
         views = np.where(rng.random(len(words)) < rarity, PIECES_ONLY, WHOLE)
         views[rng.random(len(words)) < np.where(tags > 0, FORGET_VALUE, FORGET_WORD)] = SHAPE_ONLY
 
-        context_starts = self._context_bounds[lessons]
-        context_lengths = self._context_bounds[lessons + 1] - context_starts
-        context_lengths *= rng.random(len(lessons)) >= FORGET_CONTEXT
+        context_starts = self._context_bounds[examples]
+        context_lengths = self._context_bounds[examples + 1] - context_starts
+        context_lengths *= rng.random(len(examples)) >= FORGET_CONTEXT
         return Batch(
             words,
             glue,
@@ -121,7 +122,7 @@ class Course:
             tags,
             self._targets[places],
             lengths,
-            self._intents[lessons] * (unchanged**2).astype(np.float32)[:, None],
+            self._intents[examples] * (unchanged**2).astype(np.float32)[:, None],
             self._context_words[ranges(context_starts, context_lengths)],
             context_lengths,
         )

@@ -6,9 +6,8 @@ Row 0 of every array of words is the edge, which is all that a word sees beyond 
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
-Indices = NDArray[np.int64]
+from ..arrays import Indices
 
 WIDTH = 96
 TURN_WIDTH = 192
@@ -26,11 +25,6 @@ CONTEXT_CHARACTERS = 80
 
 def context_ends(contexts: Iterable[str]) -> list[str]:
     return [context.rstrip()[-CONTEXT_CHARACTERS:] for context in contexts]
-
-
-def ranges(starts: Indices, lengths: Indices) -> Indices:
-    """The ranges from each start, end to end."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
 
 
 def windows(lengths: Indices, summaries: bool = False) -> list[Indices]:

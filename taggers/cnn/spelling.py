@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from ..arrays import Indices
 from .features import SHAPE_FEATURES, hashed_features
-from .layout import WIDTH, Indices
+from .layout import WIDTH
 
 MOST_ROWS = 60_000
 WORD_RATE = 0.15

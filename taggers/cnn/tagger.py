@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 
 from ...corpus.errors import SlotsmithError, check_format
 from ...corpus.schema import Key
-from ...corpus.words import NumberedWords, glued, number_words
+from ...corpus.text.words import NumberedWords, glued, number_words
+from ..arrays import Indices, ranges
+from ..decoding import IntentDecoder, Mentions, Probabilities, candidates, decode_tags
+from ..predictor import Predictions, Predictor
 from ..pretrained import read_tokenizer
-from .decoding import IntentDecoder, Mentions, Probabilities, candidates, decode_tags
-from .layout import Indices, context_ends, padded, ranges, windows
-from .lessons import TaggerSettings
-from .predictor import Predictions, Predictor
+from .layout import context_ends, padded, windows
+from .settings import TaggerSettings
 from .vectors import WordCache, WordTables
 
 FORMAT_VERSION = 1

@@ -15,12 +15,14 @@ from torch.optim.adam import adam
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress
 from .. import devices, pretrained
+from ..arrays import Indices
+from ..examples import Example
 from .course import SHAPE_ONLY, WHOLE, Batch, Course
 from .features import mean_of_pieces, word_pieces
 from .graph import build_graph
-from .layout import WORD_LIMIT, Indices, windows
-from .lessons import Lesson, TaggerSettings
+from .layout import WORD_LIMIT, windows
 from .network import Inputs, Network
+from .settings import TaggerSettings
 from .spelling import Spelling
 from .tagger import Tagger
 from .vectors import WordTables
@@ -32,13 +34,13 @@ INTENT_WEIGHT = 0.25
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def train(lessons: Sequence[Lesson], settings: TaggerSettings, progress: Progress) -> Tagger:
-    lessons = [
-        lesson
-        for lesson in lessons
-        if lesson.weight > 0 and (lesson.spans is not None or lesson.intent)
+def train(examples: Sequence[Example], settings: TaggerSettings, progress: Progress) -> Tagger:
+    examples = [
+        example
+        for example in examples
+        if example.weight > 0 and (example.spans is not None or example.intent)
     ]
-    if not lessons or not len((course := Course(lessons)).words):
+    if not examples or not len((course := Course(examples)).words):
         raise SlotsmithError("There is no labelled turn with any text to train the tagger on.")
     size, steps = _plan(len(course.words), settings.effort)
     device = torch.device(devices.gpu() or "cpu")

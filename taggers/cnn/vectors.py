@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from ..arrays import Indices
 from .features import BUCKETS, hashed_features, mean_of_pieces, sum_of_rows, word_pieces
-from .layout import WORD_LIMIT, Indices
+from .layout import WORD_LIMIT
 
 WORD_SCALE = WORD_LIMIT / 127
 WORD_ZERO = 128

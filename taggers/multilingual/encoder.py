@@ -9,16 +9,8 @@ from safetensors.numpy import load_file
 from ...corpus.progress import Progress, silent
 from ...corpus.records import Utterance
 from .. import devices
-from ..encoder import (
-    SHIPPED,
-    Encoder,
-    Encoding,
-    Floats,
-    Read,
-    read_meanings,
-    read_on_gpu,
-    read_turns,
-)
+from ..arrays import Floats
+from ..encoder import SHIPPED, Encoder, Encoding, Read, read_meanings, read_on_gpu, read_turns
 from ..graphs import run_graph
 from ..pieces import Padded
 from ..pretrained import MULTILINGUAL, download, layer_weights, piece_embeddings, tokenizer
@@ -67,6 +59,9 @@ class MultilingualEncoder(Encoder):
 
     def encode(self, utterances: Sequence[Utterance], progress: Progress = silent) -> Encoding:
         return tuned_body().encode(utterances, progress)
+
+    def meaning(self, texts: Sequence[str], progress: Progress = silent) -> Encoding:
+        return encode_meaning(texts, progress)
 
 
 def encode_meaning(texts: Sequence[str], progress: Progress = silent) -> Encoding:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from ...corpus.records import Utterance
-from ...corpus.words import Words, split_words
+from ...corpus.text.words import Words, split_words
 from ..pieces import CONTEXT_CHARACTERS, Row, tokenizable
 
 OPEN, CLOSE, UNKNOWN, BARE_SPACE = 0, 2, 3, 6

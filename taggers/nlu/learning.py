@@ -1,4 +1,4 @@
-"""Adapting a prior to some lessons, and meta-training a prior on them."""
+"""Adapting a prior to some examples, and meta-training a prior on them."""
 
 import math
 from collections.abc import Sequence
@@ -12,8 +12,7 @@ from torch import Tensor
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from .. import devices
-from ..cnn.lessons import Lesson
-from ..cnn.targets import targets_of
+from ..examples import Example
 from ..heads import WIDTH
 from ..multilingual.encoder import Body
 from ..multilingual.graph import dequantise, quantise
@@ -21,8 +20,9 @@ from ..multilingual.rows import rows_of
 from ..multilingual.tuning import TunableBody
 from ..pieces import batches_by_length
 from ..pretrained import MULTILINGUAL, tokenizer
+from ..targets import targets_of
 from ..tuning import descend, half_precision, tuning
-from .lessons import Swapper, of_every_label, teachable
+from .examples import Swapper, of_every_label, teachable
 from .meta import MetaSettings, groups_of, inner_loop, meta_train
 from .network import VIEWS, Turns, Weights, loss
 from .prior import Prior, meanings_of
@@ -30,8 +30,8 @@ from .tagger import NluTagger
 from .tasks import Draw, Shelf, Task, TaskPool, stack
 
 TUNE_FROM = 25
-"""Fewer lessons get the meta-learned steps alone. More also tune the encoder."""
-PROTOTYPE_LESSONS = 20
+"""Fewer examples get the meta-learned steps alone. More also tune the encoder."""
+PROTOTYPE_EXAMPLES = 20
 STEPS_PER_ROOT, MOST_STEPS, STEP_PIECES = 16, 2400, 448
 MOST_EFFORT = 20
 FROZEN_LAYERS = 4
@@ -45,7 +45,7 @@ META_QUERIES = 3
 
 def adapt(
     prior: Prior,
-    lessons: Sequence[Lesson],
+    examples: Sequence[Example],
     language: str,
     seed: int = 0,
     effort: float = 1.0,
@@ -54,18 +54,18 @@ def adapt(
     """`effort` scales the steps that tune the encoder. At 0 it stays as it is."""
     if not 0 <= effort <= MOST_EFFORT:
         raise SlotsmithError(f"The effort must lie between 0 and {MOST_EFFORT}, not {effort}.")
-    lessons, rng = teachable(lessons), Random(seed)
-    support = of_every_label(lessons, PROTOTYPE_LESSONS, rng)
-    if not any(lesson.intent or lesson.spans for lesson in support):
+    examples, rng = teachable(examples), Random(seed)
+    support = of_every_label(examples, PROTOTYPE_EXAMPLES, rng)
+    if not any(example.intent or example.spans for example in support):
         raise SlotsmithError("No turn has a label to learn from.")
     shelf = prior.shelve(support, language, progress)
     *_, weights = inner_loop(prior.start, shelf.turns(range(len(support))), prior.settings)
     body = prior.body
-    steps = round(effort * min(STEPS_PER_ROOT * math.sqrt(len(lessons)), MOST_STEPS))
-    if len(lessons) >= TUNE_FROM and steps:
+    steps = round(effort * min(STEPS_PER_ROOT * math.sqrt(len(examples)), MOST_STEPS))
+    if len(examples) >= TUNE_FROM and steps:
         with tuning(seed):
             encoder = _Encoder(body)
-            weights = _tune(encoder, weights, lessons, steps, prior.settings.eta, rng, progress)
+            weights = _tune(encoder, weights, examples, steps, prior.settings.eta, rng, progress)
         body = Body(quantise(encoder.body.arrays()))
     labels = tuple(shelf.targets.slots), tuple(shelf.targets.intents)
     return NluTagger(*labels, language, body, weights)
@@ -73,15 +73,15 @@ def adapt(
 
 def learn_prior(
     prior: Prior,
-    lessons: Sequence[Lesson],
+    examples: Sequence[Example],
     language: str,
     settings: MetaSettings,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Prior:
-    """Meta-train further on tasks drawn from `lessons`. The encoder learns in the outer loop."""
-    lessons, rng = teachable(lessons), Random(seed)
-    pool = TaskPool(lessons)
+    """Meta-train further on tasks drawn from `examples`. The encoder learns in the outer loop."""
+    examples, rng = teachable(examples), Random(seed)
+    pool = TaskPool(examples)
     if len(pool.eligible(2)) < 2:
         raise SlotsmithError(
             "Meta-training needs two intents, or two slots, with three differently worded "
@@ -93,7 +93,7 @@ def learn_prior(
     tasks = (Draw(*([place_of[place] for place in side] for side in draw)) for draw in draws)
     with tuning(seed):
         encoder = _Encoder(prior.body)
-        chosen = [lessons[place] for place in used]
+        chosen = [examples[place] for place in used]
         encoder.take(chosen, meanings_of([one.utterance for one in chosen], language, progress))
         also = [{"params": encoder.parameters, "lr": META_ENCODER_RATE}]
         start = meta_train(
@@ -103,7 +103,7 @@ def learn_prior(
 
 
 class _Encoder:
-    """Reads lessons with gradients, on a GPU if there is one. The joint model stays on the CPU."""
+    """Reads examples with gradients, on a GPU if there is one. The joint model stays on the CPU."""
 
     def __init__(self, body: Body) -> None:
         self.body = TunableBody(dequantise(body.stored))
@@ -116,15 +116,15 @@ class _Encoder:
         for parameter in self.parameters:
             parameter.requires_grad_()
 
-    def take(self, lessons: Sequence[Lesson], meanings: Tensor) -> None:
-        words, rows = rows_of([lesson.utterance for lesson in lessons], tokenizer(MULTILINGUAL))
+    def take(self, examples: Sequence[Example], meanings: Tensor) -> None:
+        words, rows = rows_of([example.utterance for example in examples], tokenizer(MULTILINGUAL))
         unread = torch.empty(len(words.strings), 0)
-        self.shelf = Shelf(words, targets_of(lessons, words), unread, meanings)
+        self.shelf = Shelf(words, targets_of(examples, words), unread, meanings)
         self.rows = [list(own) for _, own in groupby(rows, lambda row: row.text)]
 
     def states(self, chosen: Sequence[int]) -> Tensor:
         with half_precision():
-            states = self.body.read([row for lesson in chosen for row in self.rows[lesson]])
+            states = self.body.read([row for example in chosen for row in self.rows[example]])
         return states.float().cpu()
 
     def turns(self, chosen: Sequence[int]) -> Turns:
@@ -139,17 +139,17 @@ class _Encoder:
 def _tune(
     encoder: _Encoder,
     weights: Weights,
-    lessons: list[Lesson],
+    examples: list[Example],
     steps: int,
     eta: float,
     rng: Random,
     progress: Progress,
 ) -> Weights:
     """Ordinary training, of the joint model and the encoder's upper layers."""
-    _, rows = rows_of([lesson.utterance for lesson in lessons], tokenizer(MULTILINGUAL))
+    _, rows = rows_of([example.utterance for example in examples], tokenizer(MULTILINGUAL))
     pieces = sum(len(row.pieces) for row in rows)
-    swapper, rounds = Swapper(lessons, rng), math.ceil(steps * STEP_PIECES / pieces)
-    varied = [swapper.vary(lesson) for _ in range(rounds) for lesson in lessons]
+    swapper, rounds = Swapper(examples, rng), math.ceil(steps * STEP_PIECES / pieces)
+    varied = [swapper.vary(example) for _ in range(rounds) for example in examples]
     # The untuned encoder keeps out of it, so that its opinion stays a second one.
     encoder.take(varied, torch.zeros(1, WIDTH).expand(len(varied), -1))
     lengths = np.array([sum(len(row.pieces) for row in rows) for rows in encoder.rows])

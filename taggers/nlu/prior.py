@@ -12,10 +12,10 @@ from torch import Tensor
 from ...corpus.atomic import staged
 from ...corpus.progress import Progress, silent
 from ...corpus.records import Utterance
-from ..cnn.lessons import Lesson
-from ..cnn.targets import targets_of
-from ..encoder import encoders_for
+from ..encoder import encoder_for
+from ..examples import Example
 from ..multilingual.encoder import FOLDER, Body, tuned_body
+from ..targets import targets_of
 from .files import as_arrays, as_tensors, packed, unpacked
 from .meta import MetaSettings, Start
 from .tasks import Shelf
@@ -27,12 +27,12 @@ class Prior(NamedTuple):
     settings: MetaSettings
 
     def shelve(
-        self, lessons: Sequence[Lesson], language: str, progress: Progress = silent
+        self, examples: Sequence[Example], language: str, progress: Progress = silent
     ) -> Shelf:
-        utterances = [lesson.utterance for lesson in lessons]
+        utterances = [example.utterance for example in examples]
         words, states, _ = self.body.encode(utterances, progress)
         meanings = meanings_of(utterances, language, progress)
-        return Shelf(words, targets_of(lessons, words), torch.from_numpy(states), meanings)
+        return Shelf(words, targets_of(examples, words), torch.from_numpy(states), meanings)
 
     def save(self, path: Path, with_body: bool = True) -> None:
         """With its encoder, a prior does not depend on the weights of one release."""
@@ -62,4 +62,4 @@ def meanings_of(
 ) -> Tensor:
     """A second opinion on intents, from the language's untuned sentence encoder."""
     texts = [text for text, _ in utterances]
-    return torch.from_numpy(encoders_for(language).meaning(texts, progress).turns)
+    return torch.from_numpy(encoder_for(language).meaning(texts, progress).turns)

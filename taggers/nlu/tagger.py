@@ -12,10 +12,10 @@ import torch
 
 from ...corpus.records import Utterance
 from ...corpus.schema import Key
-from ...corpus.words import NumberedWords, Words
-from ..cnn.decoding import Mentions, Probabilities, decode_tags
-from ..cnn.predictor import Predictions, Predictor
+from ...corpus.text.words import NumberedWords, Words
+from ..decoding import Mentions, Probabilities, decode_tags
 from ..multilingual.encoder import Body
+from ..predictor import Predictions, Predictor
 from .files import as_arrays, as_tensors, packed, unpacked
 from .network import Turns, Weights, logits
 from .prior import meanings_of

@@ -1,4 +1,4 @@
-"""Pools of n-way k-shot tasks, and lessons as the tensors that the model reads."""
+"""Pools of n-way k-shot tasks, and examples as the tensors that the model reads."""
 
 from collections.abc import Sequence
 from random import Random
@@ -10,17 +10,17 @@ from torch import Tensor
 
 from ...corpus.records import value_of
 from ...corpus.schema import Key
-from ...corpus.words import Words
-from ..cnn.layout import Indices, ranges
-from ..cnn.lessons import Lesson
-from ..cnn.targets import Targets
+from ...corpus.text.words import Words
+from ..arrays import Indices, ranges
+from ..examples import Example
+from ..targets import Targets
 from .network import Turns
 
 WAYS = 5
 
 
 class Draw(NamedTuple):
-    """A task, as places among lessons."""
+    """A task, as places among examples."""
 
     support: list[int]
     query: list[int]
@@ -32,14 +32,14 @@ class Task(NamedTuple):
 
 
 class TaskPool:
-    """Draws tasks from lessons. A wording counts once, so no query turn is also a support turn."""
+    """Draws tasks from examples. A wording counts once, so no query turn is also a support turn."""
 
-    def __init__(self, lessons: Sequence[Lesson]) -> None:
-        distinct = {value_of(one.utterance.text): place for place, one in enumerate(lessons)}
+    def __init__(self, examples: Sequence[Example]) -> None:
+        distinct = {value_of(one.utterance.text): place for place, one in enumerate(examples)}
         self.classes: dict[Key, list[int]] = {}
         for text, place in distinct.items():
             if text:
-                self.classes.setdefault(_class_of(lessons[place]), []).append(place)
+                self.classes.setdefault(_class_of(examples[place]), []).append(place)
 
     def eligible(self, shots: int) -> list[list[int]]:
         return [places for places in self.classes.values() if len(places) > shots]
@@ -55,15 +55,15 @@ class TaskPool:
         return draw
 
 
-def _class_of(lesson: Lesson) -> Key:
+def _class_of(example: Example) -> Key:
     """Turns without an intent are grouped by a slot, so that slots alone also make tasks."""
-    if intents := lesson.intent:
+    if intents := example.intent:
         return max(intents, key=intents.__getitem__)
-    return f" {lesson.spans[0].slot}" if lesson.spans else ""
+    return f" {example.spans[0].slot}" if example.spans else ""
 
 
 class Shelf(NamedTuple):
-    """Lessons that were encoded together."""
+    """Examples that were encoded together."""
 
     words: Words
     targets: Targets

@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch.utils.data import IterableDataset, get_worker_info
 
 from ...corpus.records import Utterance
-from ...corpus.words import Words
+from ...corpus.text.words import Words
 from ..heads import ACTS, BEGIN, INSIDE, OUTSIDE, distances_to
 from ..pieces import Row, pad
 from .augment import Variations

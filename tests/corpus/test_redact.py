@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from slotsmith.corpus.records import Span, Turn
-from slotsmith.corpus.redact import redact_dialogue, redact_id
+from slotsmith.corpus.redaction.masking import redact_dialogue, redact_id
 
 
 def redacted(text):

@@ -1,7 +1,7 @@
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from slotsmith.corpus.values import ValueMatcher
-from slotsmith.corpus.words import number_words, split_words, word_places
+from slotsmith.corpus.text.values import ValueMatcher
+from slotsmith.corpus.text.words import number_words, split_words, word_places
 
 
 def test_words_are_runs_of_letters_or_single_signs():

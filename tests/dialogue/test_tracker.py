@@ -123,7 +123,7 @@ def test_imported_states_teach_canonical_forms_and_what_is_no_goal(chat):
 @pytest.fixture(scope="module")
 def with_forms(chat):
     """The system's wordings are the commoner ones, and no state follows them."""
-    lessons = [
+    examples = [
         ("[four](stars) stars for [two](people)", {"stars": "4", "people": "2"}),
         ("[2-star](stars)", {"stars": "2"}),
         ("[4](stars) please", {"stars": "4"}),
@@ -131,7 +131,7 @@ def with_forms(chat):
         ("[Copper Pot](name)", {"name": "copper pot"}),
     ]
     dialogues = []
-    for number, (line, state) in enumerate(lessons * 4):
+    for number, (line, state) in enumerate(examples * 4):
         user, system = chat(line, "[The Copper Pot](name) has [four](stars)", name=str(number))
         dialogues.append([replace(user, state=state), replace(system, speaker="system")])
     for day in ("monday", "tuesday", "friday") * 3:

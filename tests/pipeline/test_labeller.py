@@ -4,8 +4,8 @@ import pytest
 from slotsmith.corpus.decisions import Knowledge
 from slotsmith.corpus.records import Utterance
 from slotsmith.corpus.schema import Cluster, Label
-from slotsmith.pipeline.labeller import Labeller
-from slotsmith.pipeline.resolve import Resolver
+from slotsmith.pipeline.labelling.labeller import Labeller
+from slotsmith.pipeline.labelling.resolve import Resolver
 from slotsmith.taggers.cnn import Tagger
 
 LABELS = {
@@ -27,7 +27,7 @@ def tagger(travel_model):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_it_gives_what_the_resolver_would(tagger, travel_lessons, seed, tmp_path):
+def test_it_gives_what_the_resolver_would(tagger, travel_examples, seed, tmp_path):
     rng = random.Random(seed)
     values = ["paris", "york", "new york", "to rome", "lima please", "flight", "4", "北京"]
 
@@ -45,7 +45,7 @@ def test_it_gives_what_the_resolver_would(tagger, travel_lessons, seed, tmp_path
         synonyms=some([(key, value) for key in ("L1", "to") for value in values], ["same"]),
     )
     names = {key: each.name for key, each in (CLUSTERS | LABELS).items()}
-    utterances = [lesson.utterance for lesson in travel_lessons] + [Utterance("")]
+    utterances = [example.utterance for example in travel_examples] + [Utterance("")]
     expected = []
     for (text, _), suggested in zip(utterances, tagger.label(utterances), strict=True):
         found = Resolver(knowledge).resolve(text, suggested)

@@ -10,7 +10,7 @@ from slotsmith.corpus.decisions import (
 )
 from slotsmith.corpus.records import Labelling, Span
 from slotsmith.corpus.schema import Cluster
-from slotsmith.pipeline.resolve import Resolver
+from slotsmith.pipeline.labelling.resolve import Resolver
 
 TEXT = "from york to new york"
 SUGGESTED = Labelling((Span(5, 9, "c1", 0.8), Span(13, 21, "c2", 0.7)), "leaf", 0.6)

@@ -3,7 +3,7 @@ import random
 import pytest
 from scipy.stats import binomtest
 from slotsmith.corpus.records import Labelling, Span
-from slotsmith.pipeline.scoring import Confusion, score
+from slotsmith.pipeline.labelling.scoring import Confusion, score
 
 CITY, DAY = Span(0, 4, "city"), Span(5, 9, "day")
 

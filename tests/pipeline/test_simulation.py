@@ -1,13 +1,13 @@
 from random import Random
 
 from slotsmith.corpus.decisions import ClusterFact, IntentFact
-from slotsmith.corpus.questions import Example, Question, Reply
+from slotsmith.corpus.questions import Question, Reply, ShownTurn
 from slotsmith.corpus.records import Span, Turn, Utterance
-from slotsmith.pipeline.answers import facts_of
-from slotsmith.pipeline.simulation import reply_from_gold, with_mistake
+from slotsmith.pipeline.review.answers import facts_of
+from slotsmith.pipeline.review.simulation import reply_from_gold, with_mistake
 
 INTENTS = ["pay", "pay", "cancel", "pay", "cancel", "cancel", "cancel"]
-SHOWN = tuple(Example(turn, Utterance("to Leeds"), (Span(3, 8, "c"),)) for turn in range(4))
+SHOWN = tuple(ShownTurn(turn, Utterance("to Leeds"), (Span(3, 8, "c"),)) for turn in range(4))
 
 
 def answer(question, budget=10):

@@ -1,13 +1,13 @@
 import pytest
 from slotsmith import SlotsmithError
 from slotsmith.corpus.records import Utterance
-from slotsmith.taggers.encoder import encoders_for
-from slotsmith.taggers.frames import Evoked, Role, parse_frames
-from slotsmith.taggers.sesame import read_sesame
+from slotsmith.taggers.encoder import encoder_for
+from slotsmith.taggers.parsers.frames import Evoked, Role, parse_frames
+from slotsmith.taggers.parsers.sesame import read_sesame
 
 
 def parse(*texts):
-    finder = encoders_for("en").finder
+    finder = encoder_for("en")
     return parse_frames(finder, finder.encode([*map(Utterance, texts)]))
 
 

@@ -4,7 +4,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from slotsmith.corpus.records import Utterance
-from slotsmith.taggers.encoder import encoders_for, unit
+from slotsmith.taggers.arrays import unit
+from slotsmith.taggers.encoder import encoder_for
 from slotsmith.taggers.heads import BEGIN, OUTSIDE
 from slotsmith.taggers.multilingual.encoder import tuned_body
 from slotsmith.taggers.multilingual.graph import dequantise
@@ -64,7 +65,7 @@ def test_a_turn_reads_the_same_in_any_company():
     ],
 )
 def test_the_finder_marks_whole_values(language, text, values):
-    finder = encoders_for(language).finder
+    finder = encoder_for(language)
     words, states, _ = finder.encode([Utterance(text)])
     tags, found = finder.head("value", states).argmax(1), []
     for tag, start, end in zip(tags, words.starts, words.ends, strict=True):
@@ -77,5 +78,5 @@ def test_the_finder_marks_whole_values(language, text, values):
 
 def test_translations_mean_the_same():
     texts = ["Where is my parcel?", "我的包裹在哪里？", "我要改密码"]
-    english, same, other = encoders_for("zh").meaning(texts, lambda *_: None).turns
+    english, same, other = encoder_for("zh").meaning(texts, lambda *_: None).turns
     assert english @ same > 0.7 > english @ other

@@ -10,12 +10,13 @@ import pytest
 from slotsmith import SlotsmithError
 from slotsmith.corpus.progress import silent
 from slotsmith.corpus.records import Utterance
-from slotsmith.taggers import devices, pretrained, syntax
-from slotsmith.taggers.encoder import encoders_for
+from slotsmith.taggers import devices, pretrained
+from slotsmith.taggers.encoder import encoder_for
+from slotsmith.taggers.parsers import syntax
 
 
 def test_encoding_needs_no_torch_and_leaves_no_telemetry(tmp_path):
-    encoders_for("en").meaning(["fetched"], silent)
+    encoder_for("en").meaning(["fetched"], silent)
     script = (
         "import sys; from slotsmith.taggers.encoder import encode_meaning;"
         "encode_meaning(['hello']); print('torch' in sys.modules)"
@@ -43,7 +44,8 @@ def test_offline_the_message_names_all_that_english_needs(tmp_path, monkeypatch)
 @pytest.mark.parametrize("language", ["en", "es"])
 @pytest.mark.parametrize("texts", [[], [""], ["\0\u200b", "half \ud83d", "<s>a</s>", "x" * 3000]])
 def test_any_text_is_encoded(language, texts):
-    finder, meaning = encoders_for(language)
+    finder = encoder_for(language)
+    meaning = finder.meaning
     for words, states, turns in (
         finder.encode([*map(Utterance, texts, texts)]),
         meaning(texts, silent),

@@ -10,7 +10,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 from slotsmith.corpus.errors import SlotsmithError
-from slotsmith.pipeline.labeller import Labeller
+from slotsmith.pipeline.labelling.labeller import Labeller
 from slotsmith.workbench.http import create_app, serve
 from slotsmith.workbench.http.messages import LabelledBatch
 from slotsmith.workbench.http.routes import MAX_REQUEST_BYTES

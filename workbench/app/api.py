@@ -15,10 +15,10 @@ from starlette.routing import Route
 
 from ...corpus.errors import SlotsmithError, UnavailableError
 from ..project import Project
-from . import wire
+from . import serialisation
 from .palette import Palette
+from .serialisation import Json
 from .site import Site
-from .wire import Json
 
 MAX_REQUEST_BYTES = 10_000_000
 MAX_QUESTIONS = 200
@@ -79,9 +79,11 @@ def _store_one(project: Project, author: str, entry: Json) -> None:
     own_id = str(entry["id"])
     match entry["type"]:
         case "answer":
-            project.answer(str(entry["question"]), wire.reply_from(entry["reply"]), author, own_id)
+            project.answer(
+                str(entry["question"]), serialisation.reply_from(entry["reply"]), author, own_id
+            )
         case "fix":
-            turn, reply = int(entry["turn"]), wire.reply_from(entry["reply"])
+            turn, reply = int(entry["turn"]), serialisation.reply_from(entry["reply"])
             project.fix_turn(turn, reply.spans, reply.label, author=author, decision_id=own_id)
         case "undo":
             project.undo(str(entry["decision"]), author=author, decision_id=own_id)
@@ -96,7 +98,9 @@ def _deal(project: Project, author: str, sent: Json) -> Json:
     held = set(sent["held"]) - {one.question.key for one in asked[:_RENEWED]}
     return {
         "open": [one.question.key for one in asked],
-        "cards": [wire.card(project, one) for one in asked if one.question.key not in held],
+        "cards": [
+            serialisation.card(project, one) for one in asked if one.question.key not in held
+        ],
         "labels": Palette(project).for_editors(),
         "busy": queue != "conflict" and status.phase in ("starting", "learning"),
         "note": status.problem,

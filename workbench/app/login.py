@@ -22,7 +22,7 @@ from starlette.routing import Route
 
 from ...db.accounts import Account
 from ..project import Project
-from ..project.base import LOCAL_AUTHOR
+from ..project.workspace import LOCAL_AUTHOR
 from .markup import Html, notice, tag
 
 SESSION_SECONDS = 7 * 24 * 3600

@@ -18,7 +18,7 @@ from ...corpus.readers import ReadOptions
 from ...corpus.reports import PLACES_PER_REASON, counted
 from ...corpus.writers import WRITE_FORMATS, WriteOptions
 from ..project import Project
-from ..project.modelling import TurnModel
+from ..project.training import TurnModel
 
 
 class Result(NamedTuple):

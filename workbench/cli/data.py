@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from ...corpus.errors import SlotsmithError
-from ...corpus.languages import language_line
 from ...corpus.readers import ReadOptions
 from ...corpus.records import SOURCES, Source
 from ...corpus.reports import counted
+from ...corpus.text.languages import language_line
 from ...corpus.writers import WriteOptions
 from .learning import score_lines
 from .options import (

@@ -24,9 +24,9 @@ from .options import (
 from .terminal import say, say_json, shown_progress
 
 if TYPE_CHECKING:
-    from ...pipeline.dialogue_labeller import DialogueLabeller
-    from ...pipeline.labeller import Labeller
-    from ..project.modelling import TurnModel
+    from ...pipeline.labelling.dialogue_labeller import DialogueLabeller
+    from ...pipeline.labelling.labeller import Labeller
+    from ..project.training import TurnModel
 
 AnyProject = Annotated[str | None, PROJECT]
 ModelDir = Annotated[
@@ -37,7 +37,7 @@ ModelDir = Annotated[
 
 def _labeller(project: str | None, model_dir: Path | None, model: "TurnModel") -> "Labeller":
     if model_dir is not None:
-        from ...pipeline.labeller import Labeller
+        from ...pipeline.labelling.labeller import Labeller
 
         return Labeller.load(model_dir)
     with open_project(_required(project)) as opened:
@@ -46,7 +46,7 @@ def _labeller(project: str | None, model_dir: Path | None, model: "TurnModel") -
 
 def _dialogue_labeller(project: str | None, model_dir: Path | None) -> "DialogueLabeller":
     if model_dir is not None:
-        from ...pipeline.dialogue_labeller import DialogueLabeller
+        from ...pipeline.labelling.dialogue_labeller import DialogueLabeller
 
         return DialogueLabeller.load(model_dir)
     with open_project(_required(project)) as opened:

@@ -23,7 +23,7 @@ from .terminal import say, say_json, say_next, say_table, shown_progress
 
 if TYPE_CHECKING:
     from ...db.runs import Run
-    from ...pipeline.scoring import Scores
+    from ...pipeline.labelling.scoring import Scores
 
 _AFTER_TRAINING = {
     "cnn": "export -o labelled.jsonl",

@@ -18,7 +18,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...corpus.records import Labelling, Utterance
-from ...pipeline.labeller import Labeller, without_collecting
+from ...pipeline.labelling.labeller import Labeller, without_collecting
 from ..model import mention_record
 from . import rasa
 from .messages import Batch, Labelled, LabelledBatch, Said, Schema

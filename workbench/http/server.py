@@ -7,7 +7,7 @@ from ipaddress import ip_address
 import uvicorn
 
 from ...corpus.errors import SlotsmithError
-from ...pipeline.labeller import Labeller
+from ...pipeline.labelling.labeller import Labeller
 from .routes import LOOPBACK_NAMES, create_app
 
 SHORTEST_TOKEN = 16

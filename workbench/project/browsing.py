@@ -8,9 +8,8 @@ from typing import get_args
 from ...corpus.errors import SlotsmithError, check_choice
 from ...corpus.identity import is_material
 from ...corpus.records import SOURCES, Source
-from ...corpus.schema import Key, Kind
+from ...corpus.schema import Key, Kind, Label
 from ...db import turns
-from .base import ProjectBase, check_kind
 from .cards import card_keys, card_of, members_of, status_of, values_of
 from .census import coverage_of
 from .search import Filter, search
@@ -26,143 +25,169 @@ from .views import (
     TurnView,
     Value,
 )
+from .workspace import Workspace, check_kind
 
 _DECISIONS_WORTH_TRAINING = 25
 
 
-class Browsing(ProjectBase):
-    def cards(
-        self, kind: Kind, status: CardStatus | None = None, offset: int = 0, limit: int | None = 20
-    ) -> list[Card]:
-        """Largest first: the newest induction's clusters or, with status "label", the labels."""
+def cards(
+    workspace: Workspace,
+    kind: Kind,
+    status: CardStatus | None = None,
+    offset: int = 0,
+    limit: int | None = 20,
+) -> list[Card]:
+    """Largest first: the newest induction's clusters or, with status "label", the labels."""
+    check_kind(kind)
+    if status is not None:
+        check_choice("status", status, get_args(CardStatus))
+    with workspace.reading() as (connection, state):
+        keys = card_keys(connection, state, kind, status)[offset:][:limit]
+        return [card_of(connection, state, key) for key in keys]
+
+
+def card_by_key(workspace: Workspace, key: Key) -> Card:
+    with workspace.reading() as (connection, state):
+        return card_of(connection, state, key)
+
+
+def card_counts(workspace: Workspace, kind: Kind) -> Counter[CardStatus]:
+    check_kind(kind)
+    state = workspace.state()
+    counts = Counter(status_of(state, cluster.key) for cluster in state.visible_clusters(kind))
+    counts["label"] = sum(label.kind == kind for label in state.labels.values())
+    return counts
+
+
+def card_values(workspace: Workspace, card: Key, offset: int = 0, limit: int = 50) -> list[Value]:
+    """A slot card's values, most frequent first."""
+    with workspace.reading() as (connection, state):
+        return values_of(connection, state, card, offset + limit)[offset:]
+
+
+def members(
+    workspace: Workspace, card: Key, value: str | None = None, after: int = 0, limit: int = 25
+) -> Page:
+    """A card's turns. Their spans are that card's mentions alone."""
+    with workspace.reading() as (connection, state):
+        return members_of(connection, state, card, value, after, limit)
+
+
+def search_turns(
+    workspace: Workspace,
+    text: str = "",
+    label: Key | None = None,
+    source: Source | None = None,
+    confidence: tuple[float, float] = (0.0, 1.0),
+    after: int = 0,
+    limit: int = 25,
+) -> Page:
+    """Turns that contain the text in any case, and have a label that meets all the rest."""
+    if source is not None:
+        check_choice("source", source, SOURCES)
+    with workspace.reading() as (connection, state):
+        if label is not None and label not in state.names:
+            raise SlotsmithError(f"No label or cluster has the key {label!r}.")
+        wanted = Filter(text, label, source, (confidence[0], confidence[1]))
+        return search(connection, state, wanted, after, limit)
+
+
+def list_labels(workspace: Workspace, kind: Kind | None = None) -> list[Label]:
+    if kind is not None:
         check_kind(kind)
-        if status is not None:
-            check_choice("status", status, get_args(CardStatus))
-        with self._reading() as (connection, state):
-            keys = card_keys(connection, state, kind, status)[offset:][:limit]
-            return [card_of(connection, state, key) for key in keys]
+    labels = workspace.state().labels.values()
+    return sorted((one for one in labels if kind in (None, one.kind)), key=lambda one: one.name)
 
-    def card(self, key: Key) -> Card:
-        with self._reading() as (connection, state):
-            return card_of(connection, state, key)
 
-    def card_counts(self, kind: Kind) -> Counter[CardStatus]:
-        check_kind(kind)
-        state = self._state()
-        counts = Counter(status_of(state, cluster.key) for cluster in state.visible_clusters(kind))
-        counts["label"] = sum(label.kind == kind for label in state.labels.values())
-        return counts
+def label_names(workspace: Workspace, kind: Kind) -> dict[Key, str]:
+    """What turns can be labelled with now: labels by name, then open clusters by volume."""
+    state = workspace.state()
+    keys = [label.key for label in list_labels(workspace, kind)]
+    keys += [c.key for c in state.visible_clusters(kind) if status_of(state, c.key) == "open"]
+    firsts: dict[str, Key] = {}
+    for key in filter(state.names.__contains__, keys):
+        firsts.setdefault(state.names[key], key)  # To choose a label's name is to choose it.
+    return {key: name for name, key in firsts.items()}
 
-    def values(self, card: Key, offset: int = 0, limit: int = 50) -> list[Value]:
-        """A slot card's values, most frequent first."""
-        with self._reading() as (connection, state):
-            return values_of(connection, state, card, offset + limit)[offset:]
 
-    def members(self, card: Key, value: str | None = None, after: int = 0, limit: int = 25) -> Page:
-        """A card's turns. Their spans are that card's mentions alone."""
-        with self._reading() as (connection, state):
-            return members_of(connection, state, card, value, after, limit)
+def turns_by_id(workspace: Workspace, ids: Iterable[int]) -> list[TurnView]:
+    with workspace.reading() as (connection, state):
+        return [state.view(turn) for turn in turns.by_id(connection, ids, state.layers)]
 
-    def search(
-        self,
-        text: str = "",
-        label: Key | None = None,
-        source: Source | None = None,
-        confidence: tuple[float, float] = (0.0, 1.0),
-        after: int = 0,
-        limit: int = 25,
-    ) -> Page:
-        """Turns that contain the text in any case, and have a label that meets all the rest."""
-        if source is not None:
-            check_choice("source", source, SOURCES)
-        with self._reading() as (connection, state):
-            if label is not None and label not in state.names:
-                raise SlotsmithError(f"No label or cluster has the key {label!r}.")
-            wanted = Filter(text, label, source, (confidence[0], confidence[1]))
-            return search(connection, state, wanted, after, limit)
 
-    def names(self, kind: Kind) -> dict[Key, str]:
-        """What turns can be labelled with now: labels by name, then open clusters by volume."""
-        state = self._state()
-        keys = [label.key for label in self.labels(kind)]
-        keys += [c.key for c in state.visible_clusters(kind) if status_of(state, c.key) == "open"]
-        firsts: dict[str, Key] = {}
-        for key in filter(state.names.__contains__, keys):
-            firsts.setdefault(state.names[key], key)  # To choose a label's name is to choose it.
-        return {key: name for name, key in firsts.items()}
+def dialogue_by_id(workspace: Workspace, dialogue_id: str) -> list[TurnView]:
+    """Empty if there is no such dialogue."""
+    with workspace.reading() as (connection, state):
+        return [state.view(t) for t in turns.of_dialogue(connection, dialogue_id, state.layers)]
 
-    def turns(self, ids: Iterable[int]) -> list[TurnView]:
-        with self._reading() as (connection, state):
-            return [state.view(turn) for turn in turns.by_id(connection, ids, state.layers)]
 
-    def dialogue(self, dialogue_id: str) -> list[TurnView]:
-        """Empty if there is no such dialogue."""
-        with self._reading() as (connection, state):
-            return [state.view(t) for t in turns.of_dialogue(connection, dialogue_id, state.layers)]
+def around(
+    workspace: Workspace, turn: int, before: int = 4, after: int = 2, live: bool = False
+) -> list[TurnView]:
+    """A turn among its neighbours.
 
-    def around(
-        self, turn: int, before: int = 4, after: int = 2, live: bool = False
-    ) -> list[TurnView]:
-        """A turn among its neighbours.
+    With `live`, suggestions are the review engine's where that is running and knows more than
+    the current model. They reach exports with the next training.
+    """
+    with workspace.reading() as (connection, state):
+        ids = turns.around(connection, turn, before, after)
+        found = turns.by_id(connection, ids, state.layers)
+    worded = [one for one in found if one.is_user and is_material(one.text)]
+    engine = workspace.engine.current(state) if live and _unlearnt(state) else None
+    said = engine.suggest([one.utterance for one in worded]) if engine else []
+    fresh = {one.id: labelling for one, labelling in zip(worded, said, strict=False)}
+    return [state.view(one, state.resolve(one, fresh=fresh.get(one.id))) for one in found]
 
-        With `live`, suggestions are the review engine's where that is running and knows more than
-        the current model. They reach exports with the next training.
-        """
-        with self._reading() as (connection, state):
-            ids = turns.around(connection, turn, before, after)
-            found = turns.by_id(connection, ids, state.layers)
-        worded = [one for one in found if one.is_user and is_material(one.text)]
-        fresh = self._live_suggestions(worded) if live and _unlearnt(state) else {}
-        return [state.view(one, state.resolve(one, fresh=fresh.get(one.id))) for one in found]
 
-    def history(
-        self, author: str | None = None, offset: int = 0, limit: int = 50
-    ) -> list[HistoryEntry]:
-        """Newest first."""
-        with self._reading() as (connection, state):
-            own = (entry for entry in reversed(state.ledger.log) if author in (None, entry.author))
-            page = list(islice(own, offset, offset + limit))
+def history(
+    workspace: Workspace, author: str | None = None, offset: int = 0, limit: int = 50
+) -> list[HistoryEntry]:
+    """Newest first."""
+    with workspace.reading() as (connection, state):
+        own = (entry for entry in reversed(state.ledger.log) if author in (None, entry.author))
+        page = list(islice(own, offset, offset + limit))
 
-            def text_of(turn: int) -> str:
-                found = turns.by_id(connection, [turn])
-                return found[0].text if found else turns.former_texts(connection, [turn])[turn]
+        def text_of(turn: int) -> str:
+            found = turns.by_id(connection, [turn])
+            return found[0].text if found else turns.former_texts(connection, [turn])[turn]
 
-            return [
-                HistoryEntry(
-                    *(entry.number, entry.id, entry.author, entry.time),
-                    summary=summary_of(entry, state, text_of),
-                    cost=entry.cost,
-                    undone=entry.number in state.ledger.retracted,
-                    is_undo=entry.action == "undo",
-                )
-                for entry in page
-            ]
+        return [
+            HistoryEntry(
+                *(entry.number, entry.id, entry.author, entry.time),
+                summary=summary_of(entry, state, text_of),
+                cost=entry.cost,
+                undone=entry.number in state.ledger.retracted,
+                is_undo=entry.action == "undo",
+            )
+            for entry in page
+        ]
 
-    def status(self) -> Status:
-        with self._reading() as (connection, state):
-            coverage = coverage_of(connection, state)
-        header, ledger, known = state.header, state.ledger, state.knowledge
-        unlearnt = _unlearnt(state)
-        slots, intents = self.card_counts("slot"), self.card_counts("intent")
-        return Status(
-            dialogues=header.dialogues,
-            user_turns=header.user_turns,
-            system_turns=header.system_turns,
-            language=header.language,
-            language_chosen=header.language_chosen,
-            decisions=ledger.cost,
-            decisions_since_model=unlearnt,
-            slots=slots["label"],
-            intents=intents["label"],
-            open_slot_clusters=slots["open"],
-            open_intent_clusters=intents["open"],
-            confirmed_turns=len(state.decided_turns),
-            audited_turns=len(known.audited),
-            conflicts=len(ledger.disputed),
-            coverage=coverage,
-            runs=tuple(state.revision.runs),
-            next_step=_next_step(state, unlearnt),
-        )
+
+def status(workspace: Workspace) -> Status:
+    with workspace.reading() as (connection, state):
+        coverage = coverage_of(connection, state)
+    header, ledger, known = state.header, state.ledger, state.knowledge
+    unlearnt = _unlearnt(state)
+    slots, intents = card_counts(workspace, "slot"), card_counts(workspace, "intent")
+    return Status(
+        dialogues=header.dialogues,
+        user_turns=header.user_turns,
+        system_turns=header.system_turns,
+        language=header.language,
+        language_chosen=header.language_chosen,
+        decisions=ledger.cost,
+        decisions_since_model=unlearnt,
+        slots=slots["label"],
+        intents=intents["label"],
+        open_slot_clusters=slots["open"],
+        open_intent_clusters=intents["open"],
+        confirmed_turns=len(state.decided_turns),
+        audited_turns=len(known.audited),
+        conflicts=len(ledger.disputed),
+        coverage=coverage,
+        runs=tuple(state.revision.runs),
+        next_step=_next_step(state, unlearnt),
+    )
 
 
 def _unlearnt(state: State) -> int:

@@ -14,7 +14,7 @@ from ...db.importing import without_guesses
 from .state import State
 
 if TYPE_CHECKING:
-    from ...pipeline.review import Case
+    from ...pipeline.learning.pool import Case
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ def material(connection: Connection) -> list[Item]:
 
 
 def pool_cases(connection: Connection, state: State, seed: int) -> list["Case"]:
-    from ...pipeline.review import MAX_CASES
+    from ...pipeline.review.engine import MAX_CASES
 
     items = _at_most(MAX_CASES, material(connection), seed)
     return _cases(connection, state, {item.turn: item.turns for item in items})
@@ -47,7 +47,7 @@ def with_decided(connection: Connection, state: State, cases: Iterable["Case"]) 
 
 
 def _cases(connection: Connection, state: State, volumes: dict[int, int]) -> list["Case"]:
-    from ...pipeline.review import Case
+    from ...pipeline.learning.pool import Case
 
     cases = []
     for turn in turns.by_id(connection, volumes, state.membership_runs):

@@ -22,10 +22,10 @@ from ...corpus.records import Span, value_of
 from ...corpus.schema import Cluster, Key, Kind
 from ...db import log, postings
 from ...db.log import LabelFact, MergeFact, Retraction
-from .base import Draft, ProjectBase, check_kind, clean_name, listed
 from .census import label_volume, value_volume
 from .schema_files import read_schema
 from .views import Outcome
+from .workspace import Draft, Workspace, check_kind, clean_name, listed
 
 
 class Signature(TypedDict, total=False):
@@ -33,214 +33,233 @@ class Signature(TypedDict, total=False):
     decision_id: str | None
 
 
-class Editing(ProjectBase):
-    def name_clusters(self, names: Mapping[Key, str | None], **by: Unpack[Signature]) -> Outcome:
-        """Give each cluster a label, or reject it with None. Clusters with one name are merged."""
+def name_clusters(
+    workspace: Workspace, names: Mapping[Key, str | None], **by: Unpack[Signature]
+) -> Outcome:
+    """Give each cluster a label, or reject it with None. Clusters with one name are merged."""
 
-        def compose(draft: Draft) -> None:
-            for key, name in names.items():
-                cluster = _cluster(draft, key)
-                label = None if name is None else draft.key_of(cluster.kind, name)
-                draft.facts.append(ClusterFact(key, label))
-                draft.turns += draft.state.reach(key)
-            draft.cost = len(names)
+    def compose(draft: Draft) -> None:
+        for key, name in names.items():
+            cluster = _cluster(draft, key)
+            label = None if name is None else draft.key_of(cluster.kind, name)
+            draft.facts.append(ClusterFact(key, label))
+            draft.turns += draft.state.reach(key)
+        draft.cost = len(names)
 
-        return self._edit(compose, by)
+    return _edit(workspace, compose, by)
 
-    def accept_clusters(self, keys: Iterable[Key], **by: Unpack[Signature]) -> Outcome:
-        """Give each cluster its suggested name."""
-        state = self._state()
-        return self.name_clusters({key: state.names.get(key, key) for key in listed(keys)}, **by)
 
-    def split_cluster(self, key: Key, **by: Unpack[Signature]) -> Outcome:
-        """Show an intent cluster's parts in its place. Slots are split by moving values."""
+def accept_clusters(workspace: Workspace, keys: Iterable[Key], **by: Unpack[Signature]) -> Outcome:
+    """Give each cluster its suggested name."""
+    state = workspace.state()
+    return name_clusters(workspace, {key: state.names.get(key, key) for key in listed(keys)}, **by)
 
-        def compose(draft: Draft) -> None:
-            name, revision = _cluster(draft, key).name, draft.state.revision
-            if len(revision.below[key]) == 1:
-                raise SlotsmithError(f"{name!r} has no parts. Move some of its values or turns.")
-            draft.facts.append(SplitFact(key))
-            draft.turns = revision.members(key)
 
-        return self._edit(compose, by)
+def split_cluster(workspace: Workspace, key: Key, **by: Unpack[Signature]) -> Outcome:
+    """Show an intent cluster's parts in its place. Slots are split by moving values."""
 
-    def move_values(
-        self, card: Key, values: Sequence[str], to: str | None, **by: Unpack[Signature]
-    ) -> Outcome:
-        """Give these values of a slot cluster or a slot to another slot, or to none."""
+    def compose(draft: Draft) -> None:
+        name, revision = _cluster(draft, key).name, draft.state.revision
+        if len(revision.below[key]) == 1:
+            raise SlotsmithError(f"{name!r} has no parts. Move some of its values or turns.")
+        draft.facts.append(SplitFact(key))
+        draft.turns = revision.members(key)
 
-        def compose(draft: Draft) -> None:
-            state, moved = draft.state, _values(values)
-            label = None if to is None else draft.key_of("slot", to)
-            if card in state.knowledge.clusters:
-                origins = [(state.revision.run_of[card], card)]
-                owners = {card}
-            else:
-                origins = state.origins.get(draft.label(card).key, [])
-                owners = {card, *(key for _, key in origins if key in state.knowledge.clusters)}
-            for value in moved:
-                earlier = state.knowledge.exceptions.items()
-                arrived = {owner for (owner, v), slot in earlier if (v, slot) == (value, card)}
-                draft.facts += [ValueFact(value, label, key) for key in sorted(owners | arrived)]
-                if state.knowledge.rules.get(value) == card:
-                    draft.facts.append(ValueFact(value, label))
-            draft.cost = len(moved)
-            counts = (postings.count_values(draft.connection, r, [k], moved) for r, k in origins)
-            draft.turns = max(counts, default=0)
+    return _edit(workspace, compose, by)
 
-        return self._edit(compose, by)
 
-    def label_values(
-        self, values: Sequence[str], slot: str | None, **by: Unpack[Signature]
-    ) -> Outcome:
-        """Rule that these values have this slot, or none, in all text present and future."""
+def move_values(
+    workspace: Workspace, card: Key, values: Sequence[str], to: str | None, **by: Unpack[Signature]
+) -> Outcome:
+    """Give these values of a slot cluster or a slot to another slot, or to none."""
 
-        def compose(draft: Draft) -> None:
-            label = None if slot is None else draft.key_of("slot", slot)
-            draft.facts += [ValueFact(value, label) for value in _values(values)]
-            draft.cost = len(draft.facts)
-            draft.turns = value_volume(draft.connection, draft.state, _values(values))
+    def compose(draft: Draft) -> None:
+        state, moved = draft.state, _values(values)
+        label = None if to is None else draft.key_of("slot", to)
+        if card in state.knowledge.clusters:
+            origins = [(state.revision.run_of[card], card)]
+            owners = {card}
+        else:
+            origins = state.origins.get(draft.label(card).key, [])
+            owners = {card, *(key for _, key in origins if key in state.knowledge.clusters)}
+        for value in moved:
+            earlier = state.knowledge.exceptions.items()
+            arrived = {owner for (owner, v), slot in earlier if (v, slot) == (value, card)}
+            draft.facts += [ValueFact(value, label, key) for key in sorted(owners | arrived)]
+            if state.knowledge.rules.get(value) == card:
+                draft.facts.append(ValueFact(value, label))
+        draft.cost = len(moved)
+        counts = (postings.count_values(draft.connection, r, [k], moved) for r, k in origins)
+        draft.turns = max(counts, default=0)
 
-        return self._edit(compose, by)
+    return _edit(workspace, compose, by)
 
-    def set_synonyms(
-        self, slot: Key, canonical: Mapping[str, str], **by: Unpack[Signature]
-    ) -> Outcome:
-        """Give values their canonical forms. An empty form means that a value is no synonym."""
 
-        def compose(draft: Draft) -> None:
-            key = draft.label(slot).key
-            for value, form in canonical.items():
-                draft.facts.append(
-                    SynonymFact(key, value_of(value), form.strip() or value_of(value))
-                )
-            draft.cost = len(canonical)
+def label_values(
+    workspace: Workspace, values: Sequence[str], slot: str | None, **by: Unpack[Signature]
+) -> Outcome:
+    """Rule that these values have this slot, or none, in all text present and future."""
 
-        return self._edit(compose, by)
+    def compose(draft: Draft) -> None:
+        label = None if slot is None else draft.key_of("slot", slot)
+        draft.facts += [ValueFact(value, label) for value in _values(values)]
+        draft.cost = len(draft.facts)
+        draft.turns = value_volume(draft.connection, draft.state, _values(values))
 
-    def move_turns(self, turns: Iterable[int], to: str | None, **by: Unpack[Signature]) -> Outcome:
-        """Confirm this intent for each turn. None says that no intent fits."""
+    return _edit(workspace, compose, by)
 
-        def compose(draft: Draft) -> None:
-            label = None if to is None else draft.key_of("intent", to)
-            draft.facts += [IntentFact(turn.id, label) for turn in draft.user_turns(turns)]
-            draft.cost = draft.turns = len(draft.facts)
 
-        return self._edit(compose, by)
+def set_synonyms(
+    workspace: Workspace, slot: Key, canonical: Mapping[str, str], **by: Unpack[Signature]
+) -> Outcome:
+    """Give values their canonical forms. An empty form means that a value is no synonym."""
 
-    def move_mention(
-        self, turn: int, start: int, end: int, to: str | None, **by: Unpack[Signature]
-    ) -> Outcome:
-        """Confirm one mention's slot, or that it has none, and say nothing of the other words."""
+    def compose(draft: Draft) -> None:
+        key = draft.label(slot).key
+        for value, form in canonical.items():
+            draft.facts.append(SynonymFact(key, value_of(value), form.strip() or value_of(value)))
+        draft.cost = len(canonical)
 
-        def compose(draft: Draft) -> None:
-            check_spans([Span(start, end, "")], draft.user_turns([turn])[0].text)
-            label = None if to is None else draft.key_of("slot", to)
-            draft.facts.append(MentionFact(turn, start, end, label))
-            draft.turns = 1
+    return _edit(workspace, compose, by)
 
-        return self._edit(compose, by)
 
-    def fix_turn(
-        self, turn: int, spans: Iterable[Span], intent: str | None, **by: Unpack[Signature]
-    ) -> Outcome:
-        """Confirm all the mentions of a turn, and its intent."""
+def move_turns(
+    workspace: Workspace, turns: Iterable[int], to: str | None, **by: Unpack[Signature]
+) -> Outcome:
+    """Confirm this intent for each turn. None says that no intent fits."""
 
-        def compose(draft: Draft) -> None:
-            given = check_spans(spans, draft.user_turns([turn])[0].text)
-            keyed = tuple(Span(s.start, s.end, draft.key_of("slot", s.slot)) for s in given)
-            label = None if intent is None else draft.key_of("intent", intent)
-            draft.facts += [SpansFact(turn, keyed), IntentFact(turn, label)]
-            draft.turns = 1
+    def compose(draft: Draft) -> None:
+        label = None if to is None else draft.key_of("intent", to)
+        draft.facts += [IntentFact(turn.id, label) for turn in draft.user_turns(turns)]
+        draft.cost = draft.turns = len(draft.facts)
 
-        return self._edit(compose, by)
+    return _edit(workspace, compose, by)
 
-    def create_label(
-        self,
-        kind: Kind,
-        name: str,
-        description: str = "",
-        personal: bool = False,
-        values: Sequence[str] = (),
-        **by: Unpack[Signature],
-    ) -> Outcome:
-        """Add a label that induction missed. A slot's `values` become rules."""
-        check_kind(kind)
 
-        def compose(draft: Draft) -> None:
-            if (kind, clean_name(name)) in draft.state.keys:
-                raise SlotsmithError(f"There is already a {kind} called {clean_name(name)!r}.")
-            key = draft.key_of(kind, name)
-            draft.facts.append(LabelFact(key, None, description or None, personal or None))
-            draft.facts += [ValueFact(value, key) for value in _values(values) if kind == "slot"]
+def move_mention(
+    workspace: Workspace, turn: int, start: int, end: int, to: str | None, **by: Unpack[Signature]
+) -> Outcome:
+    """Confirm one mention's slot, or that it has none, and say nothing of the other words."""
 
-        return self._edit(compose, by)
+    def compose(draft: Draft) -> None:
+        check_spans([Span(start, end, "")], draft.user_turns([turn])[0].text)
+        label = None if to is None else draft.key_of("slot", to)
+        draft.facts.append(MentionFact(turn, start, end, label))
+        draft.turns = 1
 
-    def edit_label(
-        self,
-        key: Key,
-        name: str | None = None,
-        description: str | None = None,
-        personal: bool | None = None,
-        **by: Unpack[Signature],
-    ) -> Outcome:
-        """Rename or describe a label, or mark a slot personal. None leaves a property alone."""
+    return _edit(workspace, compose, by)
 
-        def compose(draft: Draft) -> None:
-            new_name = None if name in (None, draft.label(key).name) else clean_name(name or "")
-            draft.facts.append(LabelFact(key, new_name, description, personal))
-            draft.turns = label_volume(draft.connection, draft.state, key)
 
-        return self._edit(compose, by)
+def fix_turn(
+    workspace: Workspace,
+    turn: int,
+    spans: Iterable[Span],
+    intent: str | None,
+    **by: Unpack[Signature],
+) -> Outcome:
+    """Confirm all the mentions of a turn, and its intent."""
 
-    def merge_labels(
-        self, keys: Iterable[Key], into: Key | None, **by: Unpack[Signature]
-    ) -> Outcome:
-        """Let labels give way to another. With None they are removed and their clusters reopen."""
+    def compose(draft: Draft) -> None:
+        given = check_spans(spans, draft.user_turns([turn])[0].text)
+        keyed = tuple(Span(s.start, s.end, draft.key_of("slot", s.slot)) for s in given)
+        label = None if intent is None else draft.key_of("intent", intent)
+        draft.facts += [SpansFact(turn, keyed), IntentFact(turn, label)]
+        draft.turns = 1
 
-        def compose(draft: Draft) -> None:
-            for key in sorted({*listed(keys)} - {into}):
-                if draft.label(key).kind != draft.label(into or key).kind:
-                    raise SlotsmithError("A slot and an intent cannot be merged.")
-                draft.facts.append(MergeFact(key, into))
-                draft.turns += label_volume(draft.connection, draft.state, key)
+    return _edit(workspace, compose, by)
 
-        return self._edit(compose, by)
 
-    def load_schema(self, source: Origin, **by: Unpack[Signature]) -> Outcome:
-        """Create the labels of a schema file. Listed values become rules."""
-        entries = read_schema(source)
+def create_label(
+    workspace: Workspace,
+    kind: Kind,
+    name: str,
+    description: str = "",
+    personal: bool = False,
+    values: Sequence[str] = (),
+    **by: Unpack[Signature],
+) -> Outcome:
+    """Add a label that induction missed. A slot's `values` become rules."""
+    check_kind(kind)
 
-        def compose(draft: Draft) -> None:
-            for entry in entries:
-                key = draft.key_of(entry.kind, entry.name)
-                draft.facts.append(LabelFact(key, None, entry.description, entry.personal))
-                draft.facts += [ValueFact(value, key) for value in _values(entry.values)]
+    def compose(draft: Draft) -> None:
+        if (kind, clean_name(name)) in draft.state.keys:
+            raise SlotsmithError(f"There is already a {kind} called {clean_name(name)!r}.")
+        key = draft.key_of(kind, name)
+        draft.facts.append(LabelFact(key, None, description or None, personal or None))
+        draft.facts += [ValueFact(value, key) for value in _values(values) if kind == "slot"]
 
-        return self._edit(compose, by)
+    return _edit(workspace, compose, by)
 
-    def undo(self, target: str, **by: Unpack[Signature]) -> Outcome:
-        """Take back the decision with this id, by a new entry. Undoing that entry redoes it."""
-        with self._reading() as (connection, state):
-            number = log.number_of(connection, target)
-        if number is None:
-            raise SlotsmithError(f"No decision has the id {target!r}.")
-        if number in state.ledger.retracted:
-            return Outcome(state.ledger.retracted[number].id, 0)
 
-        def compose(draft: Draft) -> None:
-            draft.action, draft.cost = "undo", 0
-            draft.facts.append(Retraction(number))
+def edit_label(
+    workspace: Workspace,
+    key: Key,
+    name: str | None = None,
+    description: str | None = None,
+    personal: bool | None = None,
+    **by: Unpack[Signature],
+) -> Outcome:
+    """Rename or describe a label, or mark a slot personal. None leaves a property alone."""
 
-        return self._edit(compose, by)
+    def compose(draft: Draft) -> None:
+        new_name = None if name in (None, draft.label(key).name) else clean_name(name or "")
+        draft.facts.append(LabelFact(key, new_name, description, personal))
+        draft.turns = label_volume(draft.connection, draft.state, key)
 
-    def _edit(self, compose: Callable[[Draft], None], by: Signature) -> Outcome:
-        def compose_something(draft: Draft) -> None:
-            compose(draft)
-            if not draft.facts:
-                raise SlotsmithError("Nothing was chosen.")
+    return _edit(workspace, compose, by)
 
-        return self._decide(compose_something, **by)
+
+def merge_labels(
+    workspace: Workspace, keys: Iterable[Key], into: Key | None, **by: Unpack[Signature]
+) -> Outcome:
+    """Let labels give way to another. With None they are removed and their clusters reopen."""
+
+    def compose(draft: Draft) -> None:
+        for key in sorted({*listed(keys)} - {into}):
+            if draft.label(key).kind != draft.label(into or key).kind:
+                raise SlotsmithError("A slot and an intent cannot be merged.")
+            draft.facts.append(MergeFact(key, into))
+            draft.turns += label_volume(draft.connection, draft.state, key)
+
+    return _edit(workspace, compose, by)
+
+
+def load_schema(workspace: Workspace, source: Origin, **by: Unpack[Signature]) -> Outcome:
+    """Create the labels of a schema file. Listed values become rules."""
+    entries = read_schema(source)
+
+    def compose(draft: Draft) -> None:
+        for entry in entries:
+            key = draft.key_of(entry.kind, entry.name)
+            draft.facts.append(LabelFact(key, None, entry.description, entry.personal))
+            draft.facts += [ValueFact(value, key) for value in _values(entry.values)]
+
+    return _edit(workspace, compose, by)
+
+
+def undo(workspace: Workspace, target: str, **by: Unpack[Signature]) -> Outcome:
+    """Take back the decision with this id, by a new entry. Undoing that entry redoes it."""
+    with workspace.reading() as (connection, state):
+        number = log.number_of(connection, target)
+    if number is None:
+        raise SlotsmithError(f"No decision has the id {target!r}.")
+    if number in state.ledger.retracted:
+        return Outcome(state.ledger.retracted[number].id, 0)
+
+    def compose(draft: Draft) -> None:
+        draft.action, draft.cost = "undo", 0
+        draft.facts.append(Retraction(number))
+
+    return _edit(workspace, compose, by)
+
+
+def _edit(workspace: Workspace, compose: Callable[[Draft], None], by: Signature) -> Outcome:
+    def compose_something(draft: Draft) -> None:
+        compose(draft)
+        if not draft.facts:
+            raise SlotsmithError("Nothing was chosen.")
+
+    return workspace.decide(compose_something, **by)
 
 
 def check_spans(spans: Iterable[Span], text: str) -> list[Span]:

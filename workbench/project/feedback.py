@@ -16,7 +16,8 @@ from ...corpus.writers import format_turn
 from ...db import turns, unsure
 from ...db.turns import StoredTurn
 from .state import State
-from .transfer import Transfer
+from .transfer import import_files
+from .workspace import Workspace
 
 MOST_DIALOGUES = 500
 """More in one sending would never be reviewed, and would swamp the project's own logs."""
@@ -34,28 +35,30 @@ class Sent(NamedTuple):
         )
 
 
-class Feedback(Transfer):
-    def send_unsure(
-        self, dialogues: Origin, unsure_below: float = UNSURE_BELOW, progress: Progress = silent
-    ) -> Sent:
-        """Import a sample of the dialogues that `label --unsure` wrote, and queue for review the
-        new turns of which the project's model is unsure. Sending a file again adds nothing."""
-        read, before = ReadReport(), self._state().header
-        sample = nsmallest(
-            MOST_DIALOGUES,
-            read_dialogues(dialogues, None, read),
-            lambda dialogue: crc32(dialogue[0].dialogue_id.encode()),
-        )
-        if not sample:
-            return Sent(0, 0, 0)
-        lines = io.BytesIO(b"".join(map(format_turn, chain.from_iterable(sample))))
-        imported = self.import_files(lines, redact=before.redacted, progress=progress)
-        with self._writing() as (connection, state):
-            new = range(before.last_turn + 1, state.header.last_turn + 1)
-            stored = turns.by_id(connection, new, state.layers, users_only=True)
-            ids = _worth_asking(state, stored, unsure_below)[: unsure.MOST_WAITING]
-            unsure.add(connection, ids)
-        return Sent(read.dialogues, imported.new_dialogues, len(ids))
+def send_unsure(
+    workspace: Workspace,
+    dialogues: Origin,
+    unsure_below: float = UNSURE_BELOW,
+    progress: Progress = silent,
+) -> Sent:
+    """Import a sample of the dialogues that `label --unsure` wrote, and queue for review the
+    new turns of which the project's model is unsure. Sending a file again adds nothing."""
+    read, before = ReadReport(), workspace.state().header
+    sample = nsmallest(
+        MOST_DIALOGUES,
+        read_dialogues(dialogues, None, read),
+        lambda dialogue: crc32(dialogue[0].dialogue_id.encode()),
+    )
+    if not sample:
+        return Sent(0, 0, 0)
+    lines = io.BytesIO(b"".join(map(format_turn, chain.from_iterable(sample))))
+    imported = import_files(workspace, lines, redact=before.redacted, progress=progress)
+    with workspace.writing() as (connection, state):
+        new = range(before.last_turn + 1, state.header.last_turn + 1)
+        stored = turns.by_id(connection, new, state.layers, users_only=True)
+        ids = _worth_asking(state, stored, unsure_below)[: unsure.MOST_WAITING]
+        unsure.add(connection, ids)
+    return Sent(read.dialogues, imported.new_dialogues, len(ids))
 
 
 def _worth_asking(state: State, stored: list[StoredTurn], bar: float) -> list[int]:

@@ -5,7 +5,7 @@ from random import Random
 from sqlalchemy import Connection
 
 from ...corpus.identity import is_material
-from ...corpus.languages import detect_language, language_code
+from ...corpus.text.languages import detect_language, language_code
 from ...db import turns
 from ...db.database import header, revise
 

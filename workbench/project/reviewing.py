@@ -5,239 +5,232 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from sqlalchemy import Connection
 
 from ...corpus.decisions import STATE_ACTS
 from ...corpus.errors import SlotsmithError, check_choice
-from ...corpus.questions import Example, Question, Reply
-from ...corpus.records import Labelling
+from ...corpus.questions import Question, Reply, ShownTurn
 from ...corpus.schema import Key
 from ...db import questions, turns, unsure
 from ...db.log import Decision, Retraction, turn_of
 from ...db.questions import Queue
-from ...db.turns import StoredTurn
-from ...pipeline.answers import facts_of
-from .base import LOCAL_AUTHOR, Draft, ProjectBase
+from ...pipeline.review.answers import facts_of
 from .census import value_volume
 from .editing import check_spans
-from .learner import Learner
 from .replies import reply_of
 from .state import State
 from .views import Asked, MapPoint, Outcome, QueueStatus, TurnView
+from .workspace import LOCAL_AUTHOR, Draft, Workspace
 
 if TYPE_CHECKING:
-    from ...pipeline.review import Engine
+    from ...pipeline.review.engine import Engine
 
 LEASE_SECONDS = 20 * 60
 _SEAT = "\n"
 """Parts an author from a seat in a lease. No account's name has it."""
 
 
-class Reviewing(ProjectBase):
-    def __init__(self, location: str | Path, create: bool = False) -> None:
-        super().__init__(location, create)
-        self._learner = Learner(self._reading)
-        self._state_forms: Collection[str] = STATE_ACTS
+def queue_status(workspace: Workspace, queue: str = "review") -> QueueStatus:
+    """The first call starts the engine, in the background."""
+    if queue == "state":
+        workspace.engine.want_state_questions()
+    state = workspace.state()
+    workspace.engine.wake(state)
+    return workspace.engine.status(state)
 
-    def close(self) -> None:
-        self._learner.close()
-        super().close()
 
-    def queue_status(self, queue: str = "review") -> QueueStatus:
-        """The first call starts the engine, in the background."""
-        if queue == "state":
-            self._learner.want_state_questions()
-        state = self._state()
-        self._learner.wake(state)
-        return self._learner.status(state)
+def next_questions(
+    workspace: Workspace,
+    author: str = LOCAL_AUTHOR,
+    count: int = 5,
+    queue: Queue | Literal["conflict"] = "review",
+    wait: bool = False,
+    seat: int = 0,
+) -> list[Asked]:
+    """The author's next questions: those that they hold already, in order, then new ones.
 
-    def questions(
-        self,
-        author: str = LOCAL_AUTHOR,
-        count: int = 5,
-        queue: Queue | Literal["conflict"] = "review",
-        wait: bool = False,
-        seat: int = 0,
-    ) -> list[Asked]:
-        """The author's next questions: those that they hold already, in order, then new ones.
-
-        Nobody else gets them meanwhile. Without `wait` the engine is taken as it is, so there are
-        no new questions while `queue_status` says that it is starting. An author who works in
-        several places at once gives each its own `seat`.
-        """
-        check_choice("queue", queue, (*get_args(Queue), "conflict"))
-        if queue == "conflict":
-            return self._conflicts(author, count)
-        if queue == "state":
-            self._learner.want_state_questions()
-        engine = self._engine(wait)
-        holder = f"{author}{_SEAT}{seat}" if seat else author
-        with self._reading() as (connection, state):
-            held, taken, fresh = _held(connection, state, holder, queue)
-        # The engine is asked outside any transaction. Spare questions make up for a lost race.
-        offers: list[Question] = []
-        if engine is not None and len(held) < count:
-            ask = engine.questions if queue == "review" else engine.audit_questions
-            skip = taken | state.ledger.answers.keys()
-            offers = [] if queue == "state" else ask(2 * count, skip)
-            if queue == "review":
-                offers = self._with_unsure_turns(engine, offers, skip, len(held), count)
-            if queue != "audit":
-                offers = self._with_state_questions(state, offers, skip, held.values())
-        if fresh and (len(held) >= count or not (offers or state.header.overlap)):
-            with self._reading() as (connection, state):
-                return _asked(connection, state, dict(islice(held.items(), count)))
-        with self._writing() as (connection, state):
-            held, taken, _ = _held(connection, state, holder, queue)
-            again = islice(_second_opinions(state, author, queue, taken), count)
-            new = [q for q in offers if q.key not in taken and _is_open(state, q, None)]
-            seconds = questions.read(connection, list(again)).values()
-            for question in _with_turns(connection, [*seconds, *new]):
-                if len(held) < count:
-                    held[questions.store(connection, question)] = question
-            questions.set_leases(connection, holder, queue, list(held), time.time() + LEASE_SECONDS)
+    Nobody else gets them meanwhile. Without `wait` the engine is taken as it is, so there are
+    no new questions while `queue_status` says that it is starting. An author who works in
+    several places at once gives each its own `seat`.
+    """
+    check_choice("queue", queue, (*get_args(Queue), "conflict"))
+    if queue == "conflict":
+        return _conflicts(workspace, author, count)
+    if queue == "state":
+        workspace.engine.want_state_questions()
+    engine = review_engine(workspace, wait)
+    holder = f"{author}{_SEAT}{seat}" if seat else author
+    with workspace.reading() as (connection, state):
+        held, taken, fresh = _held(connection, state, holder, queue)
+    # The engine is asked outside any transaction. Spare questions make up for a lost race.
+    offers: list[Question] = []
+    if engine is not None and len(held) < count:
+        ask = engine.questions if queue == "review" else engine.audit_questions
+        skip = taken | state.ledger.answers.keys()
+        offers = [] if queue == "state" else ask(2 * count, skip)
+        if queue == "review":
+            offers = _with_unsure_turns(workspace, engine, offers, skip, len(held), count)
+        if queue != "audit":
+            offers = _with_state_questions(workspace, state, offers, skip, held.values())
+    if fresh and (len(held) >= count or not (offers or state.header.overlap)):
+        with workspace.reading() as (connection, state):
             return _asked(connection, state, dict(islice(held.items(), count)))
+    with workspace.writing() as (connection, state):
+        held, taken, _ = _held(connection, state, holder, queue)
+        again = islice(_second_opinions(state, author, queue, taken), count)
+        new = [q for q in offers if q.key not in taken and _is_open(state, q, None)]
+        seconds = questions.read(connection, list(again)).values()
+        for question in _with_turns(connection, [*seconds, *new]):
+            if len(held) < count:
+                held[questions.store(connection, question)] = question
+        questions.set_leases(connection, holder, queue, list(held), time.time() + LEASE_SECONDS)
+        return _asked(connection, state, dict(islice(held.items(), count)))
 
-    def _with_unsure_turns(
-        self, engine: "Engine", offers: list[Question], skip: Collection[str], held: int, count: int
-    ) -> list[Question]:
-        """Those that labelling jobs sent back take every other place while there are any."""
-        from ...pipeline.review.offers import turn_key
 
-        with self._reading() as (connection, state):
-            checked = state.knowledge.spans.keys() & state.knowledge.intents.keys()
-            ids = (t for t in unsure.in_order(connection) if turn_key(t) not in skip)
-            stored = turns.by_id(connection, islice((t for t in ids if t not in checked), count))
-        sent = {}
-        for turn, said in zip(stored, engine.suggest([t.utterance for t in stored]), strict=True):
-            example = Example(turn.id, turn.utterance, said.spans or (), said.intent)
-            key = turn_key(turn.id)
-            sent[key] = Question(key, "turn", examples=(example,), reason="unsure")
-        sides = [list(sent.values()), [offer for offer in offers if offer.key not in sent]]
-        if (state.header.last_decision + held) % 2:
-            sides.reverse()
-        return [question for pair in zip_longest(*sides) for question in pair if question]
+def _with_unsure_turns(
+    workspace: Workspace,
+    engine: "Engine",
+    offers: list[Question],
+    skip: Collection[str],
+    held: int,
+    count: int,
+) -> list[Question]:
+    """Those that labelling jobs sent back take every other place while there are any."""
+    from ...pipeline.review.candidates import turn_key
 
-    def _with_state_questions(
-        self, state: State, offers: list[Question], skip: Collection[str], held: Iterable[Question]
-    ) -> list[Question]:
-        """One of them leads when it is due. They all come when there is nothing else."""
-        from ...pipeline.state_questions import is_due
+    with workspace.reading() as (connection, state):
+        checked = state.knowledge.spans.keys() & state.knowledge.intents.keys()
+        ids = (t for t in unsure.in_order(connection) if turn_key(t) not in skip)
+        stored = turns.by_id(connection, islice((t for t in ids if t not in checked), count))
+    sent = {}
+    for turn, said in zip(stored, engine.suggest([t.utterance for t in stored]), strict=True):
+        example = ShownTurn(turn.id, turn.utterance, said.spans or (), said.intent)
+        key = turn_key(turn.id)
+        sent[key] = Question(key, "turn", examples=(example,), reason="unsure")
+    sides = [list(sent.values()), [offer for offer in offers if offer.key not in sent]]
+    if (state.header.last_decision + held) % 2:
+        sides.reverse()
+    return [question for pair in zip_longest(*sides) for question in pair if question]
 
-        prepared = self._learner.state_questions
-        own = [q for q in prepared if q.key not in skip and q.form in self._state_forms]
-        if not offers or any(question.form in STATE_ACTS for question in held):
-            return offers or own
-        spent = sum(
-            answer.cost
-            for key, answers in state.ledger.answers.items()
-            if key.startswith(STATE_ACTS)
-            for answer in answers
+
+def _with_state_questions(
+    workspace: Workspace,
+    state: State,
+    offers: list[Question],
+    skip: Collection[str],
+    held: Iterable[Question],
+) -> list[Question]:
+    """One of them leads when it is due. They all come when there is nothing else."""
+    from ...pipeline.review.state_questions import is_due
+
+    prepared = workspace.engine.state_questions
+    own = [q for q in prepared if q.key not in skip and q.form in workspace.engine.state_forms]
+    if not offers or any(question.form in STATE_ACTS for question in held):
+        return offers or own
+    spent = sum(
+        answer.cost
+        for key, answers in state.ledger.answers.items()
+        if key.startswith(STATE_ACTS)
+        for answer in answers
+    )
+    return own[:1] + offers if is_due(state.ledger.cost, spent) else offers
+
+
+def release(workspace: Workspace, author: str = LOCAL_AUTHOR) -> None:
+    """Give back the questions that an author holds. They may still answer them."""
+    with workspace.database.write() as connection:
+        questions.set_leases(connection, author, "review", [], 0)
+
+
+def answer(
+    workspace: Workspace,
+    asked: str,
+    reply: Reply,
+    author: str = LOCAL_AUTHOR,
+    decision_id: str | None = None,
+) -> Outcome:
+    """Record a reply to the question with this id. Sent again with its id, it is ignored."""
+
+    def compose(draft: Draft) -> None:
+        connection, state = draft.connection, draft.state
+        if (question := questions.read(connection, [asked]).get(asked)) is None:
+            raise SlotsmithError("That question is not of this project, or it was erased.")
+        ids = [example.turn for example in question.examples]
+        texts = turns.former_texts(connection, ids)
+        texts |= {turn.id: turn.text for turn in turns.by_id(connection, ids)}
+        positions = range(len(question.synonyms or question.examples))
+        if any(position not in positions for position in reply.changes):
+            raise SlotsmithError("The answer changes an item that is not on its card.")
+        if question.form == "turn" and texts.get(ids[0]):
+            check_spans(reply.spans, texts[ids[0]])
+        draft.action = "audit" if question.reason == "audit" else "answer"
+        draft.question, draft.card, draft.cost = question.key, asked, reply.cost
+        if question.reason == "conflict" and reply.skipped:
+            draft.question = _passed_over(question.key)
+        elif question.reason == "conflict":
+            draft.action = "settle"
+            earlier = state.ledger.answers.get(question.key, ())
+            draft.facts += [Retraction(decision.number) for decision in earlier]
+        facts = facts_of(question, reply, draft.key_of)
+        draft.facts += [fact for fact in facts if turn_of(fact) in (None, *texts)]
+        draft.turns = _volume(connection, state, question)
+
+    return workspace.decide(compose, author, decision_id)
+
+
+def intent_map(workspace: Workspace, wait: bool = False) -> list[MapPoint]:
+    """Turns laid out by meaning. Empty while the engine is starting."""
+    if (engine := review_engine(workspace, wait)) is None:
+        return []
+    places = {item.turn: (float(x), float(y)) for item, x, y in engine.intent_map()}
+    with workspace.reading() as (connection, state):
+        return [
+            MapPoint(turn.id, turn.text, *places[turn.id], state.view(turn).labelling.intent)
+            for turn in turns.by_id(connection, places, state.layers)
+        ]
+
+
+def similar(
+    workspace: Workspace, ids: Sequence[int], count: int = 20, wait: bool = False
+) -> list[TurnView]:
+    """More turns like these. Empty while the engine is starting."""
+    engine = review_engine(workspace, wait)
+    found = [] if engine is None else [item.turn for item in engine.similar(ids, count)]
+    with workspace.reading() as (connection, state):
+        return [state.view(turn) for turn in turns.by_id(connection, found, state.layers)]
+
+
+def review_engine(workspace: Workspace, wait: bool) -> "Engine | None":
+    if wait:
+        return workspace.engine.refresh()
+    workspace.engine.wake(workspace.state())
+    return workspace.engine.engine
+
+
+def _conflicts(workspace: Workspace, author: str, count: int) -> list[Asked]:
+    with workspace.writing() as (connection, state):
+        answers, found = state.ledger.answers, []
+        # Those that the author passed over come last.
+        keys = sorted(
+            state.ledger.disputed,
+            key=lambda key: max(
+                (d.number for d in answers.get(_passed_over(key), ()) if d.author == author),
+                default=0,
+            ),
         )
-        return own[:1] + offers if is_due(state.ledger.cost, spent) else offers
-
-    def release(self, author: str = LOCAL_AUTHOR) -> None:
-        """Give back the questions that an author holds. They may still answer them."""
-        with self._database.write() as connection:
-            questions.set_leases(connection, author, "review", [], 0)
-
-    def answer(
-        self, asked: str, reply: Reply, author: str = LOCAL_AUTHOR, decision_id: str | None = None
-    ) -> Outcome:
-        """Record a reply to the question with this id. Sent again with its id, it is ignored."""
-
-        def compose(draft: Draft) -> None:
-            connection, state = draft.connection, draft.state
-            if (question := questions.read(connection, [asked]).get(asked)) is None:
-                raise SlotsmithError("That question is not of this project, or it was erased.")
-            ids = [example.turn for example in question.examples]
-            texts = turns.former_texts(connection, ids)
-            texts |= {turn.id: turn.text for turn in turns.by_id(connection, ids)}
-            positions = range(len(question.synonyms or question.examples))
-            if any(position not in positions for position in reply.changes):
-                raise SlotsmithError("The answer changes an item that is not on its card.")
-            if question.form == "turn" and texts.get(ids[0]):
-                check_spans(reply.spans, texts[ids[0]])
-            draft.action = "audit" if question.reason == "audit" else "answer"
-            draft.question, draft.card, draft.cost = question.key, asked, reply.cost
-            if question.reason == "conflict" and reply.skipped:
-                draft.question = _passed_over(question.key)
-            elif question.reason == "conflict":
-                draft.action = "settle"
-                earlier = state.ledger.answers.get(question.key, ())
-                draft.facts += [Retraction(decision.number) for decision in earlier]
-            facts = facts_of(question, reply, draft.key_of)
-            draft.facts += [fact for fact in facts if turn_of(fact) in (None, *texts)]
-            draft.turns = _volume(connection, state, question)
-
-        return self._decide(compose, author, decision_id)
-
-    def intent_map(self, wait: bool = False) -> list[MapPoint]:
-        """Turns laid out by meaning. Empty while the engine is starting."""
-        if (engine := self._engine(wait)) is None:
-            return []
-        places = {item.turn: (float(x), float(y)) for item, x, y in engine.intent_map()}
-        with self._reading() as (connection, state):
-            return [
-                MapPoint(turn.id, turn.text, *places[turn.id], state.view(turn).labelling.intent)
-                for turn in turns.by_id(connection, places, state.layers)
-            ]
-
-    def similar(self, ids: Sequence[int], count: int = 20, wait: bool = False) -> list[TurnView]:
-        """More turns like these. Empty while the engine is starting."""
-        engine = self._engine(wait)
-        found = [] if engine is None else [item.turn for item in engine.similar(ids, count)]
-        with self._reading() as (connection, state):
-            return [state.view(turn) for turn in turns.by_id(connection, found, state.layers)]
-
-    def _engine(self, wait: bool) -> "Engine | None":
-        if wait:
-            return self._learner.refresh()
-        self._learner.wake(self._state())
-        return self._learner.engine
-
-    def _live_suggestions(self, stored: Sequence[StoredTurn]) -> dict[int, Labelling]:
-        if (engine := self._learner.current(self._state())) is None:
-            return {}
-        said = engine.suggest([turn.utterance for turn in stored])
-        return {turn.id: labelling for turn, labelling in zip(stored, said, strict=True)}
-
-    def _decided(self) -> None:
-        if self._learner.in_background:
-            self._learner.wake()
-
-    def _drop_caches(self) -> None:
-        super()._drop_caches()
-        self._learner.close()
-        self._learner = Learner(self._reading)
-
-    def _conflicts(self, author: str, count: int) -> list[Asked]:
-        with self._writing() as (connection, state):
-            answers, found = state.ledger.answers, []
-            # Those that the author passed over come last.
-            keys = sorted(
-                state.ledger.disputed,
-                key=lambda key: max(
-                    (d.number for d in answers.get(_passed_over(key), ()) if d.author == author),
-                    default=0,
-                ),
+        for key in keys[:count]:
+            last = {decision.author: decision for decision in answers[key] if decision.facts}
+            cards = questions.read(connection, [d.card or "" for d in last.values()])
+            question = replace(cards[min(cards)], reason="conflict")
+            replies = tuple(
+                (name, reply_of(question, list(state.ledger.facts_of(decision)), state))
+                for name, decision in last.items()
             )
-            for key in keys[:count]:
-                last = {decision.author: decision for decision in answers[key] if decision.facts}
-                cards = questions.read(connection, [d.card or "" for d in last.values()])
-                question = replace(cards[min(cards)], reason="conflict")
-                replies = tuple(
-                    (name, reply_of(question, list(state.ledger.facts_of(decision)), state))
-                    for name, decision in last.items()
-                )
-                (asked,) = _asked(
-                    connection, state, {questions.store(connection, question): question}
-                )
-                found.append(replace(asked, replies=replies))
-            return found
+            (asked,) = _asked(connection, state, {questions.store(connection, question): question})
+            found.append(replace(asked, replies=replies))
+        return found
 
 
 def _passed_over(key: str) -> str:

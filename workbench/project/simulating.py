@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from ...corpus.decisions import STATE_ACTS
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
-from ...corpus.questions import Example, Question
+from ...corpus.questions import Question, ShownTurn
 from ...corpus.readers import Origin, ReadOptions, read_dialogues
 from ...corpus.records import Turn
 from ...corpus.reports import counted
 from ...corpus.schema import Kind
 from ...db import turns
-from .learner import Learner
-from .reviewing import Reviewing
+from .reviewing import answer, next_questions, release
+from .workspace import Workspace
 
 AUTHOR = "simulation"
 
@@ -49,82 +49,81 @@ class SimulationReport:
         ]
 
 
-class Simulating(Reviewing):
-    def simulate(
-        self,
-        gold: Origin | Sequence[Origin],
-        decisions: int,
-        error_rate: float = 0.0,
-        seed: int = 0,
-        options: ReadOptions | None = None,
-        progress: Progress = silent,
-    ) -> SimulationReport:
-        """Spend this many decisions, or fewer if the queue runs dry."""
-        if not 0 <= error_rate <= 1:
-            raise SlotsmithError(f"The error rate lies between 0 and 1, not {error_rate}.")
-        truths = self._matched(gold, options)
-        names: dict[Kind, Sequence[str]] = {
-            "slot": sorted({span.slot for turn in truths.values() for span in turn.spans or ()}),
-            "intent": sorted({turn.intent for turn in truths.values() if turn.intent}),
-        }
-        progress("Loading models", 0, None)
-        from ...pipeline.simulation import QUESTIONS_PER_REFIT, reply_from_gold, with_mistake
-        from ...pipeline.state_simulation import answerable, state_reply
+def simulate(
+    workspace: Workspace,
+    gold: Origin | Sequence[Origin],
+    decisions: int,
+    error_rate: float = 0.0,
+    seed: int = 0,
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
+) -> SimulationReport:
+    """Spend this many decisions, or fewer if the queue runs dry."""
+    if not 0 <= error_rate <= 1:
+        raise SlotsmithError(f"The error rate lies between 0 and 1, not {error_rate}.")
+    truths = _matched(workspace, gold, options)
+    names: dict[Kind, Sequence[str]] = {
+        "slot": sorted({span.slot for turn in truths.values() for span in turn.spans or ()}),
+        "intent": sorted({turn.intent for turn in truths.values() if turn.intent}),
+    }
+    progress("Loading models", 0, None)
+    from ...pipeline.review.simulation import QUESTIONS_PER_REFIT, reply_from_gold, with_mistake
+    from ...pipeline.review.state_simulation import answerable, state_reply
 
-        def truth_of(example: Example) -> Turn | None:
-            return truths.get(example.turn)
+    def truth_of(example: ShownTurn) -> Turn | None:
+        return truths.get(example.turn)
 
-        def name_of(key: str) -> str:
-            return self._state().names.get(key, key)
+    def name_of(key: str) -> str:
+        return workspace.state().names.get(key, key)
 
-        self._learner.close()
-        self._learner = Learner(self._reading, seed)
-        self._learner.refresh(progress)
-        self._state_forms = answerable(list(truths.values()))
-        report, rng = SimulationReport(), random.Random(seed)
-        while report.decisions < decisions:
-            count = min(QUESTIONS_PER_REFIT, decisions - report.decisions)
-            if not (batch := self.questions(AUTHOR, count, wait=True)):
+    workspace.restart_engine(seed)
+    workspace.engine.refresh(progress)
+    workspace.engine.state_forms = answerable(list(truths.values()))
+    report, rng = SimulationReport(), random.Random(seed)
+    while report.decisions < decisions:
+        count = min(QUESTIONS_PER_REFIT, decisions - report.decisions)
+        if not (batch := next_questions(workspace, AUTHOR, count, wait=True)):
+            break
+        for asked in batch:
+            if (budget := decisions - report.decisions) <= 0:
                 break
-            for asked in batch:
-                if (budget := decisions - report.decisions) <= 0:
-                    break
-                replier = state_reply if asked.question.form in STATE_ACTS else reply_from_gold
-                reply = replier(asked.question, truth_of, name_of, budget)
-                # Counted and not drawn, so that a short run has its full share of mistakes.
-                if report.mistakes + 0.5 <= error_rate * (report.cards + report.turns + 1):
-                    wrong = with_mistake(asked.question, reply, names, rng)
-                    if wrong != reply and wrong.cost <= budget:
-                        reply = wrong
-                        report.mistakes += 1
-                self.answer(asked.id, reply, AUTHOR)
-                report.count(asked.question, reply.cost)
-                progress("Answering questions", report.decisions, decisions)
-        self.release(AUTHOR)
-        self._state_forms = STATE_ACTS
-        return report
+            replier = state_reply if asked.question.form in STATE_ACTS else reply_from_gold
+            reply = replier(asked.question, truth_of, name_of, budget)
+            # Counted and not drawn, so that a short run has its full share of mistakes.
+            if report.mistakes + 0.5 <= error_rate * (report.cards + report.turns + 1):
+                wrong = with_mistake(asked.question, reply, names, rng)
+                if wrong != reply and wrong.cost <= budget:
+                    reply = wrong
+                    report.mistakes += 1
+            answer(workspace, asked.id, reply, AUTHOR)
+            report.count(asked.question, reply.cost)
+            progress("Answering questions", report.decisions, decisions)
+    release(workspace, AUTHOR)
+    workspace.engine.state_forms = STATE_ACTS
+    return report
 
-    def _matched(
-        self, gold: Origin | Sequence[Origin], options: ReadOptions | None
-    ) -> dict[int, Turn]:
-        """The gold turns, by the ids of the project's turns with the same place and text."""
-        from ...pipeline.state_simulation import with_dontcare_acts
 
-        labelled = {
-            (turn.dialogue_id, turn.turn, turn.text): turn
-            for dialogue in read_dialogues(gold, options)
-            for turn in with_dontcare_acts(dialogue)
-            if turn.speaker == "user" and (turn.spans is not None or turn.intent is not None)
+def _matched(
+    workspace: Workspace, gold: Origin | Sequence[Origin], options: ReadOptions | None
+) -> dict[int, Turn]:
+    """The gold turns, by the ids of the project's turns with the same place and text."""
+    from ...pipeline.review.state_simulation import with_dontcare_acts
+
+    labelled = {
+        (turn.dialogue_id, turn.turn, turn.text): turn
+        for dialogue in read_dialogues(gold, options)
+        for turn in with_dontcare_acts(dialogue)
+        if turn.speaker == "user" and (turn.spans is not None or turn.intent is not None)
+    }
+    with workspace.reading() as (connection, _):
+        truths = {
+            turn.id: truth
+            for turn in turns.in_order(connection, ())
+            if (truth := labelled.get((turn.dialogue_id, turn.position, turn.text)))
         }
-        with self._reading() as (connection, _):
-            truths = {
-                turn.id: truth
-                for turn in turns.in_order(connection, ())
-                if (truth := labelled.get((turn.dialogue_id, turn.position, turn.text)))
-            }
-        if not truths:
-            raise SlotsmithError(
-                "No labelled turn in these files has the dialogue id, number and text of a turn "
-                "in the project. Pass a labelled copy of what was imported."
-            )
-        return truths
+    if not truths:
+        raise SlotsmithError(
+            "No labelled turn in these files has the dialogue id, number and text of a turn "
+            "in the project. Pass a labelled copy of what was imported."
+        )
+    return truths

@@ -16,7 +16,7 @@ from ...db.importing import without_guesses
 from ...db.packing import NOTHING
 from ...db.runs import Run
 from ...db.turns import StoredTurn
-from ...pipeline.resolve import Resolver
+from ...pipeline.labelling.resolve import Resolver
 from .ledger import Ledger
 from .views import TurnView
 

@@ -11,73 +11,70 @@ from ...db import accounts
 from ...db.accounts import Account, Role
 from ...db.database import update_header
 from ...db.log import Decision
-from .base import ProjectBase, clean_name
 from .views import Agreement, PairAgreement
+from .workspace import Workspace, clean_name
 
 SHORTEST_PASSWORD = 8
 
 
-class Team(ProjectBase):
-    def accounts(self) -> list[Account]:
-        with self._database.read() as connection:
-            return accounts.read(connection)
+def list_accounts(workspace: Workspace) -> list[Account]:
+    with workspace.database.read() as connection:
+        return accounts.read(connection)
 
-    def add_account(self, name: str, password: str, role: Role = "annotator") -> None:
+
+def add_account(workspace: Workspace, name: str, password: str, role: Role = "annotator") -> None:
+    check_choice("role", role, get_args(Role))
+    account = Account(clean_name(name, "user"), role, _hashed(password))
+    with workspace.database.write() as connection:
+        if any(account.name.casefold() == a.name.casefold() for a in accounts.read(connection)):
+            raise SlotsmithError(f"There is already an account called {account.name!r}.")
+        accounts.save(connection, account)
+
+
+def change_account(
+    workspace: Workspace, name: str, password: str | None = None, role: Role | None = None
+) -> None:
+    if role is not None:
         check_choice("role", role, get_args(Role))
-        account = Account(clean_name(name, "user"), role, _hashed(password))
-        with self._database.write() as connection:
-            if any(account.name.casefold() == a.name.casefold() for a in accounts.read(connection)):
-                raise SlotsmithError(f"There is already an account called {account.name!r}.")
-            accounts.save(connection, account)
+    new_hash = None if password is None else _hashed(password)
+    with workspace.database.write() as connection:
+        old = _changeable(accounts.read(connection), name, demoted=role == "annotator")
+        accounts.save(connection, Account(name, role or old.role, new_hash or old.password_hash))
 
-    def change_account(
-        self, name: str, password: str | None = None, role: Role | None = None
-    ) -> None:
-        if role is not None:
-            check_choice("role", role, get_args(Role))
-        new_hash = None if password is None else _hashed(password)
-        with self._database.write() as connection:
-            old = _changeable(accounts.read(connection), name, demoted=role == "annotator")
-            accounts.save(
-                connection, Account(name, role or old.role, new_hash or old.password_hash)
-            )
 
-    def remove_account(self, name: str) -> None:
-        """Their decisions stay."""
-        with self._database.write() as connection:
-            known = accounts.read(connection)
-            _changeable(known, name, demoted=len(known) > 1)
-            accounts.remove(connection, name)
+def remove_account(workspace: Workspace, name: str) -> None:
+    """Their decisions stay."""
+    with workspace.database.write() as connection:
+        known = accounts.read(connection)
+        _changeable(known, name, demoted=len(known) > 1)
+        accounts.remove(connection, name)
 
-    @property
-    def overlap(self) -> float:
-        """The share of questions that a second person answers too."""
-        return self._state().header.overlap
 
-    def set_overlap(self, share: float) -> None:
-        if not 0 <= share <= 1:
-            raise SlotsmithError(f"The overlap is a share between 0 and 1, not {share}.")
-        with self._database.write() as connection:
-            update_header(connection, overlap=share)
+def set_overlap(workspace: Workspace, share: float) -> None:
+    if not 0 <= share <= 1:
+        raise SlotsmithError(f"The overlap is a share between 0 and 1, not {share}.")
+    with workspace.database.write() as connection:
+        update_header(connection, overlap=share)
 
-    def agreement(self) -> Agreement:
-        """By what people first said, so settling a conflict does not improve the figures."""
-        ledger = self._state().ledger
-        by_question: dict[str, list[Decision]] = {}
-        by_author: Counter[str] = Counter()
-        for decision in ledger.log:
-            retraction = ledger.retracted.get(decision.number)
-            if decision.action != "undo" and (retraction is None or retraction.action == "settle"):
-                by_author[decision.author] += decision.cost
-                if decision.question is not None and decision.action != "settle":
-                    by_question.setdefault(decision.question, []).append(decision)
-        tally = _Tally()
-        for answers in by_question.values():
-            if len(answers) > 1:
-                opinions = ledger.opinions(answers)
-                for first, second in combinations(sorted(opinions), 2):
-                    tally.add((first, second), opinions[first], opinions[second])
-        return tally.agreement(dict(by_author.most_common()))
+
+def agreement(workspace: Workspace) -> Agreement:
+    """By what people first said, so settling a conflict does not improve the figures."""
+    ledger = workspace.state().ledger
+    by_question: dict[str, list[Decision]] = {}
+    by_author: Counter[str] = Counter()
+    for decision in ledger.log:
+        retraction = ledger.retracted.get(decision.number)
+        if decision.action != "undo" and (retraction is None or retraction.action == "settle"):
+            by_author[decision.author] += decision.cost
+            if decision.question is not None and decision.action != "settle":
+                by_question.setdefault(decision.question, []).append(decision)
+    tally = _Tally()
+    for answers in by_question.values():
+        if len(answers) > 1:
+            opinions = ledger.opinions(answers)
+            for first, second in combinations(sorted(opinions), 2):
+                tally.add((first, second), opinions[first], opinions[second])
+    return tally.agreement(dict(by_author.most_common()))
 
 
 class _Tally:

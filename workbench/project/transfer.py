@@ -11,105 +11,115 @@ from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from ...corpus.readers import Origin, ReadOptions, read_dialogues
 from ...corpus.records import Turn
-from ...corpus.redact import redact_dialogue, redact_id
+from ...corpus.redaction.masking import redact_dialogue, redact_id
 from ...corpus.schema import Key, Kind
 from ...corpus.writers import WriteOptions, WriteReport, format_of, write_turns
 from ...corpus.writers.options import FORMATS_WITH_STATES
 from ...db import erasing, log
 from ...db.copying import copy_all
-from ...db.database import revise
+from ...db.database import Database, revise
 from ...db.erasing import Erased
 from ...db.importing import Importer, ImportReport
-from .base import ProjectBase, listed, unused_label
-from .conversing import Conversing
+from .dialogue_model import exported_turns, suggest_for_new_turns
 from .language import settle_language
 from .state import State
+from .workspace import Workspace, listed, unused_label
 
 _MOST_LABELS = 10_000
 
 
-class Transfer(Conversing):
-    def import_files(
-        self,
-        sources: Origin | Sequence[Origin],
-        options: ReadOptions | None = None,
-        redact: bool = False,
-        progress: Progress = silent,
-        language: str | None = None,
-    ) -> ImportReport:
-        """Add what is new, in one transaction. The current model then labels the new turns.
+def import_files(
+    workspace: Workspace,
+    sources: Origin | Sequence[Origin],
+    options: ReadOptions | None = None,
+    redact: bool = False,
+    progress: Progress = silent,
+    language: str | None = None,
+) -> ImportReport:
+    """Add what is new, in one transaction. The current model then labels the new turns.
 
-        The project's language is detected, unless one was chosen before or is given here.
-        """
-        report = ImportReport()
-        read = report.read
-        progress("Importing turns", 0, None)
-        with self._writing() as (connection, state):
-            dialogues: Iterable[list[Turn]] = read_dialogues(sources, options, read)
-            if redact:
-                if not state.header.redacted:
-                    revise(connection, redacted=True)
-                personal = _personal_names(state)
-                dialogues = (redact_dialogue(dialogue, personal) for dialogue in dialogues)
-            importer = Importer(connection, _ImportedKeys(connection, state), report, not redact)
-            importer.add(
-                dialogues,
-                lambda: progress("Importing turns", read.user_turns + read.system_turns, None),
-            )
-            if not read.dialogues:
-                reasons = " ".join(f"{n.place}: {n.reason}." for n in read.left_out.notes[:3])
-                raise SlotsmithError(f"There are no turns to import. {reasons}".strip())
-            report.language, report.language_chosen = settle_language(connection, language)
-        if redact and report.changed_turns:
-            self._database.compact()
-        self._database.analyse()
-        self._suggest_for_new_turns(progress)
-        return report
+    The project's language is detected, unless one was chosen before or is given here.
+    """
+    report = ImportReport()
+    read = report.read
+    progress("Importing turns", 0, None)
+    with workspace.writing() as (connection, state):
+        dialogues: Iterable[list[Turn]] = read_dialogues(sources, options, read)
+        if redact:
+            if not state.header.redacted:
+                revise(connection, redacted=True)
+            personal = _personal_names(state)
+            dialogues = (redact_dialogue(dialogue, personal) for dialogue in dialogues)
+        importer = Importer(connection, _ImportedKeys(connection, state), report, not redact)
+        importer.add(
+            dialogues,
+            lambda: progress("Importing turns", read.user_turns + read.system_turns, None),
+        )
+        if not read.dialogues:
+            reasons = " ".join(f"{n.place}: {n.reason}." for n in read.left_out.notes[:3])
+            raise SlotsmithError(f"There are no turns to import. {reasons}".strip())
+        report.language, report.language_chosen = settle_language(connection, language)
+    if redact and report.changed_turns:
+        workspace.database.compact()
+    workspace.database.analyse()
+    suggest_for_new_turns(workspace, progress)
+    return report
 
-    def export(
-        self, path: str | Path, options: WriteOptions | None = None, progress: Progress = silent
-    ) -> WriteReport:
-        """Write every turn with its labels, as they stand at one moment."""
-        options = options or WriteOptions()
-        self._refuse_own_file(path)
-        self._suggest_for_new_turns(progress)
-        with self._reading() as (connection, state):
-            if not state.header.dialogues:
-                raise SlotsmithError("The project has no turns to export. Import some first.")
-            synonyms: dict[str, dict[str, str]] = {}
-            for (slot, value), canonical in sorted(state.knowledge.synonyms.items()):
-                if value != canonical:
-                    synonyms.setdefault(state.names[slot], {})[value] = canonical
-            run = state.model_run
-            versions = {"model": f"{run.kind} {run.id}"} if run else {}
-            options = replace(options, versions={**versions, **options.versions})
-            labels = sorted(state.labels.values(), key=lambda label: (label.kind, label.name))
-            with_states = format_of(path, options) in FORMATS_WITH_STATES
-            labelled = self._exported(connection, state, options.sources, with_states, progress)
-            with closing(labelled):
-                return write_turns(labelled, path, options, labels, synonyms, state.header.language)
 
-    def forget(self, dialogue_ids: Iterable[str]) -> Erased:
-        """Erase dialogues with their labels and history, and any word that only they had."""
-        names = {name: redact_id(name) for name in listed(dialogue_ids)}
-        try:
-            with self._database.write() as connection:
-                found = erasing.find_dialogues(connection, {*names, *names.values()})
-                for name, redacted in names.items():
-                    if name not in found and redacted not in found:
-                        raise SlotsmithError(
-                            f"No dialogue has the id {name!r}. Nothing was erased."
-                        )
-                return erasing.erase(connection, found.values())
-        finally:
-            # Also after a refusal, so that repeating an interrupted command completes it.
-            self._drop_caches()
-            self._database.compact()
+def export(
+    workspace: Workspace,
+    path: str | Path,
+    options: WriteOptions | None = None,
+    progress: Progress = silent,
+) -> WriteReport:
+    """Write every turn with its labels, as they stand at one moment."""
+    options = options or WriteOptions()
+    workspace.refuse_own_file(path)
+    suggest_for_new_turns(workspace, progress)
+    with workspace.reading() as (connection, state):
+        if not state.header.dialogues:
+            raise SlotsmithError("The project has no turns to export. Import some first.")
+        synonyms: dict[str, dict[str, str]] = {}
+        for (slot, value), canonical in sorted(state.knowledge.synonyms.items()):
+            if value != canonical:
+                synonyms.setdefault(state.names[slot], {})[value] = canonical
+        run = state.model_run
+        versions = {"model": f"{run.kind} {run.id}"} if run else {}
+        options = replace(options, versions={**versions, **options.versions})
+        labels = sorted(state.labels.values(), key=lambda label: (label.kind, label.name))
+        with_states = format_of(path, options) in FORMATS_WITH_STATES
+        labelled = exported_turns(
+            workspace, connection, state, options.sources, with_states, progress
+        )
+        with closing(labelled):
+            return write_turns(labelled, path, options, labels, synonyms, state.header.language)
 
-    def copy_to(self, location: str | Path, progress: Progress = silent) -> None:
-        """Copy the whole project, models too, to a new folder or an empty PostgreSQL database."""
-        with ProjectBase(location, create=True) as target:
-            copy_all(self._database, target._database, progress)
+
+def forget(workspace: Workspace, dialogue_ids: Iterable[str]) -> Erased:
+    """Erase dialogues with their labels and history, and any word that only they had."""
+    names = {name: redact_id(name) for name in listed(dialogue_ids)}
+    try:
+        with workspace.database.write() as connection:
+            found = erasing.find_dialogues(connection, {*names, *names.values()})
+            for name, redacted in names.items():
+                if name not in found and redacted not in found:
+                    raise SlotsmithError(f"No dialogue has the id {name!r}. Nothing was erased.")
+            return erasing.erase(connection, found.values())
+    finally:
+        # Also after a refusal, so that repeating an interrupted command completes it.
+        workspace.drop_caches()
+        workspace.database.compact()
+
+
+def copy_to(workspace: Workspace, location: str | Path, progress: Progress = silent) -> None:
+    """Copy the whole project, models too, to a new folder or an empty PostgreSQL database."""
+    target = Database(location, create=True)
+    try:
+        with closing(target):
+            copy_all(workspace.database, target, progress)
+    except BaseException:
+        target.discard_if_unused()
+        raise
 
 
 def _personal_names(state: State) -> set[str]:

@@ -114,7 +114,7 @@ def learning_sample(
 
 def _with_keys(turn: Turn, keys: dict[str, Key | None]) -> Turn:
     """Imported states and requests name their slots. One that is no label is its own key."""
-    if turn.acts_source or turn.state_source:  # A model's guesses are no lessons.
+    if turn.acts_source or turn.state_source:  # A model's guesses are no examples.
         acts, state = (
             None if turn.acts_source else turn.acts,
             None if turn.state_source else turn.state,

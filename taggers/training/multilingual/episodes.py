@@ -11,12 +11,12 @@ import numpy as np
 import torch
 
 from ....corpus.records import Span, Utterance
-from ....corpus.words import split_words
-from ...cnn.layout import ranges
-from ...cnn.lessons import Lesson
-from ...cnn.targets import targets_of
+from ....corpus.text.words import split_words
+from ...arrays import ranges
+from ...examples import Example
 from ...multilingual.rows import DEPTHS
 from ...nlu.tasks import Draw, Shelf, Task, TaskPool, stack
+from ...targets import targets_of
 from ..augment import Variations
 from ..batches import SHARES, Arrays, Cut, Inventory, Stream
 from ..bundle import Bundle
@@ -42,14 +42,14 @@ def is_held_out(domain: str) -> bool:
     return crc32(domain.encode()) % 9 == 0 and all(domain != path.stem for path in LANGUAGES)
 
 
-def lesson_of(phrase: Phrase) -> Lesson:
+def example_of(phrase: Phrase) -> Example:
     spans, text = [], ""
     for part, slot in phrase.parts:
         if slot:
             spans.append(Span(len(text), len(text) + len(part), slot))
         text += part
     intent = {phrase.intent: 1.0} if phrase.intent else None
-    return Lesson(
+    return Example(
         Utterance(text, phrase.context), tuple(spans) if phrase.complete else None, intent
     )
 
@@ -67,7 +67,7 @@ class _Source:
         for phrase in self._phrases[source]:
             if phrase.intent and _is_short(phrase):
                 groups.setdefault(phrase.domain if source == WRITTEN else "", []).append(phrase)
-        return [(group, TaskPool([lesson_of(one) for one in group])) for group in groups.values()]
+        return [(group, TaskPool([example_of(one) for one in group])) for group in groups.values()]
 
     def draw(self, source: str) -> tuple[list[Phrase], list[Phrase]]:
         """Support and query phrases, which share no template."""
@@ -86,21 +86,21 @@ def _is_short(phrase: Phrase) -> bool:
 
 class Episode(NamedTuple):
     phrases: list[Phrase]
-    lessons: list[Lesson]
+    examples: list[Example]
     """The phrases as this task labels them."""
     shots: int
     """How many of them, from the first, are its support."""
     in_english: bool
 
 
-def laid_out(episodes: list[Episode]) -> tuple[list[Lesson], list[Draw]]:
-    lessons: list[Lesson] = []
+def laid_out(episodes: list[Episode]) -> tuple[list[Example], list[Draw]]:
+    examples: list[Example] = []
     draws = []
     for episode in episodes:
-        places = list(range(len(lessons), len(lessons) + len(episode.lessons)))
+        places = list(range(len(examples), len(examples) + len(episode.examples)))
         draws.append(Draw(places[: episode.shots], places[episode.shots :]))
-        lessons += episode.lessons
-    return lessons, draws
+        examples += episode.examples
+    return examples, draws
 
 
 class Mixer:
@@ -116,10 +116,10 @@ class Mixer:
         source, corpus, script = self._choose(TASK_SHARES, switched_share)
         support, query = source.draw(corpus)
         phrases = [self._switched(phrase, script) for phrase in support + query]
-        lessons = [lesson_of(phrase) for phrase in phrases]
+        examples = [example_of(phrase) for phrase in phrases]
         if corpus == WRITTEN:
-            lessons = _other_conventions(lessons, self._rng)
-        return Episode(phrases, lessons, len(support), source is self._english and not script)
+            examples = _other_conventions(examples, self._rng)
+        return Episode(phrases, examples, len(support), source is self._english and not script)
 
     def phrase(self) -> Phrase:
         source, corpus, script = self._choose(SHARES, SWITCHED_SHARE)
@@ -140,20 +140,20 @@ class Mixer:
         return phrase._replace(parts=switch(phrase.parts, self._dictionary, script, self._rng))
 
 
-def _other_conventions(lessons: list[Lesson], rng: Random) -> list[Lesson]:
+def _other_conventions(examples: list[Example], rng: Random) -> list[Example]:
     """As another team might mark them, so that conventions must be learned from the support.
 
     Some slots take in the short word before them, and some merge into one that runs on.
     """
-    slots = sorted({span.slot for lesson in lessons for span in lesson.spans or ()})
+    slots = sorted({span.slot for example in examples for span in example.spans or ()})
     leading = [slot for slot in slots if rng.random() < 0.12]
     merged = rng.sample(slots, min(3, len(slots))) if rng.random() < 0.35 else []
     changed = []
-    for lesson in lessons:
+    for example in examples:
         spans: list[Span] = []
-        for start, end, slot, *_ in lesson.spans or ():
+        for start, end, slot, *_ in example.spans or ():
             free = spans[-1].end if spans else 0
-            before = lesson.utterance.text[free:start]
+            before = example.utterance.text[free:start]
             if slot in leading and (word := re.search(r"\b\w{1,4} $", before)):
                 start = free + word.start()
             if slot in merged:
@@ -161,7 +161,7 @@ def _other_conventions(lessons: list[Lesson], rng: Random) -> list[Lesson]:
                 if spans and spans[-1].slot == slot and len(before) <= 6:
                     start = spans.pop().start
             spans.append(Span(start, end, slot))
-        changed.append(lesson._replace(spans=tuple(spans)))
+        changed.append(example._replace(spans=tuple(spans)))
     return changed
 
 
@@ -186,12 +186,12 @@ class EpisodeStream(Stream):
         columns = np.arange(heads.shape[1])
         opens_piece = np.diff(heads, prepend=-1) != 0
         depths = columns - np.maximum.accumulate(opens_piece * columns, 1)
-        lessons, draws = laid_out(episodes)
-        words = split_words([lesson.utterance.text for lesson in lessons])
+        examples, draws = laid_out(episodes)
+        words = split_words([example.utterance.text for example in examples])
         lengths = np.diff(words.bounds)
         own = ranges(np.ones_like(lengths), lengths).clip(max=columns[-1])
-        places = torch.from_numpy(own + np.repeat(np.arange(len(lessons)) * len(columns), lengths))
-        shelf = Shelf(words, targets_of(lessons, words), places, torch.zeros(len(lessons), 1))
+        places = torch.from_numpy(own + np.repeat(np.arange(len(examples)) * len(columns), lengths))
+        shelf = Shelf(words, targets_of(examples, words), places, torch.zeros(len(examples), 1))
         return batch | {"depths": depths.clip(max=DEPTHS - 1)}, stack(
             [shelf.task(one) for one in draws]
         )

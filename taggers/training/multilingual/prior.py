@@ -41,6 +41,8 @@ def _tasks(folder: Path, prior: Prior, rng: Random, progress: Progress) -> list[
     episodes = [mixer.episode(SWITCHED_SHARE) for _ in range(EPISODES)]
     tasks: list[Task] = []
     for language in ("en", "und"):
-        lessons, draws = laid_out([one for one in episodes if one.in_english == (language == "en")])
-        tasks += map(prior.shelve(lessons, language, progress).task, draws)
+        examples, draws = laid_out(
+            [one for one in episodes if one.in_english == (language == "en")]
+        )
+        tasks += map(prior.shelve(examples, language, progress).task, draws)
     return tasks

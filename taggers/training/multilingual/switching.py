@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from ...encoder import unit
+from ...arrays import unit
 from ..phrases import Part
 
 Dictionary = dict[str, dict[str, list[str]]]

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from slotsmith.pipeline.labeller import Labeller
+from slotsmith.pipeline.labelling.labeller import Labeller
 
 
 @pytest.fixture(scope="session")
@@ -10,11 +10,11 @@ def labeller(travel_model):
 
 
 @pytest.fixture(scope="session")
-def log_lines(travel_lessons):
+def log_lines(travel_examples):
     """Native lines of 30,000 dialogues, which make about a dozen blocks."""
     lines = []
     for number in range(30_000):
-        text, context = travel_lessons[number % len(travel_lessons)].utterance
+        text, context = travel_examples[number % len(travel_examples)].utterance
         said = [("system", context)] * bool(context) + [
             ("user", text),
             ("user", f"ref {number % 9}"),

@@ -15,7 +15,7 @@ from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.corpus.readers import ReadReport, read_dialogues, read_turns
 from slotsmith.corpus.writers import WriteOptions, format_turn, write_turns
 from slotsmith.pipeline.batch import BatchOptions, blocks, label_files
-from slotsmith.pipeline.labeller import Labeller
+from slotsmith.pipeline.labelling.labeller import Labeller
 
 ALONE = BatchOptions(workers=1)
 

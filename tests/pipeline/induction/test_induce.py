@@ -89,4 +89,4 @@ def test_a_very_long_turn_does_not_stop_induction(coach_items):
     proposal = propose(
         read_sample([*coach_items[:40], long], InductionSettings()), InductionSettings()
     )
-    assert len(proposal.lessons) == 41
+    assert len(proposal.examples) == 41

@@ -2,7 +2,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
-from slotsmith.pipeline.review.chains import Chains, spans_of
+from slotsmith.pipeline.learning.crf import LinearChains, spans_of
 
 SLOTS = 2
 
@@ -16,7 +16,7 @@ def test_marginals_equal_the_sum_over_all_valid_paths(seed):
     rng = np.random.default_rng(seed)
     bounds = np.cumsum([0, *rng.integers(0, 5, 6)])
     potentials = rng.random((bounds[-1], 2 * SLOTS + 1), np.float32)
-    chances, totals = Chains(bounds).marginals(potentials)
+    chances, totals = LinearChains(bounds).marginals(potentials)
     for run, (first, stop) in enumerate(pairwise(bounds)):
         expected, words, total = np.zeros((stop - first, 2 * SLOTS + 1)), np.arange(stop - first), 0
         for path in filter(allowed, product(range(2 * SLOTS + 1), repeat=stop - first)):

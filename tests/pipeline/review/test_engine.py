@@ -3,10 +3,11 @@ from slotsmith.corpus.decisions import ClusterFact, IntentFact, Knowledge, Spans
 from slotsmith.corpus.questions import MAX_EXAMPLES
 from slotsmith.corpus.records import Labelling, Utterance
 from slotsmith.corpus.schema import Label
-from slotsmith.pipeline.answers import facts_of
-from slotsmith.pipeline.review import Case, Engine
-from slotsmith.pipeline.scoring import score
-from slotsmith.pipeline.simulation import reply_from_gold
+from slotsmith.pipeline.labelling.scoring import score
+from slotsmith.pipeline.learning.pool import Case
+from slotsmith.pipeline.review.answers import facts_of
+from slotsmith.pipeline.review.engine import Engine
+from slotsmith.pipeline.review.simulation import reply_from_gold
 
 LABELS = {
     "slot": ["from", "to", "day", "email", "manner"],
@@ -106,8 +107,8 @@ def test_audited_turns_teach_nothing(engine, knowledge, coach_turns):
     assert engine.suggest(utterances) == before
     taught = {
         key
-        for lesson in engine.lessons()
-        for key in (*lesson.intent, *(s.slot for s in lesson.spans))
+        for example in engine.examples()
+        for key in (*example.intent, *(s.slot for s in example.spans))
     }
     assert taught <= knowledge.clusters.keys()
     assert not knowledge.audited & {
@@ -125,8 +126,10 @@ def test_a_slip_is_offered_for_a_second_look_and_stays_until_then(engine, knowle
         engine.refit(knowledge)
         doubted |= {q.examples[0].turn for q in engine.questions(20) if q.reason == "second_look"}
     assert doubted == {slipped}
-    (lesson,) = (one for one in engine.lessons() if one.utterance.text == coach_turns[slipped].text)
-    assert lesson.intent == {"receipt": 1.0}
+    (example,) = (
+        one for one in engine.examples() if one.utterance.text == coach_turns[slipped].text
+    )
+    assert example.intent == {"receipt": 1.0}
 
 
 def test_a_new_label_is_offered_turns_that_fit_its_description(engine, knowledge, coach_turns):

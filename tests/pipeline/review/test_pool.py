@@ -1,8 +1,7 @@
 from random import Random
 
 from slotsmith.corpus.records import Item, Labelling, Utterance
-from slotsmith.pipeline.review import Case
-from slotsmith.pipeline.review.pool import POOL_TURNS, pool_items
+from slotsmith.pipeline.learning.pool import POOL_TURNS, Case, pool_items
 
 
 def test_a_rare_cluster_has_members_in_a_bounded_pool():

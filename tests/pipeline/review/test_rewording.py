@@ -1,7 +1,7 @@
 from random import Random
 
 from slotsmith.corpus.records import Utterance
-from slotsmith.pipeline.review.rewording import reworded
+from slotsmith.pipeline.learning.augmentation import reworded
 
 
 def test_rewordings_are_new_and_keep_their_context():

@@ -2,7 +2,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
-from slotsmith.taggers.cnn.decoding import IntentDecoder, candidates, decode_tags
+from slotsmith.taggers.decoding import IntentDecoder, candidates, decode_tags
 
 
 def tags_of(mentions, count):

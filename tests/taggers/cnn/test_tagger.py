@@ -12,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.corpus.records import Labelling, Span, Utterance
-from slotsmith.pipeline.labeller import Labeller
-from slotsmith.taggers.cnn import Lesson, Tagger, TaggerSettings, train_tagger, vectors
+from slotsmith.pipeline.labelling.labeller import Labeller
+from slotsmith.taggers.cnn import Tagger, TaggerSettings, train_tagger, vectors
+from slotsmith.taggers.examples import Example
 
 QUICK = TaggerSettings(effort=0.5)
 
@@ -82,29 +83,29 @@ def test_threads_and_a_full_cache_change_nothing(tagger, travel_model, monkeypat
         assert [labelling for batch in found for labelling in batch] == expected
 
 
-def test_training_is_repeatable(travel_lessons):
+def test_training_is_repeatable(travel_examples):
     first, again, other = (
-        train_tagger(travel_lessons[:20], TaggerSettings(seed, effort=0.1)) for seed in (1, 1, 2)
+        train_tagger(travel_examples[:20], TaggerSettings(seed, effort=0.1)) for seed in (1, 1, 2)
     )
     assert first.fingerprint() == again.fingerprint() != other.fingerprint()
 
 
-def test_training_without_bfloat16(travel_lessons, monkeypatch):
+def test_training_without_bfloat16(travel_examples, monkeypatch):
     monkeypatch.setattr("torch.cpu.get_capabilities", dict)
-    tagger = train_tagger(travel_lessons, QUICK)
+    tagger = train_tagger(travel_examples, QUICK)
     assert mentions(tagger, "i need to go to oslo from lima") == [("oslo", "to"), ("lima", "from")]
 
 
-def test_it_beats_a_careless_teacher(travel_lessons):
+def test_it_beats_a_careless_teacher(travel_examples):
     rng = random.Random(0)
     noisy = [
-        lesson._replace(spans=tuple(span for span in lesson.spans if rng.random() > 0.2))
-        for lesson in travel_lessons
+        example._replace(spans=tuple(span for span in example.spans if rng.random() > 0.2))
+        for example in travel_examples
     ]
-    found = train_tagger(noisy).label([lesson.utterance for lesson in travel_lessons])
+    found = train_tagger(noisy).label([example.utterance for example in travel_examples])
 
     def right(turns):
-        pairs = zip(turns, travel_lessons, strict=True)
+        pairs = zip(turns, travel_examples, strict=True)
         return sum([Span(*s[:3]) for s in a.spans] == list(b.spans) for a, b in pairs) / len(noisy)
 
     assert right(found) > right(noisy) + 0.1
@@ -112,23 +113,26 @@ def test_it_beats_a_careless_teacher(travel_lessons):
 
 def test_unknown_stretches_and_unknown_spans_teach_nothing():
     said = Utterance("go to paris")
-    lessons = [Lesson(said, (Span(6, 11, "city"),)), Lesson(Utterance("go home now"), ())]
-    lessons += [Lesson(said, (), unknown=((6, 11),)), Lesson(said, None, {"go": 1})] * 5
-    assert mentions(train_tagger(lessons, QUICK), said.text) == [("paris", "city")]
+    examples = [Example(said, (Span(6, 11, "city"),)), Example(Utterance("go home now"), ())]
+    examples += [Example(said, (), unknown=((6, 11),)), Example(said, None, {"go": 1})] * 5
+    assert mentions(train_tagger(examples, QUICK), said.text) == [("paris", "city")]
 
 
 def test_soft_targets_and_weights_become_confidences():
     said = Utterance("go to paris")
     spans = (Span(6, 11, "city", 0.7),)
-    lessons = [Lesson(said, spans, {"a": 0.5, "b": 0.5}), Lesson(said, spans, {"a": 1}, weight=2)]
-    (found,) = train_tagger([*lessons, Lesson(Utterance("hi there"), (), {"c": 1})]).label([said])
+    examples = [
+        Example(said, spans, {"a": 0.5, "b": 0.5}),
+        Example(said, spans, {"a": 1}, weight=2),
+    ]
+    (found,) = train_tagger([*examples, Example(Utterance("hi there"), (), {"c": 1})]).label([said])
     assert (found.intent, found.intent_confidence) == ("a", pytest.approx(5 / 6, abs=0.1))
     assert found.spans[0].confidence == pytest.approx(0.7, abs=0.15)
 
 
-def test_it_needs_neither_slots_nor_intents(travel_lessons):
-    three = [travel_lessons[index] for index in (0, 3, 5)]
-    said = [lesson.utterance for lesson in three]
+def test_it_needs_neither_slots_nor_intents(travel_examples):
+    three = [travel_examples[index] for index in (0, 3, 5)]
+    said = [example.utterance for example in three]
     no_slots = train_tagger([each._replace(spans=None) for each in three], QUICK).label(said)
     assert [found[:2] for found in no_slots] == [((), "fly"), ((), "inform"), ((), "thank")]
     no_intents = train_tagger([each._replace(intent=None) for each in three], QUICK).label(said)
@@ -140,18 +144,18 @@ def test_it_needs_neither_slots_nor_intents(travel_lessons):
 
 
 @pytest.mark.parametrize(
-    "lessons", [[], [Lesson(Utterance("hi"), None)], [Lesson(Utterance(" "), ())]]
+    "examples", [[], [Example(Utterance("hi"), None)], [Example(Utterance(" "), ())]]
 )
-def test_nothing_to_learn_is_refused(lessons):
+def test_nothing_to_learn_is_refused(examples):
     with pytest.raises(SlotsmithError, match="no labelled turn"):
-        train_tagger(lessons)
+        train_tagger(examples)
 
 
 def test_the_folder_holds_no_text(tmp_path):
-    lesson = Lesson(
+    example = Example(
         Utterance("i am zbigniewski 48601234567", "Hi quenneville"), (Span(5, 16, "n"),)
     )
-    train_tagger([lesson], TaggerSettings(effort=0.1)).save(tmp_path)
+    train_tagger([example], TaggerSettings(effort=0.1)).save(tmp_path)
     content = b"".join(file.read_bytes() for file in tmp_path.iterdir())
     assert not any(word in content for word in (b"zbigniewski", b"48601234567", b"quenneville"))
 

@@ -3,7 +3,7 @@ import re
 import pytest
 import torch
 from slotsmith.corpus.records import Span, Utterance
-from slotsmith.taggers.cnn import Lesson
+from slotsmith.taggers.examples import Example
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -16,8 +16,8 @@ def one_thread():
 
 
 @pytest.fixture(scope="session")
-def lesson():
-    """Makes a lesson of an intent and a text with mentions such as [Oslo|city]."""
+def example():
+    """Makes an example of an intent and a text with mentions such as [Oslo|city]."""
 
     def make(intent, marked):
         text, spans = "", []
@@ -25,6 +25,6 @@ def lesson():
             text += plain + value
             if slot:
                 spans.append(Span(len(text) - len(value), len(text), slot))
-        return Lesson(Utterance(text), tuple(spans), intent and {intent: 1.0})
+        return Example(Utterance(text), tuple(spans), intent and {intent: 1.0})
 
     return make

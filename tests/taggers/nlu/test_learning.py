@@ -7,8 +7,8 @@ from safetensors.numpy import save_file
 from slotsmith import SlotsmithError
 from slotsmith.corpus.records import Span, Utterance
 from slotsmith.taggers.loading import load_tagger
+from slotsmith.taggers.nlu.examples import MOST_CHARACTERS, Swapper, teachable
 from slotsmith.taggers.nlu.learning import adapt, learn_prior
-from slotsmith.taggers.nlu.lessons import MOST_CHARACTERS, Swapper, teachable
 from slotsmith.taggers.nlu.meta import MetaSettings
 from slotsmith.taggers.nlu.prior import Prior, shipped_prior
 
@@ -21,13 +21,13 @@ SUPPORT = [
 
 
 @pytest.fixture(scope="module")
-def lessons(lesson):
-    return [lesson(*pair) for pair in SUPPORT]
+def examples(example):
+    return [example(*pair) for pair in SUPPORT]
 
 
 @pytest.fixture(scope="module")
-def tagger(lessons):
-    return adapt(shipped_prior(), lessons, "mul")
+def tagger(examples):
+    return adapt(shipped_prior(), examples, "mul")
 
 
 def said(tagger, text):
@@ -48,13 +48,13 @@ def test_two_english_examples_teach_other_languages(tagger, text, intent, mentio
 
 
 @pytest.mark.parametrize(("port", "day"), [("พัทยา", "พรุ่งนี้"), ("กระบี่", "วันศุกร์")])
-def test_where_a_thai_name_ends_takes_one_thai_example(tagger, lessons, lesson, port, day):
+def test_where_a_thai_name_ends_takes_one_thai_example(tagger, examples, example, port, day):
     text = f"อยากเช่าเรือที่{port}{day}"
     intent, mentions = said(tagger, text)
     assert (intent, mentions.pop(day), list(mentions.values())) == ("hire", "day", ["port"])
     assert port.startswith(*mentions)
-    example = lesson("hire", "ขอเช่าเรือที่[ภูเก็ต|port][วันจันทร์|day]")
-    taught = adapt(shipped_prior(), [*lessons, example], "mul")
+    thai = example("hire", "ขอเช่าเรือที่[ภูเก็ต|port][วันจันทร์|day]")
+    taught = adapt(shipped_prior(), [*examples, thai], "mul")
     assert said(taught, text) == ("hire", {port: "port", day: "day"})
 
 
@@ -62,23 +62,23 @@ def test_turns_without_words_get_no_label(tagger):
     assert [one[:2] for one in tagger.label([Utterance(""), Utterance(" ")])] == [((), None)] * 2
 
 
-def test_slots_alone_and_intents_alone_can_be_learned(lessons):
+def test_slots_alone_and_intents_alone_can_be_learned(examples):
     text = "need a boat in Lisbon on Friday"
-    slots = adapt(shipped_prior(), [one._replace(intent=None) for one in lessons], "en")
+    slots = adapt(shipped_prior(), [one._replace(intent=None) for one in examples], "en")
     assert said(slots, text) == (None, {"Lisbon": "port", "Friday": "day"})
-    intents = adapt(shipped_prior(), [one._replace(spans=None) for one in lessons], "en")
+    intents = adapt(shipped_prior(), [one._replace(spans=None) for one in examples], "en")
     assert said(intents, text) == ("hire", {})
     with pytest.raises(SlotsmithError, match="No turn has a label"):
-        adapt(shipped_prior(), [lessons[2]._replace(intent=None)], "en")
+        adapt(shipped_prior(), [examples[2]._replace(intent=None)], "en")
 
 
-def test_many_lessons_tune_the_encoder_to_a_convention_of_their_own(lesson):
+def test_many_examples_tune_the_encoder_to_a_convention_of_their_own(example):
     verbs, ports = (
         ["hire", "rent", "book", "charter", "borrow"],
         ["Split", "Palma", "Nice", "Kiel", "Cork"],
     )
-    lessons = [lesson("hire", f"we [{v} a|wish] boat in {p}") for v in verbs for p in ports]
-    tuned = adapt(shipped_prior(), lessons, "en", effort=0.15)
+    examples = [example("hire", f"we [{v} a|wish] boat in {p}") for v in verbs for p in ports]
+    tuned = adapt(shipped_prior(), examples, "en", effort=0.15)
     assert said(tuned, "we want a boat in Oslo") == ("hire", {"want a": "wish"})
     before, after = (
         body.stored["layers.11.narrow.weight"] for body in (shipped_prior().body, tuned.body)
@@ -111,21 +111,21 @@ def test_files_that_are_no_prior_are_refused_by_name(tagger, tmp_path):
             Prior.load(tmp_path / name)
 
 
-def test_meta_training_needs_enough_for_a_task(lessons):
+def test_meta_training_needs_enough_for_a_task(examples):
     with pytest.raises(SlotsmithError, match="three differently worded"):
-        learn_prior(shipped_prior(), lessons * 3, "en", MetaSettings(steps=1))
+        learn_prior(shipped_prior(), examples * 3, "en", MetaSettings(steps=1))
 
 
-def test_swapped_values_keep_their_slots(lessons):
-    swapper, seen = Swapper(lessons, Random(0)), set()
+def test_swapped_values_keep_their_slots(examples):
+    swapper, seen = Swapper(examples, Random(0)), set()
     for _ in range(30):
-        (text, _), spans, *_ = swapper.vary(lessons[0])
+        (text, _), spans, *_ = swapper.vary(examples[0])
         seen |= {(text[span.start : span.end], span.slot) for span in spans}
     assert seen == {("Split", "port"), ("Palma", "port"), ("Monday", "day"), ("tomorrow", "day")}
 
 
-def test_a_mention_that_is_cut_off_teaches_nothing(lessons):
+def test_a_mention_that_is_cut_off_teaches_nothing(examples):
     spans = Span(0, 1, "kept"), Span(MOST_CHARACTERS - 4, MOST_CHARACTERS + 5, "cut")
-    (taught,) = teachable([lessons[0]._replace(utterance=Utterance("a " * 9000), spans=spans)])
+    (taught,) = teachable([examples[0]._replace(utterance=Utterance("a " * 9000), spans=spans)])
     assert len(taught.utterance.text) == MOST_CHARACTERS
     assert (taught.spans, taught.unknown) == (spans[:1], ((MOST_CHARACTERS - 4, MOST_CHARACTERS),))

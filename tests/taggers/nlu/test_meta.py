@@ -6,11 +6,11 @@ import pytest
 import torch
 from slotsmith import SlotsmithError
 from slotsmith.corpus.records import value_of
-from slotsmith.corpus.words import split_words
-from slotsmith.taggers.cnn.targets import targets_of
+from slotsmith.corpus.text.words import split_words
 from slotsmith.taggers.nlu.meta import MetaSettings, fresh_start, inner_loop, meta_loss, meta_train
 from slotsmith.taggers.nlu.network import logits, loss, with_prototypes
 from slotsmith.taggers.nlu.tasks import Draw, Shelf, TaskPool, stack
+from slotsmith.taggers.targets import targets_of
 from torch.testing import assert_close
 
 WIDTH, INTENTS, EACH = 12, 16, 6
@@ -18,33 +18,33 @@ SETTINGS = MetaSettings(inner_steps=2, steps=40, rate=1e-2)
 
 
 @pytest.fixture(scope="module")
-def lessons(lesson):
+def examples(example):
     return [
-        lesson(f"i{intent}", f"key{intent} {'noise ' * (turn % 3)}n{turn} [v|s{turn % 2}]")
+        example(f"i{intent}", f"key{intent} {'noise ' * (turn % 3)}n{turn} [v|s{turn % 2}]")
         for intent in range(INTENTS)
         for turn in range(EACH)
     ]
 
 
 @pytest.fixture(scope="module")
-def shelf(lessons):
+def shelf(examples):
     """One word of a turn tells its intent. The others are louder, and attention can tell them."""
     torch.manual_seed(0)
-    words, keys = split_words([one.utterance.text for one in lessons]), torch.randn(INTENTS, WIDTH)
+    words, keys = split_words([one.utterance.text for one in examples]), torch.randn(INTENTS, WIDTH)
     states = 2 * torch.randn(len(words.strings), WIDTH)
     for place, word in enumerate(words.strings):
         if word.startswith("key"):
             states[place] = keys[int(word[3:])]
         states[place, 0] = 2 if word.startswith("key") else -2
-    return Shelf(words, targets_of(lessons, words), states, torch.zeros(len(lessons), 1))
+    return Shelf(words, targets_of(examples, words), states, torch.zeros(len(examples), 1))
 
 
-def test_a_task_has_k_turns_of_n_intents_and_no_query_among_them(lessons):
+def test_a_task_has_k_turns_of_n_intents_and_no_query_among_them(examples):
     shouted = [
         one._replace(utterance=one.utterance._replace(text=one.utterance.text.upper()))
-        for one in lessons
+        for one in examples
     ]
-    twice, rng = lessons + shouted, Random(0)
+    twice, rng = examples + shouted, Random(0)
     for _ in range(50):
         support, query = (
             [twice[place] for place in side] for side in TaskPool(twice).draw(rng, 2, 9)
@@ -102,9 +102,9 @@ def test_the_meta_gradient_passes_through_the_inner_steps(shelf):
     assert_close((at(nudge) - at(-nudge)) / 2e-2, slope.norm(), rtol=0.02, atol=0)
 
 
-def test_meta_training_helps_with_intents_that_it_never_saw(lessons, shelf):
-    rng, half = Random(0), len(lessons) * 2 // 3 // EACH * EACH
-    seen, unseen = TaskPool(lessons[:half]), TaskPool(lessons[half:])
+def test_meta_training_helps_with_intents_that_it_never_saw(examples, shelf):
+    rng, half = Random(0), len(examples) * 2 // 3 // EACH * EACH
+    seen, unseen = TaskPool(examples[:half]), TaskPool(examples[half:])
     draws = [unseen.draw(rng, 1, 3) for _ in range(10)]
     tests = [shelf.task(Draw(*([half + at for at in side] for side in one))) for one in draws]
 

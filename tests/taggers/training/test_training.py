@@ -6,7 +6,7 @@ import json
 import pytest
 from slotsmith.corpus.records import Utterance
 from slotsmith.taggers.encoder import Encoder
-from slotsmith.taggers.frames import Target, find_roles
+from slotsmith.taggers.parsers.frames import Target, find_roles
 from slotsmith.taggers.training import batches, bundle, phrases
 from slotsmith.taggers.training.fit import Recipe, fit
 

@@ -13,12 +13,12 @@ from slotsmith.corpus.decisions import (
     SynonymFact,
     ValueFact,
 )
-from slotsmith.corpus.questions import Example, Question
+from slotsmith.corpus.questions import Question, ShownTurn
 from slotsmith.corpus.records import Span, Utterance
 
 
 def question(form, kind=None, turns=(), spans=(), intent=None, **fields):
-    examples = tuple(Example(turn.id, Utterance(turn.text), spans, intent) for turn in turns)
+    examples = tuple(ShownTurn(turn.id, Utterance(turn.text), spans, intent) for turn in turns)
     return Question(uuid.uuid4().hex, form, kind, examples, **fields)
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 from slotsmith.corpus.decisions import ValueFact
-from slotsmith.corpus.questions import Example, Question, Reply
+from slotsmith.corpus.questions import Question, Reply, ShownTurn
 from slotsmith.corpus.records import Span, Utterance
 
 OPEN = "[class*='st-key-open-'] button"
@@ -167,7 +167,9 @@ def test_markup_shows_literally_in_turns_and_in_names(solo):
     solo.project.fix_turn(turn.id, [Span(0, 5, AWKWARD)], AWKWARD)
     keys = {label.kind: label.key for label in solo.project.labels()}
     solo.project.edit_label(keys["slot"], description=AWKWARD)
-    example = Example(other.id, Utterance(other.text), (Span(0, 3, keys["slot"]),), keys["intent"])
+    example = ShownTurn(
+        other.id, Utterance(other.text), (Span(0, 3, keys["slot"]),), keys["intent"]
+    )
     solo.deal(Question("awkward", "turn", examples=(example,)))
     page = solo.visitor()
     page.on("dialog", lambda dialog: pytest.fail("A turn's script ran."))
@@ -205,7 +207,7 @@ def test_markup_shows_literally_in_turns_and_in_names(solo):
 
 def test_a_conflict_is_counted_and_settled(team):
     turn = team.add_turn("is it here yet")
-    card = Question("disputed", "turn", examples=(Example(turn.id, Utterance(turn.text)),))
+    card = Question("disputed", "turn", examples=(ShownTurn(turn.id, Utterance(turn.text)),))
     (asked,) = team.deal(card, author="a")
     for author, intent in [("a", "track"), ("b", "complain")]:
         team.project.answer(asked, Reply(intent), author)

@@ -8,6 +8,7 @@ import pytest
 from slotsmith.corpus.progress import silent
 from slotsmith.corpus.records import Span, Utterance
 from slotsmith.corpus.schema import Cluster
+from slotsmith.workbench.project.training import begin_run, store_run
 
 FOODS = ["thai", "greek", "pizza", "sushi"]
 DAYS = ["monday", "friday", "sunday"]
@@ -36,11 +37,12 @@ def user_turns():
 
 @pytest.fixture(scope="session")
 def tagger():
-    from slotsmith.taggers.cnn import Lesson, TaggerSettings, train_tagger
+    from slotsmith.taggers.cnn import TaggerSettings, train_tagger
+    from slotsmith.taggers.examples import Example
 
     slots = dict.fromkeys(FOODS, "food") | dict.fromkeys(DAYS, "day")
-    lessons = [
-        Lesson(
+    examples = [
+        Example(
             Utterance(text, context),
             tuple(
                 Span(text.index(word), text.index(word) + len(word), slots[word])
@@ -53,7 +55,7 @@ def tagger():
         for text, intent in said
         for context in ("", "Anything else?")
     ]
-    return train_tagger(lessons, TaggerSettings(), silent)
+    return train_tagger(examples, TaggerSettings(), silent)
 
 
 @pytest.fixture
@@ -80,8 +82,8 @@ def propose(tagger):
     """Stores the known clusters as an induction."""
 
     def store(project, clusters=CLUSTERS):
-        run = project._begin("induce")
-        project._store(run, tagger, clusters, {}, time.monotonic(), silent)
+        run = begin_run(project._workspace, "induce")
+        store_run(project._workspace, run, tagger, clusters, {}, time.monotonic(), silent)
 
     return store
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import pytest
 from slotsmith import Project, SlotsmithError
 from slotsmith.corpus.progress import silent
+from slotsmith.workbench.project.training import begin_run, store_run
 
 KILLED_MIDWAY = """
 import os, signal, sys
@@ -84,7 +85,15 @@ def test_an_import_succeeds_when_another_run_overtakes_it(shop, log_file, tagger
     def train_meanwhile(step, done, total):
         if step == "Labelling turns" and not done:
             with Project(shop.location) as other:
-                other._store(other._begin("train"), tagger, [], {}, 0, silent)
+                store_run(
+                    other._workspace,
+                    begin_run(other._workspace, "train"),
+                    tagger,
+                    [],
+                    {},
+                    0,
+                    silent,
+                )
 
     shop.import_files(log_file({"late": ["book greek for sunday"]}), progress=train_meanwhile)
     assert said(shop, "late") == ("wish", {"greek": "food", "sunday": "day"})

@@ -33,7 +33,7 @@ def test_a_sending_and_the_queue_are_bounded(shop, log_file, monkeypatch):
         logs = log_file({f"{night}{n}": [f"{STRANGE[0]} {night}{n}"] for n in range(9)})
         assert shop.send_unsure(logs, 1) == (9, 3, 3)
     assert shop.send_unsure(log_file({})) == (0, 0, 0)
-    with shop._reading() as (connection, _):
+    with shop._workspace.reading() as (connection, _):
         assert len(unsure.in_order(connection)) == 4
 
 

@@ -24,7 +24,7 @@ def test_annotators_keep_their_questions_and_share_none(shop):
 
 def test_a_held_part_starts_from_the_name_that_its_whole_was_given(shop):
     part = Question("cluster:book", "cluster", "intent", name="book", cluster="book")
-    with shop._database.write() as connection:
+    with shop._workspace.database.write() as connection:
         held = [questions.store(connection, part)]
         questions.set_leases(connection, "local", "review", held, time.time() + 3600)
     shop.name_clusters({"wish": "request"})

@@ -8,7 +8,7 @@ import streamlit as st
 from ....corpus.records import SOURCES, Source
 from ....corpus.schema import Key
 from ...project.views import TurnView
-from .. import wire
+from .. import serialisation
 from ..markup import hint, row, tag
 from ..visit import Visit
 from . import jobs_panel
@@ -127,7 +127,10 @@ def _dialogue(visit: Visit, focus: TurnView) -> None:
         tracked = {turn.turn: turn for turn, _ in visit.project.tracked(focus.dialogue_id)}
         st.session_state.dialogue = (
             opening,
-            [wire.turn(turn) | wire.tracked(tracked.get(turn.turn)) for turn in turns],
+            [
+                serialisation.turn(turn) | serialisation.tracked(tracked.get(turn.turn))
+                for turn in turns
+            ],
             visit.palette.for_editors(),
         )
     _, shown, labels = st.session_state.dialogue

@@ -7,7 +7,7 @@ import streamlit as st
 from ....corpus.errors import SlotsmithError
 from ....corpus.reports import counted
 from ....dialogue.drawing import MOST_NODES, draw_flow
-from ....dialogue.flow import Edge, Example, Flow, Node
+from ....dialogue.flow import Edge, Flow, FlowExample, Node
 from ..markup import Html, bubble, hint, meter, row, tag
 from ..visit import Visit
 from . import dialogue_model
@@ -80,7 +80,9 @@ def _read_edge(visit: Visit, edge: Edge, nodes: Mapping[str, Node]) -> None:
 
 
 @st.dialog("Dialogues", width="large")
-def _read(visit: Visit, nodes: Sequence[Node], volume: str, examples: Sequence[Example]) -> None:
+def _read(
+    visit: Visit, nodes: Sequence[Node], volume: str, examples: Sequence[FlowExample]
+) -> None:
     st.html(row(_chips(visit, nodes), hint(volume)))
     pager = Pager("flow", examples)
     for place, column in zip(
@@ -92,7 +94,7 @@ def _read(visit: Visit, nodes: Sequence[Node], volume: str, examples: Sequence[E
     pager.buttons(following if following < len(examples) else None)
 
 
-def _excerpt(visit: Visit, example: Example, key: str) -> None:
+def _excerpt(visit: Visit, example: FlowExample, key: str) -> None:
     turns = visit.project.dialogue(example.dialogue_id)
     place = next((at for at, turn in enumerate(turns) if turn.turn == example.turn), 0)
     shown = turns[max(place - _TURNS_AROUND // 2, 0) :][:_TURNS_AROUND]

@@ -11,7 +11,7 @@ from ..visit import Visit
 from .parts import go, heading
 
 if TYPE_CHECKING:
-    from ....pipeline.scoring import Estimate
+    from ....pipeline.labelling.scoring import Estimate
 
 _CONFUSIONS = 20
 

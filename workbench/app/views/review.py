@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ..seats import seat_of
+from ..tabs import seat_of
 from ..visit import Visit
 from .parts import empty, title
 

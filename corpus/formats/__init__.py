@@ -1,0 +1,1 @@
+"""Notations that a reader and a writer share."""

@@ -1,0 +1,1 @@
+"""Words, known values and languages of a text."""

@@ -1,0 +1,164 @@
+"""The value finder's spans, mended by what it says of the same words elsewhere in the corpus."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from ...taggers.heads import BEGIN, INSIDE, OUTSIDE
+from .reading import Reading
+
+Range = tuple[int, int]
+THRESHOLD = 0.35
+CORPUS_SHARE = 0.6
+"""How far the corpus-wide opinion of a word counts beside the opinion of it in its own turn."""
+SPREAD = 0.4
+FIXED_PHRASE = 0.75
+ALIKE = 0.5
+APART = 0.15
+SAME = 0.7
+COULD_CONTINUE = 0.1
+_LITTLE = frozenset("a an the of in on at to from for by with and or".split())  # noqa: SIM905
+
+
+def repaired_values(reading: Reading) -> list[Range]:
+    found = _join_fixed_phrases(reading, _decode(reading))
+    trimmed = [span for first, stop in found if (span := _trim(reading, first, stop))]
+    return _spread(reading, _shed_carriers(reading, _shed_carriers(reading, trimmed)))
+
+
+def _pooled(chances: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    means = np.bincount(groups, chances) / sizes
+    return CORPUS_SHARE * means[groups] + (1 - CORPUS_SHARE) * chances
+
+
+def _decode(reading: Reading) -> list[Range]:
+    tags, owners = reading.tags, reading.owners
+    vocabulary, ids = np.unique(np.array(reading.folded, object), return_inverse=True)
+    opens_turn = np.diff(owners, prepend=-1) != 0
+    pairs = ids * (len(vocabulary) + 1) + np.where(opens_turn, 0, np.roll(ids, 1) + 1)
+    # A little word or a mark is in a value only by virtue of its neighbour.
+    plain = np.array([word.isalpha() and word not in ENGLISH_STOP_WORDS for word in vocabulary])
+    chances = 1 - tags[:, OUTSIDE]
+    inside = np.where(plain[ids], _pooled(chances, ids), _pooled(chances, pairs)) > THRESHOLD
+    continues = _pooled(tags[:, INSIDE] / (tags[:, BEGIN] + tags[:, INSIDE] + 1e-9), pairs) > 0.5
+    continues &= inside & np.roll(inside, 1) & ~opens_turn
+    firsts = np.flatnonzero(inside & ~continues)
+    stops = np.flatnonzero(inside & ~np.roll(continues, -1)) + 1
+    return list(zip(firsts.tolist(), stops.tolist(), strict=True))
+
+
+def _join_fixed_phrases(reading: Reading, found: list[Range]) -> list[Range]:
+    """Join neighbours of one type that could be a compound, or that hardly occur apart."""
+    folded = reading.folded
+
+    def touching(left: Range, right: Range) -> bool:
+        return left[1] == right[0] and reading.owners[left[0]] == reading.owners[right[0]]
+
+    words = Counter(folded)
+    seams = Counter(
+        (folded[right[0] - 1], folded[right[0]])
+        for left, right in pairwise(found)
+        if touching(left, right) and reading.types[right[0] - 1] @ reading.types[right[0]] > ALIKE
+    )
+    joined: list[Range] = []
+    for span in found:
+        seam = folded[span[0] - 1], folded[span[0]]
+        fixed = seams[seam] >= max(2, FIXED_PHRASE * min(words[seam[0]], words[seam[1]]))
+        compound = (
+            reading.types[span[0] - 1] @ reading.types[span[0]] > SAME
+            and reading.tags[span[0], INSIDE] > COULD_CONTINUE
+        )
+        if joined and (fixed or compound) and touching(joined[-1], span):
+            joined[-1] = joined[-1][0], span[1]
+        else:
+            joined.append(span)
+    return joined
+
+
+def _trim(reading: Reading, first: int, stop: int) -> Range | None:
+    written, folded = reading.words.strings, reading.folded
+
+    def dangles(word: int) -> bool:
+        return folded[word] in _LITTLE or folded[word] in tuple(",.;:-/?")
+
+    while first < stop and dangles(stop - 1) and not written[stop - 1].isupper():
+        stop -= 1
+    while first < stop and dangles(first) and folded[first] not in ("a", "an", "the"):
+        first += 1
+    # In "centrally located" the participle only names the slot, and the adverb is its value.
+    if stop - first > 1 and folded[first].endswith("ly") and folded[stop - 1].endswith("ed"):
+        stop = first + 1 if stop - first == 2 or folded[first + 1] == "-" else stop
+    return (first, stop) if first < stop else None
+
+
+def _shed_carriers(reading: Reading, found: list[Range]) -> list[Range]:
+    """Drop an edge word that clings to several values, and often stands apart from them too.
+
+    Such a word ("free" wifi, the north "side") carries values and is not part of them.
+    """
+    folded, owners = reading.folded, reading.owners
+    known = Counter(tuple(folded[first:stop]) for first, stop in found)
+
+    def cuts(first: int, stop: int) -> Iterator[tuple[tuple[str, str], Range]]:
+        for edge, rest in (
+            (("after", folded[stop - 1]), (first, stop - 1)),
+            (("before", folded[first]), (first + 1, stop)),
+        ):
+            if known[tuple(folded[slice(*rest)])] >= 2:
+                yield edge, rest
+
+    joined: dict[tuple[str, str], Counter[tuple[str, ...]]] = {}
+    for span in found:
+        for edge, rest in cuts(*span):
+            joined.setdefault(edge, Counter())[tuple(folded[slice(*rest)])] += 1
+    apart: Counter[tuple[str, str]] = Counter()
+    for first, stop in found:
+        for side, word in (("before", first - 1), ("after", stop)):
+            if 0 <= word < len(folded) and owners[word] == owners[first]:
+                apart[side, folded[word]] += 1
+    carriers = {
+        edge
+        for edge, rests in joined.items()
+        if len(rests) > 1 and apart[edge] >= max(2, APART * rests.total())
+    }
+    return [next((rest for edge, rest in cuts(*span) if edge in carriers), span) for span in found]
+
+
+def _spread(reading: Reading, found: list[Range]) -> list[Range]:
+    """A phrase that is one value in many of its places is one in the rest."""
+    folded, owners = reading.folded, reading.owners
+    counts = Counter(tuple(folded[first:stop]) for first, stop in found if stop - first > 1)
+    lengths: dict[str, set[int]] = {}
+    for phrase in counts:
+        lengths.setdefault(phrase[0], set()).add(len(phrase))
+    places: dict[tuple[str, ...], list[Range]] = {}
+    for first, word in enumerate(folded):
+        for length in lengths.get(word, ()):
+            phrase = tuple(folded[first : first + length])
+            if (
+                phrase in counts
+                and len(phrase) == length
+                and owners[first] == owners[first + length - 1]
+            ):
+                places.setdefault(phrase, []).append((first, first + length))
+    covered = np.zeros(len(folded) + 1, bool)
+    for first, stop in found:
+        covered[first + 1 : stop] = True
+    spread = [
+        place
+        for phrase in sorted(places, key=lambda phrase: (-len(phrase), phrase))
+        if counts[phrase] >= max(2, SPREAD * len(places[phrase]))
+        for place in places[phrase]
+        if not covered[place[0]] and not covered[place[1]]
+    ]
+    taken = np.zeros(len(folded), bool)
+    kept = []
+    for first, stop in spread + found:
+        if not taken[first:stop].any():
+            taken[first:stop] = True
+            kept.append((first, stop))
+    return sorted(kept)

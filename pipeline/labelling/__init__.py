@@ -1,0 +1,1 @@
+"""A tagger together with the decisions: what gives a turn its labels."""

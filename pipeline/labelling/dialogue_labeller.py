@@ -1,0 +1,128 @@
+"""Labelling whole dialogues: spans and intents, then the state, requests and the system's acts."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from ...corpus.decisions import Knowledge
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from ...corpus.records import Turn, with_context
+from ...corpus.schema import Key
+from ...dialogue.actions import Acts, Code
+from ...dialogue.model import DialogueModel
+from ...dialogue.records import Belief, Dialogue, in_batches, with_beliefs
+from ..batch import label_files
+from .labeller import Labeller
+
+_NAMES = "dialogue-names.json"
+
+
+class Answer(NamedTuple):
+    """What the model made of a chat, and what it says next."""
+
+    heard: Turn
+    """The user's last turn, labelled."""
+    belief: Belief
+    acts: Acts
+    code: Code
+    text: str
+
+
+@dataclass(frozen=True)
+class DialogueLabeller:
+    """Labels with names, and needs no project. Safe to share between threads."""
+
+    labeller: Labeller
+    model: DialogueModel
+    slots: Mapping[Key, str]
+    acts: Mapping[Key, Acts]
+    """For each of the finest groups of system turns. A rejected group has none."""
+
+    @property
+    def knowledge(self) -> Knowledge:
+        return self.labeller.knowledge
+
+    def label(self, dialogues: Sequence[Dialogue]) -> list[list[Turn]]:
+        tagged = self._tagged(dialogues)
+        replies = [turn.text for own in tagged for turn in own if turn.speaker == "system"]
+        actions = iter(self.model.actions(replies))
+        return [
+            [
+                turn
+                if turn.speaker == "user"
+                else replace(turn, acts=self.acts[next(actions)], acts_source="model")
+                for turn in with_beliefs(dialogue, beliefs)
+            ]
+            for dialogue, beliefs in zip(tagged, self.model.track(tagged, self.slots), strict=True)
+        ]
+
+    def reply(self, messages: str | Sequence[str]) -> Answer:
+        """`messages` take turns between the two sides, and the last is the user's."""
+        messages = [messages] if isinstance(messages, str) else messages
+        if not messages or not messages[-1].strip():
+            raise SlotsmithError("There is no message to reply to.")
+        turns = [
+            Turn("chat", place, "user" if (len(messages) - place) % 2 else "system", text)
+            for place, text in enumerate(messages)
+        ]
+        (dialogue,) = self._tagged([turns])
+        (beliefs,) = self.model.track([dialogue], self.slots)
+        text, code, action = self.model.respond(dialogue, self.slots)
+        heard = with_beliefs(dialogue, beliefs)[-1]
+        return Answer(heard, beliefs[-1], self.acts[action], code, text)
+
+    def _tagged(self, dialogues: Sequence[Dialogue]) -> list[list[Turn]]:
+        """Whatever labels the turns came with are dropped."""
+        utterances = [u for own in dialogues for _, u in with_context(own) if u is not None]
+        labellings = iter(self.labeller.label(utterances))
+
+        def tag(turn: Turn) -> Turn:
+            place = turn.dialogue_id, turn.turn, turn.speaker, turn.text
+            if turn.speaker == "system":
+                return Turn(*place)
+            spans, intent, confidence, source = next(labellings)
+            return Turn(*place, intent, confidence, source, spans)
+
+        return [[tag(turn) for turn in dialogue] for dialogue in dialogues]
+
+    def label_stream(
+        self, dialogues: Iterable[Dialogue], progress: Progress = silent
+    ) -> Iterator[tuple[Turn, Turn]]:
+        """Each turn as it came, and as it is labelled."""
+        done = 0
+        for batch in in_batches(dialogues):
+            progress("Labelling turns", done, None)
+            for given, labelled in zip(batch, self.label(batch), strict=True):
+                yield from zip(given, labelled, strict=True)
+                done += len(given)
+
+    label_files = label_files
+
+    def fingerprint(self) -> str:
+        """Differs between any two labellers that may label differently."""
+        model, tracker = self.model, self.model.tracker
+        names = self.labeller.fingerprint(), self.slots, self.acts, asdict(tracker.glossary)
+        digest = sha256(json.dumps(names, default=sorted).encode())
+        for table in (tracker.weights, tracker.request_weights.data, *model.weights.values()):
+            digest.update(table.tobytes())
+        return digest.hexdigest()
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        self.labeller.save(folder)
+        self.model.save(Path(folder))
+        Path(folder, _NAMES).write_text(json.dumps({"slots": self.slots, "acts": self.acts}))
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> "DialogueLabeller":
+        model = DialogueModel.load(Path(folder))
+        try:
+            names = json.loads(Path(folder, _NAMES).read_bytes())
+            acts = {key: tuple(own) for key, own in names["acts"].items()}
+            return cls(Labeller.load(folder), model, names["slots"], acts)
+        except (OSError, ValueError, KeyError) as error:
+            raise SlotsmithError(f"{folder} holds no whole dialogue model: {error}") from error

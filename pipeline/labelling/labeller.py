@@ -1,0 +1,160 @@
+"""A tagger together with what people decided: the model that users take away."""
+
+import gc
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from hashlib import sha256
+from itertools import pairwise
+from os import PathLike
+from pathlib import Path
+
+from ...corpus.decisions import Knowledge
+from ...corpus.errors import SlotsmithError, check_format
+from ...corpus.records import Labelling, Span, Utterance
+from ...corpus.schema import Cluster, Key, Label, lineage
+from ...corpus.text.words import number_words
+from ...taggers.cnn import Tagger
+from ...taggers.loading import load_tagger
+from ...taggers.predictor import Predictor, portions
+from .resolve_batch import BatchResolver, Columns
+
+FORMAT_VERSION = 1
+_DESCRIPTION = "labeller.json"
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """A batch's many records form no cycles, and looking for some can take a third of its time."""
+    if collecting := gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+class Labeller:
+    """Labels utterances with names. Safe to share between threads."""
+
+    def __init__(self, tagger: Predictor, knowledge: Knowledge) -> None:
+        self.tagger = tagger
+        self.knowledge = _needed(knowledge, [*tagger.slots, *tagger.intents])
+        self._resolver = BatchResolver(self.knowledge, tagger.slots, tagger.intents)
+
+    def __reduce__(self) -> tuple:
+        """How a labeller reaches worker processes."""
+        return Labeller, (self.tagger, self.knowledge)
+
+    def is_light(self) -> bool:
+        """Whether a call keeps to one core, and takes under a millisecond for a usual turn."""
+        return isinstance(self.tagger, Tagger)
+
+    def intents(self) -> list[str]:
+        """The names that it can give."""
+        keys = map(self.knowledge.meaning, self.tagger.intents)
+        return sorted({self._resolver.name(key) for key in keys if key})
+
+    def slots(self) -> list[str]:
+        knowledge = self.knowledge
+        keys = [*map(knowledge.meaning, self.tagger.slots), *knowledge.rules.values()]
+        keys += knowledge.exceptions.values()
+        return sorted({self._resolver.name(key) for key in keys if key})
+
+    def label(self, utterances: Sequence[Utterance]) -> list[Labelling]:
+        labellings: list[Labelling] = []
+        for portion in portions(utterances):
+            found = self.label_by_column(portion)
+            with without_collecting():
+                spans = tuple(map(Span, *found.spans))
+                owned = [spans[first:end] for first, end in pairwise(found.bounds)]
+                labellings += map(Labelling, owned, *found.intents)
+        return labellings
+
+    def label_by_column(self, utterances: Sequence[tuple[str, str]]) -> Columns:
+        """As `label`, for some thousands of utterances."""
+        texts = [text for text, _ in utterances]
+        words = number_words(texts)
+        return self._resolver.resolve(texts, words, self.tagger.predict(utterances, words))
+
+    def fingerprint(self) -> str:
+        """Differs between any two labellers that may label differently."""
+        description = json.dumps([self.tagger.fingerprint(), self._description(set())])
+        return sha256(description.encode()).hexdigest()
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the model folder. It holds no value of a personal slot."""
+        knowledge = self.knowledge
+        personal = {key for key, label in knowledge.labels.items() if label.personal}
+        personal |= {cluster for cluster, slot in knowledge.verdicts.items() if slot in personal}
+        self.tagger.save(Path(folder))
+        Path(folder, _DESCRIPTION).write_text(json.dumps(self._description(personal), indent=1))
+
+    def _description(self, personal: set[Key]) -> dict[str, object]:
+        knowledge = self.knowledge
+        return {
+            "format_version": FORMAT_VERSION,
+            "labels": [asdict(label) for label in knowledge.labels.values()],
+            "clusters": [
+                {"key": each.key, "kind": each.kind, "name": each.name, "parent": each.parent}
+                for each in knowledge.clusters.values()
+            ],
+            "verdicts": knowledge.verdicts,
+            "split": sorted(knowledge.split),
+            "rules": {
+                value: slot for value, slot in knowledge.rules.items() if slot not in personal
+            },
+            "exceptions": [
+                [cluster, value, slot]
+                for (cluster, value), slot in knowledge.exceptions.items()
+                if personal.isdisjoint([cluster, slot])
+            ],
+            "synonyms": [
+                [slot, value, canonical]
+                for (slot, value), canonical in knowledge.synonyms.items()
+                if slot not in personal
+            ],
+        }
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> "Labeller":
+        folder = Path(folder).expanduser()
+        try:
+            saved = json.loads((folder / _DESCRIPTION).read_bytes())
+            check_format(f"The model in {folder}", saved["format_version"], FORMAT_VERSION)
+            knowledge = Knowledge(
+                labels={label["key"]: Label(**label) for label in saved["labels"]},
+                clusters={cluster["key"]: Cluster(**cluster) for cluster in saved["clusters"]},
+                verdicts=saved["verdicts"],
+                split=set(saved["split"]),
+                rules=saved["rules"],
+                exceptions={(key, value): slot for key, value, slot in saved["exceptions"]},
+                synonyms={(slot, value): same for slot, value, same in saved["synonyms"]},
+            )
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise SlotsmithError(f"{folder} holds no whole model: {error}") from error
+        return cls(load_tagger(folder), knowledge)
+
+
+def _needed(knowledge: Knowledge, keys: Sequence[Key]) -> Knowledge:
+    """A copy of what bears on a tagger with these keys, with nothing about stored turns."""
+    reached = {node for key in keys for node in lineage(key, knowledge.clusters)}
+    # Suggested names are made of the corpus's words, so only those that can be output are kept.
+    shown = {knowledge.meaning(key) for key in keys}
+    return Knowledge(
+        labels=dict(knowledge.labels),
+        clusters={
+            key: replace(
+                cluster, name=cluster.name if key in shown else "", evidence={}, typical=()
+            )
+            for key, cluster in knowledge.clusters.items()
+            if key in reached
+        },
+        verdicts={key: label for key, label in knowledge.verdicts.items() if key in reached},
+        split=knowledge.split & reached,
+        rules=dict(knowledge.rules),
+        exceptions={at: slot for at, slot in knowledge.exceptions.items() if at[0] in reached},
+        synonyms=dict(knowledge.synonyms),
+    )

@@ -1,0 +1,1 @@
+"""The models that learn from decisions, and teach the CNN tagger."""

@@ -1,0 +1,90 @@
+"""What the NLU model is taught of a project, and finding an intent's turns from a few examples."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...corpus.decisions import Knowledge
+from ...corpus.records import Item, Labelling, Utterance
+from ...corpus.schema import Key, Label
+from ...taggers.examples import Example
+from ..labelling.resolve import Resolver
+
+if TYPE_CHECKING:
+    from .pool import Case
+
+CANDIDATES, RIVALS, LIKELY = 200, 60, 0.3
+NAME_WEIGHT = 0.5
+NAMES_HELP_UP_TO = 10
+"""With more examples than this, an intent's name has nothing to add."""
+
+
+def checked_examples(cases: Iterable["Case"], knowledge: Knowledge) -> list[Example]:
+    """From the labels that a person confirmed or a file gave. Audited turns stay unseen."""
+    resolver, examples = Resolver(knowledge), []
+    for (turn, utterance, _), imported, _ in cases:
+        if turn not in knowledge.audited:
+            known = resolver.resolve(utterance.text, turn=turn, imported=imported)
+            whole = turn in knowledge.spans or imported.spans is not None
+            intent = {known.intent: 1.0} if known.intent else None
+            if whole or intent:
+                examples.append(Example(utterance, known.spans if whole else None, intent))
+    return examples
+
+
+def name_examples(examples: Sequence[Example], labels: Mapping[Key, Label]) -> list[Example]:
+    """The name and the description of each intent that has few examples, as further examples."""
+    counts: Counter[Key] = Counter()
+    for example in examples:
+        counts.update(example.intent)
+    return [
+        Example(Utterance(text), None, {key: 1.0}, weight=NAME_WEIGHT)
+        for key, count in counts.items()
+        if count <= NAMES_HELP_UP_TO and key in labels
+        for text in labels[key].wordings()
+    ]
+
+
+def places_to_read(count: int) -> list[int]:
+    """Among turns ranked by nearness: the candidates, then rivals, ever sparser with distance."""
+    near = min(CANDIDATES, count)
+    rivals = near + np.linspace(0, 1, RIVALS, endpoint=False) ** 2 * (count - near)
+    return sorted({*range(near), *(int(place) for place in rivals if place < count)})
+
+
+def likely_turns(
+    intent: Key,
+    given: Sequence[Utterance],
+    ranked: Sequence[tuple[Item, Labelling]],
+    knowledge: Knowledge,
+    language: str,
+) -> list[int]:
+    """The turns that the prior, adapted to the examples and to rivals, gives the intent.
+
+    `ranked` are the turns at `places_to_read`, with their present labels.
+    """
+    from ...taggers.nlu.learning import adapt
+    from ...taggers.nlu.prior import shipped_prior
+
+    examples = [Example(example, None, {intent: 1.0}) for example in given]
+    examples += name_examples(examples, knowledge.labels)
+    # In a small project the farther half are both candidates and rivals.
+    rivals_from = CANDIDATES if len(ranked) > CANDIDATES + RIVALS // 2 else len(ranked) // 2
+    candidates = []
+    for place, ((turn, utterance, _), said) in enumerate(ranked):
+        if said.intent == intent and said.intent_source != "model":
+            continue
+        settled = turn in knowledge.intents or said.intent_source == "imported"
+        settled = settled or intent in knowledge.excluded.get(turn, ())
+        if not settled and place < CANDIDATES:
+            candidates.append(Item(turn, utterance))
+        if said.intent != intent and (settled or place >= rivals_from):
+            examples.append(Example(utterance, None, {said.intent or "": 1.0}))
+    if not candidates:
+        return []
+    tagger = adapt(shipped_prior(), examples, language, effort=0)
+    read = tagger.read([item.utterance for item in candidates])
+    chances = read.intents[:, tagger.intents.index(intent)]
+    return [candidates[row].turn for row in np.argsort(-chances) if chances[row] >= LIKELY]

@@ -1,0 +1,129 @@
+"""Both learners fitted to one state of knowledge."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...corpus.decisions import Knowledge
+from ...corpus.records import Labelling, Span
+from ...taggers.arrays import Floats
+from .crf import spans_of
+from .features import EncodedTurns
+from .intent_model import IntentModel, fit_intents
+from .pool import Pool
+from .slot_model import SlotModel, fit_slots
+from .training_set import TrainingSet
+
+if TYPE_CHECKING:
+    from ...taggers.teacher import Teacher
+
+FOLDS = 4
+_TEMPERATURES = (0.5, 0.65, 0.8, 1.0, 1.25, 1.6)
+_FEWEST_TO_CALIBRATE = 20
+
+
+@dataclass(frozen=True)
+class Learner:
+    slots: SlotModel
+    intents: IntentModel
+    slot_temperature: float = 1.0
+    intent_temperature: float = 1.0
+    """Temperatures, which make the confidences honest."""
+    teacher: "Teacher | None" = None
+
+    def label(self, encoded: EncodedTurns) -> tuple[list[Labelling], Floats]:
+        """Each turn's labels, and its chances of every intent."""
+        spans: list[list[Span]] = [[] for _ in encoded.items]
+        tags = self.slots.chances(encoded, temperature=self.slot_temperature, teacher=self.teacher)
+        found = spans_of(tags, encoded.owners)
+        for first, stop, slot, confidence in zip(
+            *(column.tolist() for column in found), strict=True
+        ):
+            span = Span(*encoded.stretch(first, stop), self.slots.slots[slot], confidence, "model")
+            spans[encoded.owners[first]].append(span)
+        chances = self.intents.chances(encoded.turn_vectors, self.intent_temperature)
+        labellings = [Labelling(tuple(found)) for found in spans]
+        if self.intents.intents:
+            labellings = [
+                Labelling(one.spans, self.intents.intents[row.argmax()], float(row.max()), "model")
+                for one, row in zip(labellings, chances, strict=True)
+            ]
+        return labellings, chances
+
+
+def fit(pool: Pool, training: TrainingSet, knowledge: Knowledge) -> Learner:
+    return Learner(
+        fit_slots(training.encoded, training.slots, pool.slot_head, knowledge, training.slot_hints),
+        fit_intents(training.intents, pool.intent_head, knowledge),
+    )
+
+
+def split(training: TrainingSet, fold: int) -> tuple[TrainingSet, TrainingSet]:
+    """The examples outside one fold of the turns, and those inside it."""
+
+    def inside(row: int | None) -> bool:
+        return row is not None and row % FOLDS == fold
+
+    owners = training.encoded.owners
+    rest, held_out = (
+        training._replace(
+            slots=[one for one in training.slots if inside(owners[one.first]) == held],
+            intents=[one for one in training.intents if inside(one.row) == held],
+        )
+        for held in (False, True)
+    )
+    return rest, held_out
+
+
+def truth(training: TrainingSet) -> tuple[dict[int, set[tuple]], dict[int, str]]:
+    """By row, the mentions of the turns that were checked whole, and the intents."""
+    encoded = training.encoded
+    spans = {
+        int(encoded.owners[one.first]): {
+            (*encoded.stretch(a, b), slot) for a, b, slot in one.marks if slot
+        }
+        for one in training.slots
+        if one.whole
+    }
+    return spans, {
+        one.row: one.intent for one in training.intents if one.intent and one.row is not None
+    }
+
+
+def calibrated(
+    learner: Learner, pool: Pool, training: TrainingSet, knowledge: Knowledge
+) -> Learner:
+    """With the temperatures at which confidences best foretell success on held-out turns."""
+    outcomes: list[list[list[tuple[float, bool]]]] = [[[] for _ in _TEMPERATURES] for _ in range(2)]
+    for fold in range(FOLDS):
+        outside, inside = split(training, fold)
+        spans, intents = truth(inside)
+        blind = fit(pool, outside, knowledge)
+        for place, temperature in enumerate(_TEMPERATURES):
+            said, _ = replace(
+                blind, slot_temperature=temperature, intent_temperature=temperature
+            ).label(training.encoded)
+            outcomes[0][place] += [
+                (span.confidence or 0, span[:3] in spans[row])
+                for row in spans
+                for span in said[row].spans or ()
+            ]
+            outcomes[1][place] += [
+                (said[row].intent_confidence or 0, said[row].intent == intent)
+                for row, intent in intents.items()
+            ]
+    slot_temperature, intent_temperature = map(_best_temperature, outcomes)
+    # Turns are asked about for being hard, which sways so small a sample of intents either way.
+    return replace(
+        learner,
+        slot_temperature=slot_temperature,
+        intent_temperature=min(max(intent_temperature, 1.0), 1.25),
+    )
+
+
+def _best_temperature(outcomes: list[list[tuple[float, bool]]]) -> float:
+    if min(map(len, outcomes)) < _FEWEST_TO_CALIBRATE:
+        return 1.0
+    errors = [np.mean([(confidence - right) ** 2 for confidence, right in one]) for one in outcomes]
+    return _TEMPERATURES[int(np.argmin(errors))]

@@ -1,0 +1,79 @@
+"""What a reply to a question establishes."""
+
+from collections.abc import Callable
+
+from ...corpus.decisions import (
+    ClusterFact,
+    Fact,
+    IntentFact,
+    MentionFact,
+    SpansFact,
+    StateAct,
+    StateFact,
+    SynonymFact,
+    ValueFact,
+)
+from ...corpus.questions import Question, Reply, ShownTurn
+from ...corpus.records import Span
+from ...corpus.schema import Key, Kind
+
+
+def facts_of(question: Question, reply: Reply, key_of: Callable[[Kind, str], Key]) -> list[Fact]:
+    """`key_of` gives the key of a label's name, and creates the label where it is new."""
+    if reply.skipped:
+        return []
+    if question.form == "synonyms":
+        assert question.label is not None
+        return [
+            SynonymFact(question.label, value, reply.changes.get(position, canonical) or value)
+            for position, (value, canonical) in enumerate(question.synonyms)
+        ]
+    kind = question.kind or "intent"
+    label = None if reply.label is None else key_of(kind, reply.label)
+    if question.form == "turn":
+        turn = question.examples[0].turn
+        spans = tuple(Span(span.start, span.end, key_of("slot", span.slot)) for span in reply.spans)
+        return [SpansFact(turn, spans), IntentFact(turn, label)]
+
+    if question.form == "dontcare" or question.form == "request":
+        return _state_facts(question, question.form, reply, label, key_of)
+
+    facts: list[Fact] = []
+    if question.cluster is not None:
+        facts.append(ClusterFact(question.cluster, label))
+    if question.value is not None:
+        facts.append(ValueFact(question.value, label))
+    on_card = label or question.label or question.cluster
+    for position, example in enumerate(question.examples):
+        if position in reply.changes:
+            name = reply.changes[position]
+            facts += _verdict(kind, example, None if name is None else key_of(kind, name), on_card)
+        elif question.form == "examples":
+            facts += _verdict(kind, example, label, on_card)
+    return facts
+
+
+def _state_facts(
+    question: Question,
+    act: StateAct,
+    reply: Reply,
+    label: Key | None,
+    key_of: Callable[[Kind, str], Key],
+) -> list[Fact]:
+    facts: list[Fact] = []
+    for position, example in enumerate(question.examples):
+        name = reply.changes.get(position, reply.label)
+        slot = None if name is None else key_of("slot", name)
+        if slot is not None:
+            facts.append(StateFact(example.turn, slot, act))
+        if (on_card := label or question.label) not in (None, slot):
+            facts.append(StateFact(example.turn, on_card or "", act, holds=False))
+    return facts
+
+
+def _verdict(kind: Kind, example: ShownTurn, label: Key | None, on_card: Key | None) -> list[Fact]:
+    if kind == "slot":
+        return [MentionFact(example.turn, span.start, span.end, label) for span in example.spans]
+    if label is not None:
+        return [IntentFact(example.turn, label)]
+    return [] if on_card is None else [IntentFact(example.turn, on_card, holds=False)]

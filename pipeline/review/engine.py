@@ -1,0 +1,152 @@
+"""The review engine: it learns from each answer, and picks the question that is worth most."""
+
+from collections.abc import Collection, Sequence
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from ...corpus.decisions import Knowledge
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from ...corpus.questions import Question, ShownTurn
+from ...corpus.records import Item, Labelling, Utterance
+from ...taggers.arrays import unit
+from ...taggers.cnn import Tagger, TaggerSettings, train_tagger
+from ...taggers.examples import Example
+from ..induction.reading import encode
+from ..learning.distillation import examples_of, with_teacher
+from ..learning.learner import Learner, calibrated, fit
+from ..learning.pool import Case, Pool, pool_items
+from ..learning.training_set import TrainingSet, TrainingSetBuilder
+from . import candidates, second_looks, synonyms, unexplained
+from .gains import Ranking
+from .predictions import PoolPredictions
+
+__all__ = ["MAX_CASES", "Case", "Engine"]
+
+MAX_CASES = 20_000
+TRAINING_EFFORT = 1.5
+
+
+class _Fitted(NamedTuple):
+    knowledge: Knowledge
+    cases: dict[int, Case]
+    training: TrainingSet
+    learner: Learner
+
+
+class Engine:
+    """Reads are safe while another thread refits: they see the state before it or after it."""
+
+    def __init__(
+        self,
+        cases: Sequence[Case],
+        seed: int = 0,
+        progress: Progress = silent,
+        language: str = "en",
+    ) -> None:
+        self._cases, self._seed = {case.item.turn: case for case in cases}, seed
+        items = pool_items(cases, Random(seed))
+        if len(items) < 2:
+            raise SlotsmithError("There are too few different user turns to learn from.")
+        self._pool = Pool(
+            [self._cases[item.turn] for item in items], encode(items, language, progress)
+        )
+        self._builder = TrainingSetBuilder(self._pool)
+        self._fitted: _Fitted | None = None
+        self._ranking: Ranking | None = None
+
+    def refit(self, knowledge: Knowledge, extra: Sequence[Case] = (), ask: bool = True) -> None:
+        """Learn from the decisions. `extra` has the decided turns that may not be among the cases.
+
+        Without `ask` the queue stays as it was, which saves time before `distil`.
+        """
+        cases = self._cases | {case.item.turn: case for case in extra}
+        training = self._builder.build(knowledge, cases)
+        learner = fit(self._pool, training, knowledge)
+        self._fitted = _Fitted(knowledge, cases, training, learner)
+        if not ask:
+            return
+        seed = self._seed + len(training.slots) + len(training.intents)
+        predictions = PoolPredictions(self._pool, learner, training, knowledge, seed)
+        proposed = [
+            *candidates.turn_candidates(predictions),
+            *candidates.slot_cluster_candidates(predictions),
+            *candidates.intent_cluster_candidates(predictions),
+            *candidates.value_candidates(predictions),
+            *candidates.example_candidates(predictions),
+            *unexplained.unexplained_candidates(predictions),
+            *unexplained.unused_label_candidates(predictions),
+            *synonyms.synonym_candidates(predictions),
+            *second_looks.doubted_turns(predictions, training, cases),
+            *second_looks.doubted_clusters(predictions),
+        ]
+        self._ranking = Ranking(proposed, predictions.words, predictions.turns)
+
+    def questions(self, count: int, skip: Collection[str] = ()) -> list[Question]:
+        """The best first. `skip` has the keys of those answered, or held by other reviewers."""
+        return self._ranking.best(count, skip.__contains__) if self._ranking else []
+
+    def audit_questions(self, count: int, skip: Collection[str] = ()) -> list[Question]:
+        """Turns in one fixed random order, each as likely as it is frequent, with no suggestion."""
+        knowledge, items = self._state().knowledge, [case.item for case in self._cases.values()]
+        volumes = np.array([item.turns for item in items])
+        questions: list[Question] = []
+        for index in np.argsort(np.random.default_rng(self._seed).exponential(1 / volumes)):
+            turn, utterance, _ = items[index]
+            key = candidates.turn_key(turn)
+            if len(questions) == count:
+                break
+            if key not in skip and not any(
+                turn in known for known in (knowledge.spans, knowledge.intents, knowledge.mentions)
+            ):
+                questions.append(
+                    Question(key, "turn", examples=(ShownTurn(turn, utterance),), reason="audit")
+                )
+        return questions
+
+    def suggest(self, utterances: Sequence[Utterance]) -> list[Labelling]:
+        """What the learner now thinks of any text."""
+        if not utterances:
+            return []
+        encoded = self._pool.featurizer.read([Item(-1, utterance) for utterance in utterances])
+        return self._state().learner.label(encoded)[0]
+
+    def similar(self, turns: Sequence[int], count: int) -> list[Item]:
+        """The pool's turns that are nearest in meaning to these."""
+        cases = self._state().cases
+        if not (given := [cases[turn].item for turn in turns if turn in cases]):
+            return []
+        centre = unit(self._builder.encoded(given).turn_vectors).mean(0)
+        nearest = np.argsort(-self._pool.turn_likeness @ centre)[: count + len(given)]
+        items = (self._pool.cases[row].item for row in nearest)
+        return [item for item in items if item.turn not in turns][:count]
+
+    def nearest(self, texts: Sequence[str]) -> list[Item]:
+        """All the pool's turns, from the nearest in meaning to these texts to the farthest."""
+        pool = self._pool
+        centre = pool.encoder.meaning(texts, silent).turns.mean(0)
+        return [pool.cases[row].item for row in np.argsort(-pool.meanings @ centre)]
+
+    def intent_map(self) -> list[tuple[Item, float, float]]:
+        """Some of the pool's turns on a plane, near those that mean the same."""
+        return [
+            (case.item, x, y)
+            for case, (x, y) in zip(self._pool.cases, self._pool.plane.tolist(), strict=False)
+        ]
+
+    def distil(self, progress: Progress = silent) -> Tagger:
+        """A tagger taught by the decisions, and by the learner's labels of the rest."""
+        settings = TaggerSettings(self._seed, TRAINING_EFFORT)
+        return train_tagger(self.examples(progress), settings, progress)
+
+    def examples(self, progress: Progress = silent) -> list[Example]:
+        knowledge, cases, training, learner = self._state()
+        learner = calibrated(learner, self._pool, training, knowledge)
+        learner = with_teacher(learner, self._pool, training, self._seed, progress)
+        return examples_of(self._pool, learner, [*cases.values()], knowledge, self._seed, progress)
+
+    def _state(self) -> _Fitted:
+        assert self._fitted is not None, "refit comes first"
+        return self._fitted

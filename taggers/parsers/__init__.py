@@ -1,0 +1,1 @@
+"""Semantic frames and dependency parses of English turns."""

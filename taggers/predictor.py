@@ -1,0 +1,106 @@
+"""What every tagger does: it labels many utterances at once, and answers by column."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..corpus.records import Labelling, Span, Utterance
+from ..corpus.schema import Key
+from ..corpus.text.words import NumberedWords, Words
+from .arrays import Indices
+from .decoding import Mentions, Probabilities
+
+_TURNS_AT_ONCE = 4096
+_CHARACTERS_AT_ONCE = 1_000_000
+
+
+class Predictions(NamedTuple):
+    """Labels by column. Utterance `i` owns the mentions `bounds[i]:bounds[i + 1]`."""
+
+    bounds: Indices
+    starts: Indices
+    ends: Indices
+    slots: Indices
+    """Places in `Predictor.slots`."""
+    confidences: NDArray[np.float64]
+    intents: Indices
+    """Places in `Predictor.intents`, or -1 for a turn without words and where there are none."""
+    intent_confidences: NDArray[np.float64]
+
+    @classmethod
+    def of(
+        cls,
+        words: Words | NumberedWords,
+        mentions: Mentions,
+        intents: tuple[Indices, Probabilities] | None,
+    ) -> "Predictions":
+        """`intents` holds the best of each turn and its chance, if the tagger knows any."""
+        worded = np.diff(words.bounds) > 0
+        best, chances = intents or (-1, 0)
+        return cls(
+            np.searchsorted(mentions.firsts, words.bounds),
+            words.starts[mentions.firsts],
+            words.ends[mentions.lasts],
+            mentions.slots,
+            mentions.confidences.astype(np.float64).round(4),
+            np.where(worded, best, -1),
+            np.where(worded, chances, 0).astype(np.float64).round(4),
+        )
+
+
+class Predictor(ABC):
+    """Labels utterances with keys. Safe to share between threads, and to send to processes."""
+
+    slots: tuple[Key, ...]
+    intents: tuple[Key, ...]
+
+    def label(self, utterances: Sequence[Utterance]) -> list[Labelling]:
+        labellings = []
+        for portion in portions(utterances):
+            found = self.predict(portion)
+            columns = found.starts, found.ends, found.slots, found.confidences
+            mentions = zip(*(column.tolist() for column in columns), strict=True)
+            spans = [
+                Span(start, end, self.slots[slot], confidence, "model")
+                for start, end, slot, confidence in mentions
+            ]
+            for (start, end), intent, confidence in zip(
+                pairwise(found.bounds.tolist()),
+                found.intents.tolist(),
+                found.intent_confidences.tolist(),
+                strict=True,
+            ):
+                own = tuple(spans[start:end])
+                labellings.append(
+                    Labelling(own, self.intents[intent], confidence, "model")
+                    if intent >= 0
+                    else Labelling(own)
+                )
+        return labellings
+
+    @abstractmethod
+    def predict(
+        self, utterances: Sequence[tuple[str, str]], words: NumberedWords | None = None
+    ) -> Predictions:
+        """As `label`, for one of `portions`, whose texts may be split already."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    @abstractmethod
+    def fingerprint(self) -> str: ...
+
+
+def portions(utterances: Sequence[Utterance]) -> Iterator[Sequence[Utterance]]:
+    """Stretches that are large enough for speed, and small enough for memory."""
+    first = 0
+    while portion := utterances[first : first + _TURNS_AT_ONCE]:
+        sizes = np.cumsum([len(text) for text, _ in portion])
+        count = int(np.searchsorted(sizes, _CHARACTERS_AT_ONCE)) + 1
+        yield portion[:count]
+        first += min(count, len(portion))

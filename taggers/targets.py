@@ -1,0 +1,65 @@
+"""What examples teach about each word and each turn, as arrays."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..corpus.schema import Key
+from ..corpus.text.words import Words
+from .arrays import Indices
+from .examples import Example
+
+
+class Targets(NamedTuple):
+    slots: list[Key]
+    intents: list[Key]
+    tags: Indices
+    """Tag 0 is O; slot `s` begins with tag `2 * s + 1` and goes on with `2 * s + 2`."""
+    tag_weights: NDArray[np.float32]
+    """For each word, the weights of its tag and of O."""
+    intent_weights: NDArray[np.float32]
+    """For each turn, a weighted distribution."""
+
+
+def targets_of(examples: Sequence[Example], words: Words) -> Targets:
+    slots = sorted({span.slot for example in examples for span in example.spans or ()})
+    intents = sorted({key for example in examples for key in example.intent or ()})
+    weights = np.array([example.weight for example in examples], np.float32)
+    weights /= weights.mean()
+    tags, tag_weights = _tag_words(examples, words, slots, weights)
+    return Targets(slots, intents, tags, tag_weights, _weigh_intents(examples, intents, weights))
+
+
+def _tag_words(
+    examples: Sequence[Example], words: Words, slots: list[Key], weights: NDArray[np.float32]
+) -> tuple[Indices, NDArray[np.float32]]:
+    numbers = {slot: index for index, slot in enumerate(slots)}
+    tags = np.zeros(len(words.strings), np.int64)
+    confidences = np.ones(len(tags), np.float32)
+    taught = np.repeat(weights, np.diff(words.bounds))
+    for index, example in enumerate(examples):
+        if example.spans is None:
+            taught[words.of(index)] = 0
+        # Of nested spans the longest is taught.
+        for span in sorted(example.spans or (), key=lambda span: span.start - span.end):
+            first, end = words.covering(index, span.start, span.end)
+            if first < end and not tags[first:end].any():
+                tags[first:end] = 2 * numbers[span.slot] + 2
+                tags[first] -= 1
+                confidences[first:end] = 1 if span.confidence is None else span.confidence
+        for stretch in example.unknown:
+            taught[slice(*words.covering(index, *stretch))] = 0
+    return tags, np.stack([confidences, 1 - confidences], 1) * taught[:, None]
+
+
+def _weigh_intents(
+    examples: Sequence[Example], intents: list[Key], weights: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    numbers = {intent: index for index, intent in enumerate(intents)}
+    shares = np.zeros((len(examples), len(intents)), np.float32)
+    for row, example in zip(shares, examples, strict=True):
+        if example.intent:
+            row[[numbers[key] for key in example.intent]] = list(example.intent.values())
+    return shares * (weights / np.maximum(shares.sum(1), 1e-9))[:, None]

@@ -1,0 +1,307 @@
+"""The dialogue model in a project: training it, and the states, acts and flow that it gives."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from ...corpus.atomic import staged
+from ...corpus.errors import SlotsmithError
+from ...corpus.progress import Progress, silent
+from ...corpus.readers import Origin, ReadOptions, read_dialogues
+from ...corpus.records import SOURCES, Labelling, Source, Turn
+from ...corpus.schema import Cluster, Key, lineage
+from ...db import models, runs, turns
+from ...db.postings import Labelled
+from ...db.runs import Run
+from ...dialogue.flow import Flow, map_flow
+from ...dialogue.records import Belief, in_batches, no_system_turns, with_beliefs
+from .browsing import list_labels
+from .state import State
+from .training import (
+    TURNS_AT_ONCE,
+    begin_run,
+    check_live,
+    current_labeller,
+    fill_run,
+    has_examples,
+    tag_new_turns,
+    train,
+)
+from .walks import walks_of
+from .whole_dialogues import (
+    acts_of,
+    checks_by_place,
+    grouped,
+    learning_sample,
+    leaves_of,
+    with_acts,
+)
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from ...dialogue.actions import Rule
+    from ...dialogue.model import DialogueModel
+    from ...dialogue.scoring import DialogueScores
+    from ...pipeline.labelling.dialogue_labeller import DialogueLabeller
+
+MODEL = "dialogue"
+_MOST_EFFORT = 100
+_MOST_TURNS = 40_000
+_GROUPING = "Grouping system turns"
+_AGREEMENT_TO_INHERIT = 0.7
+
+
+def train_dialogue(
+    workspace: Workspace, seed: int = 0, progress: Progress = silent, effort: float = 1.0
+) -> Run:
+    """Train the state tracker and the VRNN, and the tagger first if it is behind."""
+    if not 0 < effort <= _MOST_EFFORT:
+        raise SlotsmithError(
+            f"The effort must be above 0 and at most {_MOST_EFFORT}, not {effort}."
+        )
+    started, state = time.monotonic(), _with_system_turns(workspace, "The dialogue model")
+    newest = state.model_run
+    if newest is None or (
+        has_examples(state) and (newest.kind == "induce" or _tagger_is_behind(state, newest))
+    ):
+        train(workspace, seed=seed, progress=progress)
+    progress("Loading models", 0, None)
+    from ...dialogue.training import Material, train_dialogue_model
+    from ...dialogue.vrnn.training import VrnnSettings
+
+    suggest_for_new_turns(workspace, progress)
+    run = begin_run(workspace, "dialogue")
+    with workspace.reading() as (connection, state):
+        dialogues, checks = learning_sample(connection, state, _MOST_TURNS, seed)
+    slots = [label for label in state.labels.values() if label.kind == "slot"]
+    names = {c.key: state.names[c.key] for c in state.visible_clusters("slot")}
+    names = {key: name for key, name in names.items() if ("slot", name) not in state.keys}
+    material = Material(
+        dialogues,
+        names | {label.key: label.name for label in slots},
+        checks,
+        {label.key for label in slots if label.personal},
+        state.header.language,
+    )
+    trained = train_dialogue_model(material, VrnnSettings(seed, effort), f"run{run}", progress)
+    model, codes = trained.model, [turn.code for turn in trained.coded]
+    total = state.header.system_turns
+    fill_run(workspace, run, partial(_grouped_by, model), _GROUPING, progress, total)
+    leaves = {t.turn: model.groups.key(model.groups.leaf(t.code)) for t in trained.coded}
+    with workspace.writing() as (connection, state):
+        check_live(connection, run)
+        workspace.store_model(connection, MODEL, model.save)
+        report = {
+            "seed": seed,
+            "decisions": state.ledger.cost,
+            "dialogues": len(dialogues),
+            "codes": model.codes,
+            "values_in_use": [len(set(values)) for values in zip(*codes, strict=True)],
+            "codes_in_use": len(set(codes)),
+            "imported_acts": trained.imported_acts,
+            "inherited": _inherited(connection, state, leaves, trained.clusters),
+            "seconds": round(time.monotonic() - started, 1),
+        }
+        runs.finish(connection, run, trained.clusters, report)
+    workspace.database.analyse()
+    return workspace.state().revision.action_runs[0]
+
+
+def dialogue_run(workspace: Workspace) -> Run | None:
+    """The training that made the current dialogue model, if there is one."""
+    with workspace.reading() as (connection, state):
+        return state.revision.action_runs[0] if models.version(connection, MODEL) else None
+
+
+def current_dialogue_labeller(workspace: Workspace) -> "DialogueLabeller":
+    """The dialogue model with today's tagger and names. It needs the project no more."""
+    from ...pipeline.labelling.dialogue_labeller import DialogueLabeller
+
+    _with_system_turns(workspace, "The dialogue model")
+    with workspace.reading() as (connection, state):
+        model = _dialogue_model(workspace, connection)
+    acts = {key: acts_of(state, [key]) or () for key in map(model.groups.key, model.groups.sizes)}
+    return DialogueLabeller(current_labeller(workspace), model, _slot_names(state, model), acts)
+
+
+def export_dialogue_model(workspace: Workspace, folder: str | Path) -> None:
+    """Write a model folder that has the tagger and the dialogue model."""
+    labeller, labels = current_dialogue_labeller(workspace), list_labels(workspace, "slot")
+    kept = {slot for slots in labeller.model.tracker.glossary.values.values() for slot in slots}
+    for name in {label.name for label in labels if label.personal}:
+        if name in map(labeller.slots.get, kept):
+            raise SlotsmithError(
+                f"The slot {name!r} was marked personal after the dialogue model learnt its "
+                "values. Run `slotsmith train --model dialogue` again first."
+            )
+    with staged(Path(folder, "model")) as stand_in:
+        labeller.save(stand_in.parent)
+
+
+def evaluate_dialogues(
+    workspace: Workspace,
+    gold: Origin | Sequence[Origin],
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
+) -> "DialogueScores":
+    """Score the states, requests and acts that the model gives against labelled files."""
+    from ...dialogue.scoring import score_dialogues
+
+    dialogues = read_dialogues(gold, replace(options or ReadOptions(), keep_blank=True))
+    scores = score_dialogues(current_dialogue_labeller(workspace).label_stream(dialogues, progress))
+    if not scores.lines():
+        raise SlotsmithError("No turn in these files has a state or acts to compare with.")
+    return scores
+
+
+def tracked(workspace: Workspace, dialogue_id: str) -> list[tuple[Turn, Belief | None]]:
+    """A stored dialogue as it is exported, with the tracker's belief after each user turn."""
+    with workspace.reading() as (connection, state):
+        stored = turns.of_dialogue(connection, dialogue_id, state.dialogue_layers)
+        if not stored:
+            return []
+        named = with_acts(state, stored, SOURCES)
+        ((dialogue, beliefs),) = _with_states(workspace, connection, state, [named])
+    following = iter(beliefs)
+    return [(t, next(following, None) if t.speaker == "user" else None) for t in dialogue]
+
+
+def action_rules(workspace: Workspace) -> list["Rule"]:
+    """The decision tree from codes to today's names of the system's acts, as rules."""
+    from ...dialogue.actions import ActTree
+
+    labeller = current_dialogue_labeller(workspace)
+    groups = labeller.model.groups
+    codes = [c for c, size in groups.sizes.items() if groups.is_finest(c) for _ in range(size)]
+    return ActTree(codes, [labeller.acts[groups.key(code)] for code in codes], 1).rules()
+
+
+def flow_map(
+    workspace: Workspace, most_nodes: int | None = None, progress: Progress = silent
+) -> Flow:
+    """Which user intents and system acts follow which. `most_nodes` folds the rarer ones."""
+    _with_system_turns(workspace, "The flow map")
+    suggest_for_new_turns(workspace, progress)
+    with workspace.reading() as (connection, state):
+        if "walks" not in state.cache:
+            state.cache["walks"] = list(walks_of(connection, state, progress))
+    if (name := f"flow {most_nodes}") not in state.cache:
+        state.cache[name] = map_flow(state.cache["walks"], most_nodes)
+    if not (flow := state.cache[name]).knows("system"):
+        raise SlotsmithError(
+            "The flow map needs the system's actions. Run `slotsmith train --model dialogue`."
+        )
+    return flow
+
+
+def exported_turns(
+    workspace: Workspace,
+    connection: Connection,
+    state: State,
+    sources: Collection[Source],
+    with_states: bool,
+    progress: Progress,
+) -> Generator[Turn, None, None]:
+    total, done = state.header.user_turns + state.header.system_turns, 0
+    with closing(turns.in_order(connection, state.dialogue_layers)) as stored:
+        dialogues = (with_acts(state, own, sources) for own in grouped(stored))
+        if with_states and "model" in sources:  # The tracker's work counts as a model's.
+            dialogues = (one for one, _ in _with_states(workspace, connection, state, dialogues))
+        for dialogue in dialogues:
+            if not done or done % TURNS_AT_ONCE + len(dialogue) >= TURNS_AT_ONCE:
+                progress("Exporting turns", done, total)
+            yield from dialogue
+            done += len(dialogue)
+    progress("Exporting turns", total, total)
+
+
+def _with_states(
+    workspace: Workspace, connection: Connection, state: State, dialogues: Iterable[list[Turn]]
+) -> Iterator[tuple[list[Turn], list[Belief]]]:
+    if not models.version(connection, MODEL):
+        yield from ((dialogue, []) for dialogue in dialogues)
+        return
+    model, checks = _dialogue_model(workspace, connection), checks_by_place(connection, state)
+    names = _slot_names(state, model)
+    for batch in in_batches(dialogues):
+        for dialogue, beliefs in zip(batch, model.track(batch, names, checks), strict=True):
+            yield with_beliefs(dialogue, beliefs), beliefs
+
+
+def _with_system_turns(workspace: Workspace, feature: str) -> State:
+    if not (state := workspace.state()).header.system_turns:
+        raise no_system_turns(feature)
+    return state
+
+
+def _dialogue_model(workspace: Workspace, connection: Connection) -> "DialogueModel":
+    from ...dialogue.model import DialogueModel
+
+    return workspace.load_model(connection, MODEL, DialogueModel.load)
+
+
+def suggest_for_new_turns(workspace: Workspace, progress: Progress) -> None:
+    tag_new_turns(workspace, progress)
+    with workspace.reading() as (connection, state):
+        if not models.version(connection, MODEL):
+            return
+        run = state.revision.action_runs[0].id
+        if sum(state.revision.counts.get(run, {}).values()) >= state.header.system_turns:
+            return
+        model = _dialogue_model(workspace, connection)
+    fill_run(workspace, run, partial(_grouped_by, model), _GROUPING, progress)
+
+
+def _grouped_by(
+    model: "DialogueModel", connection: Connection, run: int, after: int
+) -> list[Labelled]:
+    found = turns.ungrouped(connection, run, after, TURNS_AT_ONCE)
+    keys = model.actions([text for _, text in found]) if found else []
+    return [
+        (*turn, Labelling(None, key, None, "model")) for turn, key in zip(found, keys, strict=True)
+    ]
+
+
+def _tagger_is_behind(state: State, run: Run) -> bool:
+    """Whether anything was decided since, other than on the system's acts."""
+    clusters = state.knowledge.clusters
+    return any(
+        (cluster := clusters.get(getattr(fact, "cluster", ""))) is None or cluster.kind != "act"
+        for decision in state.ledger.log[run.last_decision :]
+        for fact in decision.facts
+    )
+
+
+def _slot_names(state: State, model: "DialogueModel") -> dict[Key, str]:
+    """Today's names for the model's slots, where they still exist."""
+    names = {}
+    for slot in model.slots:
+        if (key := state.ledger.current(slot)) and (meaning := state.knowledge.meaning(key)):
+            names[slot] = state.names.get(meaning, meaning)
+    return names
+
+
+def _inherited(
+    connection: Connection, state: State, leaves: dict[int, Key], clusters: Sequence[Cluster]
+) -> dict[Key, Key]:
+    """The new groups that are mostly made of turns to which people gave one name."""
+    by_key, decided = {cluster.key: cluster for cluster in clusters}, state.decided_knowledge
+    votes: dict[Key, Counter[Key | None]] = defaultdict(Counter)
+    for turn in turns.by_id(connection, leaves, state.action_layers):
+        named = (key for key in leaves_of(state, turn) if key and decided.decided(key))
+        label = next(map(decided.meaning, named), None)
+        for key in lineage(leaves[turn.id], by_key):
+            votes[key][label] += 1
+    return {
+        key: label
+        for key, tally in votes.items()
+        for label, count in tally.most_common(1)
+        if label is not None and count >= _AGREEMENT_TO_INHERIT * tally.total()
+    }
