@@ -65,7 +65,7 @@ class Block(NamedTuple):
     """Lines of a native file, or `Rows` as JSON where `file` is empty."""
     file: str = ""
     keys: tuple[str, ...] = ()
-    """Those of the file's first line."""
+    """The JSON keys of the file's first line."""
     lines_before: int = 0
     lines_after: int | None = None
     first: bool = False
@@ -84,7 +84,7 @@ def read_blocks(
     report: ReadReport,
     expect: Callable[[int], None],
 ) -> Iterator[Block]:
-    """At least one. `expect` hears early about how many a file will give."""
+    """Yields at least one block. Before each file, `expect` is told about how many it has."""
     options = replace(options, labels=False, skip_bad=True, keep_blank=True)
     blocks = _blocks(open_files(sources, options, report), expect)
     yield next(blocks, _block_of([]))._replace(first=True)
@@ -168,7 +168,7 @@ def _if_native(file: File) -> Iterator[Block] | None:
 
 
 def _cut(stream: IO[bytes]) -> Iterator[bytes]:
-    """Pieces that end where a dialogue does, unless that is further off than any record's end."""
+    """Pieces that end between dialogues. A piece stops growing at the size limit of a record."""
     read_line = partial(stream.readline, MAX_RECORD_CHARACTERS)
     following = b""
     while piece := following + stream.read(BLOCK_BYTES) + read_line():
@@ -194,7 +194,7 @@ def _line_count(content: bytes) -> int:
 def parse(block: Block) -> Parsed:
     if not block.file:
         return Parsed(Rows(*orjson.loads(block.content)), [], [])
-    if (rows := _flawless_rows(block.content)) is not None:
+    if (rows := _valid_rows(block.content)) is not None:
         return Parsed(rows, [], [])
     report = ReadReport(left_out=Notes(limit=None), warnings=Notes(limit=None))
     file = File(block.file, io.BytesIO(block.content), _NATIVE, report)
@@ -203,8 +203,8 @@ def parse(block: Block) -> Parsed:
     return Parsed(rows, report.left_out.notes, report.warnings.notes)
 
 
-def _flawless_rows(content: bytes) -> Rows | None:
-    """The rows, if the reader would have nothing to mend, reorder or report."""
+def _valid_rows(content: bytes) -> Rows | None:
+    """The rows, if the reader would have nothing to repair, reorder or report."""
     try:
         rows = ids, numbers, _, _ = _rows_of(msgspec.json.Decoder(_Line).decode_lines(content))
         joined = "".join(ids)

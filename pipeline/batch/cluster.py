@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from ...corpus.errors import SlotsmithError
 from .blocks import Block
-from .work import Labelled, Task
+from .work import BatchTask, BlockResult
 
 try:
     import distributed
@@ -22,31 +22,31 @@ WAIT_FOR_WORKERS_SECONDS = 300
 _PREFIX = "slotsmith-"
 
 
-class _Delivery(distributed.WorkerPlugin):
+class _TaskPlugin(distributed.WorkerPlugin):
     """Brings the task, model included, to every worker, also to those that join later.
 
-    It is opened on first use: a plugin that fails would keep any worker from starting.
+    The task is unpickled on first use: a plugin that fails would keep any worker from starting.
     """
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: BatchTask) -> None:
         self._pickled, self._version = pickle.dumps(task), version("slotsmith")
 
     @cached_property
-    def task(self) -> Task:
+    def task(self) -> BatchTask:
         if (own := version("slotsmith")) != self._version:
             address = distributed.get_worker().address
             raise SlotsmithError(f"The worker {address} has slotsmith {own}, not {self._version}.")
         return pickle.loads(self._pickled)
 
 
-def _label(delivery: str, block: Block) -> Labelled:
-    plugin = distributed.get_worker().plugins[delivery]
-    assert isinstance(plugin, _Delivery)
+def _label(name: str, block: Block) -> BlockResult:
+    plugin = distributed.get_worker().plugins[name]
+    assert isinstance(plugin, _TaskPlugin)
     return plugin.task.label(block)
 
 
 def _abandoned(dask_scheduler: distributed.Scheduler) -> list[str]:
-    """The deliveries of runs that were killed."""
+    """The names of plugins left behind by runs that were killed."""
     ours = [name for name in dask_scheduler.worker_plugins if name.startswith(_PREFIX)]
     return [name for name in ours if name.removeprefix(_PREFIX) not in dask_scheduler.clients]
 
@@ -54,7 +54,7 @@ def _abandoned(dask_scheduler: distributed.Scheduler) -> list[str]:
 class ClusterPool:
     """The scheduler gives a lost worker's blocks to another, and each result is taken once."""
 
-    def __init__(self, task: Task, address: str) -> None:
+    def __init__(self, task: BatchTask, address: str) -> None:
         try:
             self._client = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
@@ -66,7 +66,7 @@ class ClusterPool:
             for name in self._client.run_on_scheduler(_abandoned):
                 with suppress(ValueError):  # another run came first
                     self._client.unregister_worker_plugin(name)
-            self._client.register_plugin(_Delivery(task), self._name)
+            self._client.register_plugin(_TaskPlugin(task), self._name)
         except Exception as error:  # whatever a worker or the scheduler raised
             self.close()
             raise SlotsmithError(
@@ -75,17 +75,17 @@ class ClusterPool:
             ) from error
 
     def expect(self, blocks: int) -> None:
-        """A cluster has the workers that it has."""
+        """Nothing to do: a cluster's workers are started by its owner."""
 
     def size(self) -> int:
         with self._reporting():
             return max(sum(self._client.nthreads().values()), 1)
 
-    def submit(self, block: Block) -> Callable[[], Labelled]:
+    def submit(self, block: Block) -> Callable[[], BlockResult]:
         with self._reporting():
             return partial(self._result, self._client.submit(_label, self._name, block, pure=False))
 
-    def _result(self, future: distributed.Future) -> Labelled:
+    def _result(self, future: distributed.Future) -> BlockResult:
         with self._reporting():
             while True:
                 with suppress(TimeoutError):

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.reports import Note
-from .work import Labelled, Tally
+from .work import BlockResult, BlockSummary
 
 
 class Journal:
@@ -27,8 +27,8 @@ class Journal:
             file.seek(0)
         self._replaying = True
 
-    def replay(self, digest: str) -> Tally | None:
-        """The tally of the next block if it is done already. The first that is not ends this."""
+    def replay(self, digest: str) -> BlockSummary | None:
+        """The next block's summary if it is finished. Replay ends at the first that is not."""
         if not self._replaying:
             return None
         ends = [file.tell() for file in self._files]
@@ -45,7 +45,7 @@ class Journal:
                 )
             ):
                 notes = [[Note(*note) for note in notes] for notes in (left_out, warnings)]
-                return Tally._make([*counts, *notes])
+                return BlockSummary._make([*counts, *notes])
         except ValueError:
             pass  # the journal ends here, perhaps in mid-line
         for file, end in zip(self._files, ends, strict=True):
@@ -59,9 +59,9 @@ class Journal:
         for file in self._files:
             file.truncate(file.tell())
 
-    def append(self, digest: str, labelled: Labelled) -> None:
+    def append(self, digest: str, labelled: BlockResult) -> None:
         parts = labelled.output, labelled.unsure
-        entry = digest, [(len(part), crc32(part)) for part in parts], labelled.tally
+        entry = digest, [(len(part), crc32(part)) for part in parts], labelled.summary
         line = orjson.dumps(entry, default=list, option=orjson.OPT_APPEND_NEWLINE)
         for file, content in zip(self._files, (*parts, line), strict=True):
             file.write(content)

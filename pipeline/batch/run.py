@@ -25,8 +25,8 @@ from ...corpus.writers import WriteOptions, format_of, write_turns
 from .blocks import Block, read_blocks
 from .journal import Journal, open_journal
 from .options import BatchOptions, BatchReport
-from .work import AnyLabeller, Labelled, Tally, Task
-from .workers import LocalPool, Pool, cores
+from .work import AnyLabeller, BatchTask, BlockResult, BlockSummary
+from .workers import LocalPool, WorkerPool, cores
 
 STEP = "Labelling"
 _BAD_RECORD = "bad record"
@@ -34,7 +34,7 @@ _BLOCKS_AHEAD = 4
 """For each worker."""
 
 
-class _SetAside(Notes):
+class _BadRecordLog(Notes):
     """Notes that also list every bad record in a file, however many there are."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -70,7 +70,7 @@ def label_files(
         _check_target(Path(expanduser(options.unsure)), [*origins, output])
     format = format_of(Path(output), write)
     packed = Path(output).suffix.lower() == ".gz"
-    task = Task(
+    task = BatchTask(
         labeller,
         options.unsure_below,
         options.min_confidence,
@@ -85,7 +85,7 @@ def label_files(
                 target = Path(output).resolve()
             journal = stack.enter_context(open_journal(target))
             with (journal.folder / "bad").open("wb") as bad, closing(_pool(task, options)) as pool:
-                report = BatchReport(options, left_out=_SetAside(bad))
+                report = BatchReport(options, left_out=_BadRecordLog(bad))
                 reading = ReadReport(left_out=report.left_out, warnings=report.warnings)
                 logs = [origin for origin in origins if not _is_empty_folder(origin)]
                 blocks = read_blocks(logs, read or ReadOptions(), reading, pool.expect)
@@ -115,7 +115,7 @@ def _check_target(target: Path, origins: list[Origin]) -> None:
 
 
 def _is_empty_folder(origin: Origin) -> bool:
-    """As an inbox is on a quiet night. Hidden files, such as unfinished uploads, do not count."""
+    """Hidden files, such as unfinished uploads, do not count."""
     if not isinstance(origin, str | PathLike) or not Path(origin).is_dir():
         return False
     return not any(map(isfile, iglob(f"{escape(str(origin))}/**", recursive=True)))
@@ -127,22 +127,22 @@ def _causes(report: BatchReport) -> list[Note]:
 
 
 def _label_blocks(
-    task: Task,
+    task: BatchTask,
     blocks: Iterator[Block],
-    pool: Pool,
+    pool: WorkerPool,
     journal: Journal,
     report: BatchReport,
     progress: Progress,
 ) -> None:
     settings = orjson.dumps([task.labeller.fingerprint(), *task[1:]])
 
-    def count(tally: Tally, block: Block) -> None:
-        report.user_turns += tally.user_turns
-        report.system_turns += tally.system_turns
-        report.unsure_turns += tally.unsure_turns
-        for note in tally.left_out:
+    def count(summary: BlockSummary, block: Block) -> None:
+        report.user_turns += summary.user_turns
+        report.system_turns += summary.system_turns
+        report.unsure_turns += summary.unsure_turns
+        for note in summary.left_out:
             report.left_out.add(*note)
-        for note in tally.warnings:
+        for note in summary.warnings:
             report.warnings.add(*note)
         done = report.user_turns + report.system_turns
         progress(STEP, done, None if block.lines_after is None else done + block.lines_after)
@@ -151,19 +151,19 @@ def _label_blocks(
         for block in blocks:
             place = f"{block.file!r} {block.keys} {block.lines_before} ".encode()
             digest = sha256(settings + place + block.content).hexdigest()
-            if tally := journal.replay(digest):
-                report.resumed_turns += tally.user_turns + tally.system_turns
-                count(tally, block)
+            if summary := journal.replay(digest):
+                report.resumed_turns += summary.user_turns + summary.system_turns
+                count(summary, block)
             else:
                 yield digest, block
 
-    def finish(digest: str, block: Block, result: Callable[[], Labelled]) -> None:
+    def finish(digest: str, block: Block, result: Callable[[], BlockResult]) -> None:
         labelled = result()
         journal.append(digest, labelled)
-        count(labelled.tally, block)
+        count(labelled.summary, block)
 
     progress(STEP, 0, None)
-    waiting: deque[tuple[str, Block, Callable[[], Labelled]]] = deque()
+    waiting: deque[tuple[str, Block, Callable[[], BlockResult]]] = deque()
     for number, (digest, block) in enumerate(unfinished()):
         if number % 32 == 0:  # a cluster may grow or shrink
             ahead = _BLOCKS_AHEAD * pool.size()
@@ -174,7 +174,7 @@ def _label_blocks(
         finish(*waiting.popleft())
 
 
-def _pool(task: Task, options: BatchOptions) -> Pool:
+def _pool(task: BatchTask, options: BatchOptions) -> WorkerPool:
     if options.scheduler:
         from .cluster import ClusterPool
 
@@ -212,7 +212,7 @@ def _deliver(
         report.bad_records_file = listing
         _move(journal.folder / "bad", listing)
     elif not piped:
-        listing.unlink(missing_ok=True)  # it told of an earlier output
+        listing.unlink(missing_ok=True)  # left by an earlier run
 
 
 def _move(source: Path, target: Path) -> None:

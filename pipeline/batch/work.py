@@ -5,32 +5,46 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import compress, groupby, pairwise
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ...corpus.decisions import Knowledge
 from ...corpus.records import Span, Turn
 from ...corpus.reports import Note
 from ...corpus.writers import format_turn
 from ...corpus.writers.table import csv_header, csv_losses, csv_rows
+from ...dialogue.records import Dialogue, in_batches
 from ...taggers import devices
 from ..labelling.labeller import Labeller, without_collecting
 from ..labelling.resolve_batch import Columns
 from .blocks import Block, Rows, parse
 
-if TYPE_CHECKING:
-    from ..labelling.dialogue_labeller import DialogueLabeller
 
-AnyLabeller: TypeAlias = "Labeller | DialogueLabeller"
+class LabelsDialogues(Protocol):
+    """A labeller that adds states and acts to the labels of single turns."""
+
+    @property
+    def labeller(self) -> Labeller: ...
+
+    @property
+    def knowledge(self) -> Knowledge: ...
+
+    def label(self, dialogues: Sequence[Dialogue]) -> list[list[Turn]]: ...
+
+    def fingerprint(self) -> str: ...
+
+
+AnyLabeller: TypeAlias = Labeller | LabelsDialogues
 Table = dict[str, Sequence[Any]]
 """Turns by column, under the keys of the native format and in their order."""
 _SYSTEM = -1
 _INFERRED = ("acts", "state", "acts_source", "state_source")
 
 
-class Tally(NamedTuple):
+class BlockSummary(NamedTuple):
     user_turns: int
     system_turns: int
     unsure_turns: int
@@ -38,13 +52,13 @@ class Tally(NamedTuple):
     warnings: list[Note]
 
 
-class Labelled(NamedTuple):
+class BlockResult(NamedTuple):
     output: bytes
     unsure: bytes
-    tally: Tally
+    summary: BlockSummary
 
 
-class Task(NamedTuple):
+class BatchTask(NamedTuple):
     """All that decides a block's result, apart from the block."""
 
     labeller: AnyLabeller
@@ -54,7 +68,7 @@ class Task(NamedTuple):
     format: Literal["jsonl", "jsonl.gz", "csv"]
 
     def takes_one_core(self) -> bool:
-        """The other models spread over all cores, unless a process starts with a limit."""
+        """Only the CNN does. Other models use every core unless OMP_NUM_THREADS limits them."""
         return isinstance(self.labeller, Labeller) and self.labeller.is_light()
 
     def takes_gpu(self) -> bool:
@@ -63,7 +77,7 @@ class Task(NamedTuple):
         return is_nlu and devices.gpu() is not None
 
     @without_collecting()
-    def label(self, block: Block) -> Labelled:
+    def label(self, block: Block) -> BlockResult:
         rows, left_out, warnings = parse(block)
         labeller = self.labeller
         utterances, places = _distinct_utterances(rows)
@@ -84,11 +98,11 @@ class Task(NamedTuple):
             output = msgspec.json.Encoder().encode_lines(_records(table))
         unsure = _less_sure(found, self.unsure_below)[places].tolist()
         system_turns = places.count(_SYSTEM)
-        return Labelled(
+        return BlockResult(
             # Members of a gzip file may simply follow one another.
             gzip.compress(output, 3, mtime=0) if self.format == "jsonl.gz" else output,
             _dialogues_with(rows, unsure) if self.keep_unsure else b"",
-            Tally(len(places) - system_turns, system_turns, sum(unsure), left_out, warnings),
+            BlockSummary(len(places) - system_turns, system_turns, sum(unsure), left_out, warnings),
         )
 
 
@@ -129,7 +143,7 @@ def _labels(found: Columns, places: list[int], min_confidence: float) -> Table:
 
 
 def _less_sure(found: Columns, bar: float) -> NDArray[np.bool_]:
-    """Which utterances have an intent or a mention below the bar. The last is a system turn."""
+    """Which utterances have an intent or a mention below `bar`, plus a False for system turns."""
     span_confidences = found.spans[Span._fields.index("confidence")]
     doubted = np.flatnonzero(np.array(span_confidences, float) < bar)
     unsure = np.array([*found.intents[1], None], float) < bar
@@ -137,9 +151,11 @@ def _less_sure(found: Columns, bar: float) -> NDArray[np.bool_]:
     return unsure
 
 
-def _inferred(labeller: "DialogueLabeller", rows: Rows) -> Table:
+def _inferred(labeller: LabelsDialogues, rows: Rows) -> Table:
     dialogues = [list(own) for _, own in groupby(map(Turn, *rows), attrgetter("dialogue_id"))]
-    turns = [labelled for _, labelled in labeller.label_stream(dialogues)]
+    turns = [
+        turn for batch in in_batches(dialogues) for own in labeller.label(batch) for turn in own
+    ]
     return {name: list(map(attrgetter(name), turns)) for name in _INFERRED}
 
 

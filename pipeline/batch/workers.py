@@ -1,7 +1,8 @@
 """Worker processes on this machine.
 
-They are plain child processes on pipes. Unlike those of `multiprocessing` they neither fork a
-program that has threads nor run its main module again, and they end when it is killed.
+They are plain child processes on pipes. `concurrent.futures` would either fork a program that has
+threads or run the user's main module again. loky does neither, but its workers and semaphores
+outlive a `kill -9` of the parent. These workers end when their pipe closes.
 """
 
 import os
@@ -18,17 +19,20 @@ from typing import Protocol
 
 from ...corpus.errors import SlotsmithError
 from .blocks import Block
-from .work import Labelled, Task
+from .work import BatchTask, BlockResult
 
-_PIPE_BYTES = 1 << 20
-_Job = tuple[Block, Future[Labelled]]
+_MAX_PIPE_BYTES = 1 << 20
+"""A large pipe moves a block in few system calls, after each of which a thread awaits the GIL."""
+_ALL_PIPES_BYTES = 1 << 25
+"""Half of what Linux lets one user hold in pipes by default."""
+_Job = tuple[Block, Future[BlockResult]]
 
 
-class Pool(Protocol):
+class WorkerPool(Protocol):
     def expect(self, blocks: int) -> None:
-        """Get ready for at least so many."""
+        """Start workers for at least this many blocks."""
 
-    def submit(self, block: Block) -> Callable[[], Labelled]:
+    def submit(self, block: Block) -> Callable[[], BlockResult]:
         """Returns a function that waits for the result."""
 
     def size(self) -> int:
@@ -44,7 +48,7 @@ def cores() -> int:
 class LocalPool:
     """Starts processes as the work calls for them. The caller labels whenever it would wait."""
 
-    def __init__(self, task: Task, workers: int) -> None:
+    def __init__(self, task: BatchTask, workers: int) -> None:
         self._task, self._workers = task, workers
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._children: list[_Child] = []
@@ -58,16 +62,16 @@ class LocalPool:
         if wanted == 1 or self._task.takes_one_core():
             wanted -= 1
         while len(self._children) < wanted:
-            self._children.append(_Child(self._pickled, self._jobs))
+            self._children.append(_Child(self._pickled, self._jobs, _pipe_bytes(self._workers)))
 
-    def submit(self, block: Block) -> Callable[[], Labelled]:
+    def submit(self, block: Block) -> Callable[[], BlockResult]:
         self._submitted += 1
         self.expect(self._submitted)
-        future: Future[Labelled] = Future()
+        future: Future[BlockResult] = Future()
         self._jobs.put((block, future))
         return partial(self._result, future)
 
-    def _result(self, wanted: Future[Labelled]) -> Labelled:
+    def _result(self, wanted: Future[BlockResult]) -> BlockResult:
         helps = not self._children or self._task.takes_one_core()
         with suppress(Empty):
             while helps and not wanted.done() and (job := self._jobs.get_nowait()):
@@ -85,19 +89,33 @@ class LocalPool:
             child.wait()
 
 
-class _Child:
-    """A process, and two threads that take jobs to it, so that it has the next when it ends one."""
+def _pipe_bytes(workers: int) -> int:
+    """Each worker has two pipes. Linux would round their size up to a power of two."""
+    share = _ALL_PIPES_BYTES // (2 * workers)
+    return min(1 << (share.bit_length() - 1), _MAX_PIPE_BYTES)
 
-    def __init__(self, task: bytes, jobs: SimpleQueue[_Job | None]) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ
-            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OMP_NUM_THREADS": "1"},
-            pipesize=_PIPE_BYTES,
-            process_group=0,  # Ctrl-C is for the parent
-        )
+
+def _start_worker(pipe_bytes: int) -> subprocess.Popen[bytes]:
+    start = partial(
+        subprocess.Popen,
+        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ
+        | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OMP_NUM_THREADS": "1"},
+        process_group=0,  # Ctrl-C is for the parent
+    )
+    try:
+        return start(pipesize=pipe_bytes)
+    except PermissionError:  # the user's other processes have used up the allowance
+        return start()
+
+
+class _Child:
+    """A process, fed by two threads so that its next block is ready when it finishes one."""
+
+    def __init__(self, task: bytes, jobs: SimpleQueue[_Job | None], pipe_bytes: int) -> None:
+        self._process = _start_worker(pipe_bytes)
         assert self._process.stdin and self._process.stdout
         self._requests, self._answers = self._process.stdin, self._process.stdout
         self._jobs, self._unsent_task = jobs, task
@@ -119,7 +137,7 @@ class _Child:
             except Exception as error:
                 job[1].set_exception(error)
 
-    def _label(self, block: Block) -> Labelled:
+    def _label(self, block: Block) -> BlockResult:
         try:
             with self._sending:
                 pickle.dump(block, self._requests)
@@ -151,7 +169,7 @@ class _Child:
 
 
 def serve() -> None:
-    """A worker's life: read the task, then answer blocks until the parent goes."""
+    """A worker's main loop: read the task, then label blocks until the parent closes the pipe."""
     requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library that prints must not corrupt the answers
 
@@ -165,7 +183,7 @@ def serve() -> None:
         answers,
         ThreadPoolExecutor(1) as sender,
     ):
-        task: Task = pickle.load(requests)
+        task: BatchTask = pickle.load(requests)
         while True:
             try:
                 sender.submit(send, pickle.dumps(task.label(pickle.load(requests))))

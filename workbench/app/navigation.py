@@ -27,7 +27,7 @@ from .views.parts import Pager, line
 from .visit import Notice, Visit
 
 
-class Entry(NamedTuple):
+class MenuItem(NamedTuple):
     title: str
     icon: str
     show: Callable[[Visit], None]
@@ -35,23 +35,23 @@ class Entry(NamedTuple):
 
 
 PAGES = {
-    "": (Entry("Overview", "home", overview.show),),
+    "": (MenuItem("Overview", "home", overview.show),),
     "Label": (
-        Entry("Slots", "data_array", partial(labels.show, kind="slot")),
-        Entry("Intents", "bubble_chart", partial(labels.show, kind="intent")),
-        Entry("Review", "keyboard", review.show),
-        Entry("Dialogues", "forum", dialogues.show),
+        MenuItem("Slots", "data_array", partial(labels.show, kind="slot")),
+        MenuItem("Intents", "bubble_chart", partial(labels.show, kind="intent")),
+        MenuItem("Review", "keyboard", review.show),
+        MenuItem("Dialogues", "forum", dialogues.show),
     ),
     "Use": (
-        Entry("Models", "neurology", models.show),
-        Entry("Export", "download", export.show, admins_only=True),
+        MenuItem("Models", "neurology", models.show),
+        MenuItem("Export", "download", export.show, admins_only=True),
     ),
     "The system's side": (
-        Entry("Acts", "support_agent", acts.show),
-        Entry("Flow", "account_tree", flow.show),
-        Entry("Chat", "chat", chat.show),
+        MenuItem("Acts", "support_agent", acts.show),
+        MenuItem("Flow", "account_tree", flow.show),
+        MenuItem("Chat", "chat", chat.show),
     ),
-    "Project": (Entry("History", "history", history.show), Entry("Team", "group", team.show)),
+    "Project": (MenuItem("History", "history", history.show), MenuItem("Team", "group", team.show)),
 }
 _STYLES = Html("".join((ASSETS / name).read_text("utf-8") for name in ("theme.css", "editor.css")))
 
@@ -89,8 +89,8 @@ def on_error(error: Exception) -> bool:
 
 def _sections(visit: Visit) -> dict[str, list[Any]]:
     sections: dict[str, list[Any]] = {section: [] for section in PAGES}
-    for section, entries in PAGES.items():
-        for title, icon, show_page, admins_only in entries:
+    for section, items in PAGES.items():
+        for title, icon, show_page, admins_only in items:
             if visit.visitor.admin or not admins_only:
                 page = st.Page(
                     partial(show_page, visit),

@@ -1,16 +1,14 @@
 """Commands that start the workbench, and manage who may use it."""
 
 import sys
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from ..sample import SAMPLE
 from .learning import induction_line
 from .options import Location, open_project
 from .terminal import created_lines, say, say_next, say_table, shown_progress
-
-SAMPLE = Path(__file__).parent.parent / "sample" / "support.jsonl"
 
 Port = Annotated[
     int | None,

@@ -11,7 +11,7 @@ from ...corpus.records import Labelling
 from .messages import Text
 
 
-class Message(BaseModel):
+class ParseRequest(BaseModel):
     """Other fields, such as `message_id`, are ignored."""
 
     text: Annotated[

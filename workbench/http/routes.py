@@ -32,7 +32,7 @@ _LONG_TEXT = 5000
 def create_app(
     labeller: Labeller, token: str | None = None, names: Sequence[str] = LOOPBACK_NAMES
 ) -> FastAPI:
-    """Without a token it answers only to `names`, so that no web page can reach it by its own."""
+    """Without a token it accepts only `names` as the Host header, to stop DNS rebinding."""
     app = FastAPI(
         title="slotsmith",
         summary="Labels the intent and the slots of user turns.",
@@ -117,7 +117,7 @@ def _labelling(labeller: Labeller) -> APIRouter:
         return _json({"turns": list(map(_record, texts, labellings))})
 
     @router.post(_RASA_ROUTE, summary="Label one turn, as a Rasa server would")
-    async def parse(message: rasa.Message, request: Request) -> rasa.Parse:
+    async def parse(message: rasa.ParseRequest, request: Request) -> rasa.Parse:
         if request.query_params.get("emulation_mode"):
             raise HTTPException(400, "Only Rasa's own format is offered. Drop emulation_mode.")
         text = message.text

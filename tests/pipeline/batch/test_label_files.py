@@ -1,4 +1,5 @@
 import csv
+import fcntl
 import gzip
 import json
 import random
@@ -14,7 +15,7 @@ from slotsmith.corpus.decisions import Knowledge
 from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.corpus.readers import ReadReport, read_dialogues, read_turns
 from slotsmith.corpus.writers import WriteOptions, format_turn, write_turns
-from slotsmith.pipeline.batch import BatchOptions, blocks, label_files
+from slotsmith.pipeline.batch import BatchOptions, blocks, label_files, workers
 from slotsmith.pipeline.labelling.labeller import Labeller
 
 ALONE = BatchOptions(workers=1)
@@ -53,6 +54,32 @@ def test_workers_keep_the_order_and_report_progress(labeller, large_log, large_o
     assert len(seen) > 10
     assert seen[-1] == ("Labelling", turns, turns)
     assert list(tmp_path.iterdir()) == [output]
+
+
+def test_any_number_of_workers_keeps_within_the_allowance_for_pipes():
+    assert workers._pipe_bytes(2) == 1 << 20
+    for count in range(1, 1025):
+        size = workers._pipe_bytes(count)
+        assert size.bit_count() == 1
+        assert 2 * count * size <= 1 << 25
+
+
+def test_workers_start_where_large_pipes_are_refused(
+    labeller, plainly_labelled, small_log, monkeypatch
+):
+    real, refused = fcntl.fcntl, []
+
+    def refusing(file, command, *arguments):
+        if command == fcntl.F_SETPIPE_SZ:
+            refused.append(file)
+            raise PermissionError
+        return real(file, command, *arguments)
+
+    monkeypatch.setattr(fcntl, "fcntl", refusing)
+    output = small_log.with_name("out.jsonl")
+    label_files(labeller, small_log, output, options=BatchOptions(workers=2))
+    assert refused
+    assert output.read_bytes() == plainly_labelled(small_log)
 
 
 FLAWS = [
@@ -211,13 +238,13 @@ model.label_files({str(large_log)!r}, {str(output)!r}, None, BatchOptions(worker
     with subprocess.Popen([sys.executable, "-P", "-c", code], stdout=subprocess.PIPE) as run:
         try:
             assert run.stdout.readline() == b"midway\n"
-            workers = psutil.Process(run.pid).children()
+            children = psutil.Process(run.pid).children()
             with pytest.raises(SlotsmithError, match="Another run"):
                 label_files(labeller, large_log, output)
         finally:
             run.send_signal(signal.SIGKILL)
-    assert len(workers) == 1
-    _, alive = psutil.wait_procs(workers, timeout=3)
+    assert len(children) == 1
+    _, alive = psutil.wait_procs(children, timeout=3)
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
     assert not output.exists()
     report = label_files(labeller, large_log, output, options=ALONE)

@@ -1,4 +1,4 @@
-"""What can be said about uploaded files. The readers' messages name these by their flags."""
+"""Captions of the options for reading uploads. The readers' messages name them as CLI flags."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Adding logs: a preview of how they read, the choices that mend it, and the import."""
+"""Adding logs: a preview of how they read, the choices that correct that, and the import."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -8,7 +8,7 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from ....corpus.readers import READ_FORMATS, USUAL_ENCODINGS, Preview, ReadOptions, preview
-from ...cli.workbench import SAMPLE
+from ...sample import SAMPLE
 from ..jobs import Job, Uploads
 from ..markup import hint, notice, table, tag
 from ..visit import Visit
@@ -24,7 +24,7 @@ _SIDES = {"user": "user-speaker", "system": "system-speaker"}
 
 @dataclass
 class Upload:
-    """It lasts until its import succeeds, so that a refused one can be mended and tried again."""
+    """Kept until its import succeeds, so that a refused one can be corrected and tried again."""
 
     number: int = 0
     job: Job | None = None
