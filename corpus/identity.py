@@ -1,16 +1,15 @@
 """Which dialogue is which, across files and imports, and which turns are language."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
 from itertools import islice
 from unicodedata import normalize
 
-from .records import Turn, value_of
+from .records import Turn
 
 _OPENING_TURNS = 50
-_COMPARED_WORDS = 200
+_ADDED = re.compile(r"~[0-9a-f]{8}\Z")
 _PAYLOAD = re.compile(r"/[\w.+/-]+(@[\d.]+)?(\{.*\})?", re.DOTALL)
 
 
@@ -30,25 +29,23 @@ def content_id(texts: Iterable[str]) -> str:
     return blake2b(opening.encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def same_dialogue(stored: Mapping[int, str], dialogue: Sequence[Turn]) -> bool:
-    """Whether a dialogue is a version of the stored texts (by turn number) that share its id.
-
-    Unrelated exports reuse ids such as `1`. They also share the agent's stock phrases, so the
-    user's turns decide: half of those that both have must be alike.
-    """
-    shared = [turn for turn in dialogue if turn.turn in stored]
-    shared = [turn for turn in shared if turn.speaker == "user"] or shared
-    return 2 * sum(_alike(stored[turn.turn], turn.text) for turn in shared) >= len(shared)
-
-
-def distinct_id(dialogue: Sequence[Turn]) -> str:
-    """The id for a dialogue whose own id belongs to another. It is the same on every import."""
-    first = next((turn for turn in dialogue if turn.speaker == "user"), dialogue[0])
-    return f"{first.dialogue_id}~{content_id([first.text])[:8]}"
+def other_ids(dialogue: Sequence[Turn]) -> list[str]:
+    """The ids to try in turn for a dialogue whose own id belongs to another. Each is more
+    particular than the one before, and all are the same on every import."""
+    opening = next((turn for turn in dialogue if turn.speaker == "user"), dialogue[0])
+    first = part_id(opening)
+    texts = [turn.text for turn in dialogue]
+    everything = "".join([dialogue[0].time or dialogue[0].ambiguous_time or "", *texts])
+    return [first, *(f"{first}~{content_id(own)[:8]}" for own in (texts, [everything]))]
 
 
-def _alike(first: str, second: str) -> bool:
-    if first == second:
-        return True
-    left, right = (value_of(text).split()[:_COMPARED_WORDS] for text in (first, second))
-    return SequenceMatcher(None, left, right, autojunk=False).ratio() >= 0.6
+def part_id(opening: Turn) -> str:
+    """The first of `other_ids`, given the customer's first turn."""
+    return f"{opening.dialogue_id}~{content_id([opening.text])[:8]}"
+
+
+def source_ids(stored_id: str) -> Iterator[str]:
+    """The ids that the file may have given to a dialogue which is stored under another."""
+    while _ADDED.search(stored_id):
+        stored_id = stored_id.rpartition("~")[0]
+        yield stored_id

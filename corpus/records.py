@@ -1,7 +1,7 @@
 """Turns and the labels on them. Offsets are code points, end exclusive."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 Speaker = Literal["user", "system"]
@@ -45,6 +45,11 @@ class Turn:
     acts_source: Source | None = None
     state_source: Source | None = None
     """These two are set only where the dialogue model inferred the acts or the state."""
+    time: str | None = None
+    """When it was sent, in ISO 8601, with an offset if the source has one."""
+    ambiguous_time: str | None = field(default=None, compare=False, repr=False)
+    """In place of `time` where day and month could be swapped, with the month read first. It only
+    helps to join the parts of a dialogue, and is never exported."""
 
 
 class Utterance(NamedTuple):

@@ -27,7 +27,7 @@ from ..corpus.errors import SlotsmithError, UnavailableError
 from . import tables
 
 FILE_NAME = "slotsmith.db"
-SCHEMA_VERSION = "0002"
+SCHEMA_VERSION = "0003"
 _VERSION_TABLE = "slotsmith_version"
 _WAIT_SECONDS = 60
 _CONNECT_SECONDS = 10

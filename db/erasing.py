@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, select
 
 from ..corpus.decisions import SynonymFact, ValueFact
+from ..corpus.identity import source_ids
 from ..corpus.records import value_of
 from . import log, questions, runs, text_index
 from . import turns as stored_turns
@@ -25,14 +26,22 @@ class Erased(NamedTuple):
 
 
 def find_dialogues(connection: Connection, names: Collection[str]) -> dict[str, int]:
+    """By stored id: each dialogue with one of these ids, and those stored as `ID~digest`."""
     found: dict[str, int] = {}
     for batch in batches(names):
         query = select(dialogues.c.name, dialogues.c.id).where(dialogues.c.name.in_(batch))
         found.update((name, dialogue) for name, dialogue in connection.execute(query))
+    wanted = set(names)
+    parts = select(dialogues.c.name, dialogues.c.id).where(dialogues.c.name.contains("~"))
+    for name, dialogue in connection.execute(parts).all():
+        for source in wanted.intersection(source_ids(name)):
+            found[name] = dialogue
+            found.setdefault(source, dialogue)  # where only its parts are left
     return found
 
 
 def erase(connection: Connection, ids: Collection[int]) -> Erased:
+    ids = set(ids)
     rows: list[TurnRow] = []
     texts: dict[int, str] = {}
     runs.abandon(connection)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, select
 
-from ..corpus.identity import content_id, distinct_id, same_dialogue
+from ..corpus.identity import other_ids, part_id
+from ..corpus.merging import Merge, merge
 from ..corpus.readers import ReadReport
-from ..corpus.records import Labelling, Span, Turn
+from ..corpus.records import Labelling, Span, Speaker, Turn
 from ..corpus.reports import counted
 from ..corpus.schema import Key, Kind
 from ..corpus.text.languages import language_line
@@ -19,6 +20,7 @@ from .tables import dialogues, former_turns, turns
 
 _BATCH_TURNS = 10_000
 _BATCH_DIALOGUES = 4_000
+_FIRST_IDS = ("1", "2", "3")
 
 
 @dataclass
@@ -56,6 +58,8 @@ class TurnRow(NamedTuple):
     context: int | None
     imported: bytes | None
     extras: bytes | None
+    time: str | None
+    ambiguous_time: str | None
 
 
 def remove_turns(connection: Connection, rows: Sequence[TurnRow]) -> None:
@@ -70,12 +74,17 @@ def remove_turns(connection: Connection, rows: Sequence[TurnRow]) -> None:
 
 @dataclass
 class _Stored:
-    id: int
-    turns: dict[int, TurnRow] = field(default_factory=dict)
-    """By position."""
+    name: str
+    rows: list[TurnRow] = field(default_factory=list)
+    """In the dialogue's order."""
 
-    def holds(self, dialogue: list[Turn]) -> bool:
-        return same_dialogue({at: row.text for at, row in self.turns.items()}, dialogue)
+    def merged_with(self, dialogue: list[Turn]) -> Merge | None:
+        return merge([self._turn(row) for row in self.rows], dialogue)
+
+    def _turn(self, row: TurnRow) -> Turn:
+        speaker: Speaker = "user" if row.is_user else "system"
+        said = self.name, row.position, speaker, row.text
+        return Turn(*said, time=row.time, ambiguous_time=row.ambiguous_time)
 
 
 class Importer:
@@ -97,10 +106,14 @@ class Importer:
         self._counts = {True: self._header.user_turns, False: self._header.system_turns}
         self._blocks: set[int] = set()
         self._changed = False
+        self._absorbed = 0
+        self._ids_restart = False
         self._dialogue_rows: list[tuple[int, str]] = []
         self._turn_rows: list[TurnRow] = []
         self._labelled: list[postings.Labelled] = []
         self._relabelled: list[tuple[TurnRow, Labelling, bytes | None]] = []
+        self._moved: list[dict[str, Any]] = []
+        self._stale: dict[int, str] = {}
 
     def add(self, incoming: Iterable[list[Turn]], tick: Callable[[], None]) -> None:
         """Take every dialogue, and call `tick` now and then."""
@@ -118,7 +131,7 @@ class Importer:
             text_index.reindex(self._connection, self._blocks)
             revise(
                 self._connection,
-                dialogues=self._header.dialogues + self._report.new_dialogues,
+                dialogues=self._header.dialogues + self._report.new_dialogues - self._absorbed,
                 user_turns=self._counts[True],
                 system_turns=self._counts[False],
                 last_dialogue=self._last_dialogue,
@@ -130,36 +143,73 @@ class Importer:
         while batch:
             firsts: dict[str, list[Turn]] = {}
             waiting = []
-            stored = self._read({dialogue[0].dialogue_id for dialogue in batch})
             for dialogue in batch:
-                name = dialogue[0].dialogue_id
-                if name in stored and not stored[name].holds(dialogue):
-                    other = distinct_id(dialogue)
-                    if name.endswith(other.removeprefix(name)):  # Their openings are alike too.
-                        other = f"{name}~{content_id(turn.text for turn in dialogue)[:8]}"
-                    reason = "a different dialogue already has this id"
-                    self._report.read.warnings.add(name, reason, f"stored as {other}")
-                    waiting.append([replace(turn, dialogue_id=other) for turn in dialogue])
-                elif name in firsts:
+                if firsts.setdefault(dialogue[0].dialogue_id, dialogue) is not dialogue:
                     waiting.append(dialogue)
-                else:
-                    firsts[name] = dialogue
-            for name, dialogue in firsts.items():
-                if name in stored:
-                    self._extend(stored[name], dialogue)
-                else:
-                    self._create(dialogue)
+            batch = self._add_round(firsts) + waiting
             self._flush()
-            batch = waiting
 
-    def _read(self, names: set[str]) -> dict[str, _Stored]:
-        query = select(dialogues.c.name, turns).join(turns).where(dialogues.c.name.in_(names))
+    def _add_round(self, incoming: dict[str, list[Turn]]) -> list[list[Turn]]:
+        """Returns those that must wait, since this round changed the dialogue that they meet."""
+        stored = self._read(incoming)
+        merges = {name: own.merged_with(incoming[name]) for name, own in stored.items()}
+        # An export whose first three ids are all taken by other turns numbers its dialogues anew.
+        self._ids_restart |= all(n in merges and not _shares(merges[n]) for n in _FIRST_IDS)
+        stored |= self._read(
+            {other for name, own in merges.items() for other in _related(incoming[name], own)}
+        )
+        touched: set[str] = set()
+        waiting = []
+        for name, dialogue in incoming.items():
+            home, found = self._home(dialogue, merges.get(name), stored)
+            if name in touched or home in touched:
+                waiting.append(dialogue)
+                continue
+            touched.add(home)
+            if home != name:
+                reason = "a different dialogue already has this id"
+                self._report.read.warnings.add(name, reason, f"stored as {home}")
+                dialogue = [replace(turn, dialogue_id=home) for turn in dialogue]
+            if found is None:
+                self._create(dialogue)
+                continue
+            related = _related(dialogue, found)
+            parts = [stored[n] for n in related if n in stored and n not in touched]
+            touched.update(part.name for part in parts)
+            self._extend(stored[home], dialogue, found, parts)
+        return waiting
+
+    def _home(
+        self, dialogue: list[Turn], own: Merge | None, stored: dict[str, _Stored]
+    ) -> tuple[str, Merge | None]:
+        """The id to store a dialogue under, and how it joins what is there, if anything is."""
+        name = dialogue[0].dialogue_id
+        if name not in stored or _shares(own):
+            return name, own
+        others = other_ids(dialogue)
+        found = {n: stored[n].merged_with(dialogue) for n in others if n in stored}
+        for other, joined in found.items():
+            if joined and joined.basis == "shared times":
+                return other, joined
+        if own and not (self._ids_restart and name.isdecimal()):
+            return name, own
+        while True:
+            for other in others:
+                if other not in found or _shares(found[other]):
+                    return other, found.get(other)
+            others = [f"{others[-1]}~{others[-1][-8:]}"]
+            stored |= self._read(others)
+            found = {n: stored[n].merged_with(dialogue) for n in others if n in stored}
+
+    def _read(self, names: Collection[str]) -> dict[str, _Stored]:
         found: dict[str, _Stored] = {}
-        for name, *fields in self._connection.execute(query).all():
-            row = TurnRow(*fields)
-            if name not in found:
-                found[name] = _Stored(row.dialogue)
-            found[name].turns[row.position] = row
+        query = select(dialogues.c.name, turns).join(turns)
+        for batch in batches(names):
+            chosen = query.where(dialogues.c.name.in_(batch)).order_by(turns.c.position)
+            for name, *fields in self._connection.execute(chosen).all():
+                if name not in found:
+                    found[name] = _Stored(name)
+                found[name].rows.append(TurnRow(*fields))
         return found
 
     def _create(self, dialogue: list[Turn]) -> None:
@@ -173,33 +223,60 @@ class Importer:
             if not row.is_user:
                 context = row.id
 
-    def _extend(self, stored: _Stored, dialogue: list[Turn]) -> None:
+    def _extend(
+        self, stored: _Stored, dialogue: list[Turn], merged: Merge, parts: list[_Stored]
+    ) -> None:
+        own = stored.rows[0].dialogue
+        rows = {new: stored.rows[old] for old, new in merged.places if old is not None}
+        absorbed = [part for part in parts if _absorb(part, dialogue, rows)]
+        kept: list[tuple[int, TurnRow]] = []
         fresh, gone = [], []
-        for turn in dialogue:
-            row = stored.turns.get(turn.turn)
+        for (old, new), number in zip(merged.places, merged.numbers, strict=True):
+            if new is None:
+                kept.append((number, stored.rows[old or 0]))
+                continue
+            row, turn = rows.get(new), dialogue[new]
             if row is None:
                 self._report.new_turns += 1
-                fresh.append(turn)
-            elif row.text != turn.text or row.is_user != (turn.speaker == "user"):
+                fresh.append(replace(turn, turn=number))
+            elif not _says(row, turn):
                 self._report.changed_turns += 1
                 reason = "the text changed, so labels on the earlier text were set aside"
-                self._report.read.warnings.add(f"{turn.dialogue_id}/{turn.turn}", reason)
-                fresh.append(turn)
+                self._report.read.warnings.add(f"{turn.dialogue_id}/{number}", reason)
+                fresh.append(replace(turn, turn=number))
                 gone.append(row)
             else:
                 self._relabel(row, turn)
-        if not fresh:
-            return
-        former = self._retire(stored.id, gone)
+                if not row.time and (turn.time or turn.ambiguous_time) != row.ambiguous_time:
+                    ambiguous = None if turn.time else turn.ambiguous_time or row.ambiguous_time
+                    row = row._replace(time=turn.time, ambiguous_time=ambiguous)
+                kept.append((number, row))
+        before = {row.id: row for one in (stored, *absorbed) for row in one.rows}
+        after = [row._replace(dialogue=own, position=number) for number, row in kept]
+        for part in absorbed:
+            earlier = former_turns.c.dialogue == part.rows[0].dialogue
+            self._connection.execute(former_turns.update().where(earlier).values(dialogue=own))
+        if fresh:
+            after += self._insert_among(own, fresh, gone)
+            before |= {row.id: row for row in after[len(kept) :]}
+        self._place(sorted(after, key=lambda row: row.position), before)
+        for part in absorbed:
+            self._flush()
+            emptied = dialogues.c.id == part.rows[0].dialogue
+            self._connection.execute(delete(dialogues).where(emptied))
+            self._absorbed += 1
+
+    def _insert_among(self, dialogue: int, fresh: list[Turn], gone: list[TurnRow]) -> list[TurnRow]:
+        former = self._retire(dialogue, gone)
+        rows = []
         for turn in fresh:
             earlier = former[turn.text].pop() if former.get(turn.text) else None
-            stored.turns[turn.turn] = self._insert(stored.id, turn, None, earlier)
-        self._flush()
-        self._mend_contexts([stored.turns[position] for position in sorted(stored.turns)])
-        spare = [(turn, stored.id, text, said) for text in former for turn, said in former[text]]
+            rows.append(self._insert(dialogue, turn, None, earlier))
+        spare = [(turn, dialogue, text, said) for text in former for turn, said in former[text]]
         if not self._keep_former_texts:
-            spare = [(turn, stored.id, "", None) for turn, *_ in spare]
+            spare = [(turn, dialogue, "", None) for turn, *_ in spare]
         insert_rows(self._connection, former_turns, spare)
+        return rows
 
     def _retire(
         self, dialogue: int, rows: list[TurnRow]
@@ -234,9 +311,9 @@ class Importer:
             turn_id = earlier[0]
             labelling = self._merged(_labels_of(turn), unpack_labelling(earlier[1]))
         is_user = turn.speaker == "user"
-        packed = pack_labelling(labelling), _extras(turn)
+        rest = pack_labelling(labelling), _extras(turn), turn.time, turn.ambiguous_time
         context = context if is_user else None
-        row = TurnRow(turn_id, dialogue, turn.turn, is_user, turn.text, context, *packed)
+        row = TurnRow(turn_id, dialogue, turn.turn, is_user, turn.text, context, *rest)
         self._turn_rows.append(row)
         self._counts[is_user] += 1
         self._blocks.add(turn_id // text_index.BLOCK)
@@ -273,14 +350,18 @@ class Importer:
             return Labelling(spans, *before[1:])
         return Labelling(spans, self._key_of("intent", intent), confidence, source)
 
-    def _mend_contexts(self, rows: list[TurnRow]) -> None:
-        changes, context = [], None
+    def _place(self, rows: list[TurnRow], before: dict[int, TurnRow]) -> None:
+        """Store what has changed of each turn's place, time and context."""
+        context = None
         for row in rows:
             if not row.is_user:
                 context = row.id
             elif row.context != context:
-                changes.append({"turn": row.id, "context": context})
-        self._update(changes)
+                self._stale[row.id] = row.text  # A model reads a turn with its context.
+                row = row._replace(context=context)
+            if row != before[row.id]:
+                names = "dialogue", "position", "context", "time", "ambiguous_time"
+                self._moved.append({"turn": row.id} | {name: getattr(row, name) for name in names})
 
     def _update(self, changes: list[dict[str, Any]]) -> None:
         if changes:
@@ -288,9 +369,13 @@ class Importer:
 
     def _flush(self) -> None:
         connection = self._connection
-        self._changed |= bool(self._turn_rows or self._relabelled)
+        self._changed |= bool(self._turn_rows or self._relabelled or self._moved)
         insert_rows(connection, dialogues, self._dialogue_rows)
         insert_rows(connection, turns, self._turn_rows)
+        self._update(self._moved)
+        if self._stale:
+            runs.remove_suggestions(connection, self._stale)
+        self._moved, self._stale = [], {}
         outdated, changes = [], []
         for row, labelling, extras in self._relabelled:
             changes.append(
@@ -303,6 +388,33 @@ class Importer:
         postings.remove(connection, postings.IMPORTED, outdated)
         postings.add(connection, postings.IMPORTED, self._labelled)
         self._dialogue_rows, self._turn_rows, self._labelled, self._relabelled = [], [], [], []
+
+
+def _shares(merged: Merge | None) -> bool:
+    return merged is not None and merged.basis != "continuation"
+
+
+def _related(dialogue: list[Turn], merged: Merge | None) -> list[str]:
+    """The other ids under which a dialogue, or a part of it that is new here, may be stored."""
+    added = [dialogue[new or 0] for old, new in merged.places if old is None] if merged else []
+    names = [part_id(turn) for turn in added if turn.speaker == "user"]
+    return list(dict.fromkeys(names if _shares(merged) else names + other_ids(dialogue)))
+
+
+def _absorb(part: _Stored, dialogue: list[Turn], rows: dict[int | None, TurnRow]) -> bool:
+    """Pair a part that was stored apart with the turns that repeat it, if there are such turns."""
+    for start in range(len(dialogue) - len(part.rows) + 1):
+        if all(
+            at not in rows and _says(row, dialogue[at]) and row.time in (None, dialogue[at].time)
+            for at, row in enumerate(part.rows, start)
+        ):
+            rows.update(enumerate(part.rows, start))
+            return True
+    return False
+
+
+def _says(row: TurnRow, turn: Turn) -> bool:
+    return row.text == turn.text and row.is_user == (turn.speaker == "user")
 
 
 def without_guesses(imported: Labelling, guessed: Collection[str] = ("model",)) -> Labelling:

@@ -88,6 +88,8 @@ turns = Table(
     Column("context", Integer),  # The system turn before a user turn.
     Column("imported", LargeBinary),  # A packed labelling.
     Column("extras", LargeBinary),  # Acts and state, with their sources if they were inferred.
+    Column("time", Text),  # These two as in `Turn`.
+    Column("ambiguous_time", Text),
     Index("turns_in_order", "dialogue", "position"),
 )
 

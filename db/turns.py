@@ -32,6 +32,7 @@ class StoredTurn(NamedTuple):
     imported: Labelling
     suggested: tuple[Labelling, ...]
     """One for each run that was asked for."""
+    time: str | None = None
 
     @property
     def utterance(self) -> Utterance:
@@ -43,7 +44,7 @@ def _query(runs: tuple[int, ...]) -> Select[Any]:
     own = turns.c
     joined = _with_context.join(dialogues, dialogues.c.id == own.dialogue)
     columns = [own.id, dialogues.c.name, own.position, own.is_user, own.text, _context.c.text]
-    columns += [own.extras, own.imported]
+    columns += [own.extras, own.time, own.imported]
     for run in runs:
         layer = suggestions.alias()
         joined = joined.outerjoin(layer, (layer.c.run == run) & (layer.c.turn == own.id))
@@ -52,9 +53,9 @@ def _query(runs: tuple[int, ...]) -> Select[Any]:
 
 
 def _stored(rows: Iterable[Sequence[Any]]) -> Iterator[StoredTurn]:
-    for turn, name, position, is_user, text, context, extras, imported, *packed in rows:
+    for turn, name, position, is_user, text, context, extras, time, imported, *packed in rows:
         labels = unpack_labelling(imported), tuple(map(unpack_labelling, packed))
-        yield StoredTurn(turn, name, position, is_user, text, context or "", extras, *labels)
+        yield StoredTurn(turn, name, position, is_user, text, context or "", extras, *labels, time)
 
 
 def by_id(

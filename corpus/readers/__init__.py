@@ -2,12 +2,13 @@
 
 from ..reports import ReadReport
 from .labels import parse_turn
-from .options import COLUMN_ROLES, READ_FORMATS, USUAL_ENCODINGS, ReadOptions
+from .options import COLUMN_ROLES, DATE_ORDERS, READ_FORMATS, USUAL_ENCODINGS, ReadOptions
 from .reading import Preview, preview, read_dialogues, read_turns
 from .sources import Origin
 
 __all__ = [
     "COLUMN_ROLES",
+    "DATE_ORDERS",
     "READ_FORMATS",
     "USUAL_ENCODINGS",
     "Origin",

@@ -9,10 +9,12 @@ from .labels import set_labels
 from .messages import Dialogue, Message
 from .sources import BadRecordError, File
 from .speakers import given_side, plain, sides_of
+from .times import by_time
 
 _LISTS = ("messages", "conversations", "conversation", "turns", "dialogue", "dialog", "utterances")
 _IDS = ("dialogue_id", "conversation_id", "dialog_id", "chat_id", "session_id", "id")
 _SPEAKERS = ("role", "from", "speaker", "sender", "author")
+_TIMES = ("timestamp", "created_at", "sent_at", "time", "date")
 _TEXTS = ("content", "value", "text", "utterance", "message", "body")
 
 
@@ -34,14 +36,16 @@ def read_chat(file: File, place: str, record: dict[str, Any]) -> Dialogue:
         (given[role],) if given.get(role) else usual
         for role, usual in (("speaker", _SPEAKERS), ("text", _TEXTS), ("dialogue", _IDS))
     )
+    rows = [(f"{place}, message {number}", item) for number, item in enumerate(items, 1)]
+    timed = by_time(file, rows, [first_of(item, *_TIMES) for item in items])
+    items = [item for (_, item), _ in timed]
     names = [_speaker(item, speakers) for item in items]
     sides = sides_of(file, filter(None, names))
     # Where nobody else answers, a "system" that speaks after the user is the answering side.
     later = dropwhile(lambda name: sides.get(name) != "user", names)
     system_answers = any(sides.get(name) == "system" for name in later)
     messages = []
-    for number, (item, name) in enumerate(zip(items, names, strict=True), 1):
-        at = f"{place}, message {number}"
+    for number, (((at, item), sent), name) in enumerate(zip(timed, names, strict=True), 1):
         side = sides.get(name)
         if (
             item.get("tool_calls")
@@ -61,7 +65,7 @@ def read_chat(file: File, place: str, record: dict[str, Any]) -> Dialogue:
             continue
         if not item.keys() & set(texts):
             raise BadRecordError(f"message {number} has no text (see --column text=NAME)")
-        message = Message(at, side, _content(file, at, first_of(item, *texts)))
+        message = Message(at, side, _content(file, at, first_of(item, *texts)), sent=sent)
         set_labels(message, item)
         messages.append(message)
     return Dialogue(place, name_of(first_of(record, *ids)), messages)

@@ -7,12 +7,12 @@ from typing import Any
 
 from ..records import Speaker
 from .fields import first_of, name_of, object_of, objects_of, structure_of, text_of
-from .gathering import by_time
 from .html_text import text_of_html
-from .messages import Dialogue, Message
+from .messages import Dialogue, Message, Sent
 from .rows import truth_of
 from .sources import BadRecordError, File
 from .speakers import given_side, sides_of, usual_side
+from .times import by_time, times_of
 
 Record = dict[str, Any]
 _CHAT_LINE = re.compile(
@@ -27,17 +27,18 @@ def read_zendesk(file: File, place: str, ticket: Record) -> Dialogue:
     comments = objects_of(ticket.get("comments"), "comments")
     if not comments:
         file.warn(place, "ticket without comments, so only its description was read")
-        opening = Message(place, "user", text_of(ticket.get("description")))
+        (sent,) = times_of(file, [ticket.get("created_at")])
+        opening = Message(place, "user", text_of(ticket.get("description")), sent=sent)
         return Dialogue(place, ticket_id, [opening])
     rows = [(f"{place}, comment {number}", item) for number, item in enumerate(comments, 1)]
-    rows = by_time(file, rows, [comment.get("created_at") for comment in comments])
+    timed = by_time(file, rows, [comment.get("created_at") for comment in comments])
     requester = _person(ticket, "requester")
     if requester is None:
-        requester = _person(rows[0][1], "author")
+        requester = _person(timed[0][0][1], "author")
         file.warn(place, "ticket without a requester, so its first author counts as the customer")
     customers = {requester} | _copied_in(ticket)
     messages: list[Message] = []
-    for at, comment in rows:
+    for (at, comment), sent in timed:
         if truth_of(comment.get("public")) is False:
             file.leave_out(at, "private note")
             continue
@@ -49,7 +50,9 @@ def read_zendesk(file: File, place: str, ticket: Record) -> Dialogue:
             side = "user" if given == "user" else "system"
         elif author != requester and side == "user":
             file.warn(at, "someone who was copied in counts as a customer", f"author {author}")
-        messages += list(_chat(file, at, text, ticket)) or [Message(at, side, text)]
+        for message in list(_chat(file, at, text, ticket)) or [Message(at, side, text)]:
+            message.sent = sent
+            messages.append(message)
     return Dialogue(place, ticket_id, messages)
 
 
@@ -105,7 +108,9 @@ def read_intercom(file: File, place: str, conversation: Record) -> Dialogue:
         file.warn(place, "the export lacks some parts", f"it has {len(parts)} of {total}")
     opening = object_of(first_of(conversation, "source", "conversation_message"), "source")
     messages = []
-    for number, part in enumerate([opening, *parts]):
+    stamps = [conversation.get("created_at"), *(part.get("created_at") for part in parts)]
+    times = times_of(file, stamps)
+    for number, (part, sent) in enumerate(zip([opening, *parts], times, strict=True)):
         at = f"{place}, part {number}"
         kind = text_of(part.get("part_type"))
         if kind.startswith("note") or kind == "conversation_summary":
@@ -116,7 +121,7 @@ def read_intercom(file: File, place: str, conversation: Record) -> Dialogue:
             file.leave_out(at, "event")
         else:
             author = text_of(object_of(part.get("author"), "author").get("type"))
-            messages += _said(file, at, author, text_of_html(text_of(part["body"])))
+            messages += _said(file, at, author, text_of_html(text_of(part["body"])), sent)
     return Dialogue(place, name_of(conversation.get("id")), messages)
 
 
@@ -129,7 +134,7 @@ def read_connect(file: File, place: str, contact: Record) -> Dialogue:
     rows = [(f"{place}, item {number}", item) for number, item in enumerate(items, 1)]
     times = [first_of(item, "BeginOffsetMillis", "AbsoluteTime") for item in items]
     messages = []
-    for at, item in by_time(file, rows, times):
+    for (at, item), sent in by_time(file, rows, times):
         kind = text_of(item.get("ContentType")).removeprefix(_CONNECT_TYPES)
         if kind.startswith("event") or item.get("Type") not in (None, "MESSAGE"):
             file.leave_out(at, "event")
@@ -143,18 +148,18 @@ def read_connect(file: File, place: str, contact: Record) -> Dialogue:
         if kind == "message.interactive":  # a menu, whose title is what the customer was asked
             data = object_of(object_of(structure_of(text), "Content").get("data"), "data")
             text = text_of(object_of(data.get("content", data), "content").get("title"))
-        messages += _said(file, at, role, text)
+        messages += _said(file, at, role, text, sent)
     metadata = object_of(contact.get("CustomerMetadata"), "CustomerMetadata")
     in_name = _CONTACT_ID.search(PurePath(file.name).name)
     contact_id = contact.get("ContactId") or metadata.get("ContactId") or (in_name and in_name[0])
     return Dialogue(place, name_of(contact_id), messages)
 
 
-def _said(file: File, place: str, speaker: str, text: str) -> list[Message]:
+def _said(file: File, place: str, speaker: str, text: str, sent: Sent) -> list[Message]:
     if not speaker:
         raise BadRecordError("a message has no author")
     side = sides_of(file, [speaker])[speaker]
     if side == "user" or side == "system":
-        return [Message(place, side, text)]
+        return [Message(place, side, text, sent=sent)]
     file.leave_out(place, side)
     return []

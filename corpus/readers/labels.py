@@ -22,6 +22,7 @@ def parse_turn(line: str | bytes) -> Turn:
         if row["speaker"] not in ("user", "system"):
             raise BadRecordError(f"the speaker is {row['speaker']!r}")
         message = Message("", row["speaker"], text_of(row["text"]))
+        message.sent = row.get("time"), None
         set_labels(message, row)
         if message.misfit:
             raise BadRecordError(message.misfit)

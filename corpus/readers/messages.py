@@ -13,6 +13,9 @@ from .sources import File
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 """NUL and halves of surrogate pairs, which UTF-8 or PostgreSQL cannot hold."""
+Sent = tuple[str | None, str | None]
+"""A turn's `time` and `ambiguous_time`."""
+UNKNOWN_TIME: Sent = (None, None)
 
 
 @dataclass(slots=True)
@@ -21,6 +24,7 @@ class Message:
     speaker: Speaker
     text: str
     turn: int | None = None
+    sent: Sent = UNKNOWN_TIME
     labels: dict[str, Any] = field(default_factory=dict)
     """By the names of `Turn`'s fields."""
     misfit: str = ""
@@ -28,6 +32,8 @@ class Message:
 
     def as_turn(self, dialogue_id: str, number: int, labelled: bool = True) -> Turn:
         labels = self.labels if labelled else {}
+        if self.sent is not UNKNOWN_TIME:
+            labels = {**labels, "time": self.sent[0], "ambiguous_time": self.sent[1]}
         return Turn(dialogue_id, number, self.speaker, self.text, **labels)
 
 

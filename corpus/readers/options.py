@@ -8,6 +8,7 @@ from ..errors import SlotsmithError, check_choice
 READ_FORMATS = ("json", "csv", "excel", "parquet", "transcript", "lines", "rasa", "spacy", "conll")
 COLUMN_ROLES = ("text", "speaker", "dialogue", "turn", "time", "intent", "spans", "user", "system")
 """`user` and `system` hold the two texts of a table that has a whole exchange in each row."""
+DATE_ORDERS = ("dmy", "mdy")
 USUAL_ENCODINGS = {
     "cp1252": "Western European",
     "cp1250": "Central European",
@@ -40,10 +41,14 @@ class ReadOptions:
     """Report unreadable records and go on, in place of refusing the file."""
     keep_blank: bool = False
     """Keep turns without text, for output that must match its input turn for turn."""
+    date_order: str | None = None
+    """One of `DATE_ORDERS`, for a file in which no date shows whether the day comes first."""
 
     def __post_init__(self) -> None:
         if self.format is not None:
             check_choice("input format", self.format, READ_FORMATS)
+        if self.date_order is not None:
+            check_choice("date order", self.date_order, DATE_ORDERS)
         for role in self.columns:
             check_choice("column role", role, COLUMN_ROLES)
         if self.encoding is not None:

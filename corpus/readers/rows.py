@@ -10,11 +10,12 @@ from typing import Any
 from ..records import Speaker
 from .columns import choose_by_values, choose_columns
 from .fields import id_of, name_of, number_of, text_of
-from .gathering import Row, by_time, gather
+from .gathering import Row, gather
 from .labels import LABEL_COLUMNS, set_labels
-from .messages import Dialogue, Message, check_length
+from .messages import UNKNOWN_TIME, Dialogue, Message, Sent, check_length
 from .sources import BadRecordError, File
 from .speakers import Side, plain, sides_of
+from .times import by_time, survey_time, times_of
 from .transcripts import split_transcript
 
 Rows = Callable[[], Iterator[Row]]
@@ -63,7 +64,8 @@ class _Table:
         chosen = choose_columns(file, header)
         sample = [row for _, row in islice(rows(), _SAMPLE_ROWS) if isinstance(row, dict)]
         chosen = file.summary.columns = chosen | choose_by_values(file, chosen, sample)
-        if _NATIVE.items() <= chosen.items() and file.summary.format == "json":
+        self.native = _NATIVE.items() <= chosen.items() and "time" not in file.options.columns
+        if self.native and file.summary.format == "json":
             file.summary.format = "native"
         # A label that first occurs deep in a JSON file is a label all the same.
         self.columns = {role: role for role in LABEL_COLUMNS if role not in file.options.columns}
@@ -93,12 +95,13 @@ class _Table:
         speaker, dialogue = self.columns.get("speaker"), self.columns.get("dialogue")
         names: dict[str, None] = {}
         seen: set[int] = set()
-        last, together = None, True
-        for place, row in self.rows() if speaker or dialogue else ():
+        last, together, learns_times = None, True, "time" in self.columns
+        for place, row in self.rows() if speaker or dialogue or learns_times else ():
             if type(row) is not dict:
                 if not self.file.options.skip_bad:
                     next(sound(self.file, [(place, row)]))
                 continue
+            learns_times = learns_times and survey_time(self.file, self._stamp(row))
             try:
                 names[text_of(row.get(speaker))] = None
                 if (key := row.get(dialogue)) != last:
@@ -152,10 +155,10 @@ class _Table:
             yield run
 
     def _dialogue(self, key: str | None, rows: list[Row]) -> Dialogue:
-        rows, numbers = self._ordered(rows)
+        rows, numbers, times = self._ordered(rows)
         reply = self.columns.get("system")
         messages = []
-        for (place, row), number in zip(rows, numbers, strict=True):
+        for (place, row), number, sent in zip(rows, numbers, times, strict=True):
             try:
                 side = self._side(row)
                 if side != "user" and side != "system":
@@ -163,14 +166,16 @@ class _Table:
                     continue
                 if reply and number is not None:
                     number *= 2
-                said = [self._message(place, row, side, number)]
+                said = [self._message(place, row, side, number, sent)]
                 if reply:
                     after = None if number is None else number + 1
-                    said.append(Message(place, "system", text_of(row.get(reply)), after))
+                    said.append(Message(place, "system", text_of(row.get(reply)), after, sent))
                 elif self.may_hold_transcripts and (
                     lines := split_transcript(self.file, place, said[0].text)
                 ):
                     said, self.has_sides = lines, True
+                    if not lines[0].sent[0]:
+                        lines[0].sent = sent
                 messages += said
             except BadRecordError as error:
                 self.file.bad(place, error)
@@ -187,16 +192,38 @@ class _Table:
             raise BadRecordError(f"{self.columns['speaker']!r} is empty, so the turn has no side")
         return side or "event"
 
-    def _message(self, place: str, row: Any, side: Speaker, number: int | None) -> Message:
+    def _message(
+        self, place: str, row: Any, side: Speaker, number: int | None, sent: Sent
+    ) -> Message:
         if self.text not in row:
             raise BadRecordError(f"{self.text!r} is missing")
-        message = Message(place, side, text_of(row[self.text]), number)
+        message = Message(place, side, text_of(row[self.text]), number, sent)
         if self.file.options.labels:
             set_labels(message, row, self.columns)
         return message
 
-    def _ordered(self, rows: list[Row]) -> tuple[list[Row], Sequence[int | None]]:
-        """The rows in order, with the file's own turn numbers where they can serve."""
+    def _stamp(self, row: Mapping[str, Any]) -> Any:
+        stamp = row.get(self.columns.get("time", "time"))
+        if self.date and stamp:  # a date may end in a midnight of its own
+            return f"{str(row.get(self.date)).removesuffix(' 00:00:00')} {stamp}"
+        return stamp
+
+    def _ordered(self, rows: list[Row]) -> tuple[list[Row], Sequence[int | None], list[Sent]]:
+        """The rows in order, with the file's own turn numbers where they can serve, and times."""
+        # In the native format, only the lines that have a time have the key.
+        timed = "time" in self.columns or (self.native and any("time" in row for _, row in rows))
+        if numbered := self._numbered(rows):
+            rows, numbers = numbered
+            if timed:
+                return rows, numbers, times_of(self.file, [self._stamp(row) for _, row in rows])
+        elif timed:
+            pairs = by_time(self.file, rows, [self._stamp(row) for _, row in rows])
+            return [row for row, _ in pairs], [None] * len(rows), [sent for _, sent in pairs]
+        else:
+            numbers = [None] * len(rows)
+        return rows, numbers, [UNKNOWN_TIME] * len(rows)
+
+    def _numbered(self, rows: list[Row]) -> tuple[list[Row], Sequence[int | None]] | None:
         if column := self.columns.get("turn"):
             numbers = [row.get(column) for _, row in rows]
             with suppress(ValueError):
@@ -216,13 +243,7 @@ class _Table:
             if len(rows) > 1 and "time" not in self.columns:
                 reason = "turn numbers are missing, so the dialogue keeps the file's order"
                 self.file.warn(rows[numbers.index(None)][0], reason)
-        if column := self.columns.get("time"):
-            times = [row.get(column) for _, row in rows]
-            if self.date:  # a date may end in a midnight of its own
-                days = [str(row.get(self.date)).removesuffix(" 00:00:00") for _, row in rows]
-                times = [f"{day} {time}" for day, time in zip(days, times, strict=True)]
-            rows = by_time(self.file, rows, times)
-        return rows, [None] * len(rows)
+        return None
 
     def _by_number(
         self, rows: list[Row], numbers: list[float]

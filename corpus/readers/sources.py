@@ -58,7 +58,11 @@ class File:
         self.header: list[str] = []
         self.speakers: dict[str, str | None] = {}
         """The columns that were found and each speaker's side, for a preview."""
+        self.date_orders: set[str] = set()
+        self.full_clock = False
+        """What its stamps show: how dates run, and whether hours tell morning from evening."""
         self._stream = stream
+        self._warned: set[str] = set()
 
     def binary(self) -> IO[bytes]:
         self._stream.seek(0)
@@ -105,6 +109,12 @@ class File:
 
     def warn(self, place: str, reason: str, detail: str = "") -> None:
         self.report.warnings.add(self._at(place), reason, detail)
+
+    def warn_once(self, reason: str, detail: str = "") -> None:
+        """For what holds of the whole file."""
+        if reason not in self._warned:
+            self._warned.add(reason)
+            self.warn("", reason, detail)
 
     def bad(self, place: str, problem: object) -> None:
         if not self.options.skip_bad:

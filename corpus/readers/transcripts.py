@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .messages import Dialogue, Message, check_length
+from .messages import UNKNOWN_TIME, Dialogue, Message, check_length
 from .sources import File
 from .speakers import Side, given_side, plain, sides_of, usual_side
+from .times import survey_time, times_of
 
 _DATE = (
     r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|[A-Z][a-z]{2,8} \d\d?,? \d{4}|\d\d? [A-Z][a-z]{2,8} \d{4})"
@@ -43,7 +44,7 @@ _PROSE = re.compile(r"\b(i|we|you|my|your|the|to|with|for|said|says)\b", re.I)
 
 class _Tag(NamedTuple):
     name: str
-    stamped: bool
+    stamp: str
     text: str
 
 
@@ -106,9 +107,11 @@ def _read(file: File, survey: _Survey, numbered: Iterable[tuple[str, str]]) -> I
     blank_ends = survey.blocks < 0.8 * turns or len(set(sides.values())) == 1
     for said in _dialogues(file, numbered, sides, survey.uses_stamps, blank_ends):
         messages = []
-        for place, side, lines in said:
+        stamps = [stamp for *_, stamp in said]
+        times = times_of(file, stamps) if any(stamps) else [UNKNOWN_TIME] * len(said)
+        for (place, side, lines, _), sent in zip(said, times, strict=True):
             if side == "user" or side == "system":
-                messages.append(Message(place, side, "\n".join(lines).strip()))
+                messages.append(Message(place, side, "\n".join(lines).strip(), sent=sent))
             else:
                 file.leave_out(place, side)
         yield Dialogue(said[0][0], None, messages)
@@ -120,8 +123,8 @@ def _dialogues(
     sides: dict[str, Side],
     stamps: bool,
     blank_ends: bool,
-) -> Iterator[list[tuple[str, Side, list[str]]]]:
-    said: list[tuple[str, Side, list[str]]] = []
+) -> Iterator[list[tuple[str, Side, list[str], str]]]:
+    said: list[tuple[str, Side, list[str], str]] = []
     blanks, ended = 1, False
     for place, line in numbered:
         line = line.rstrip()
@@ -129,11 +132,11 @@ def _dialogues(
             blanks += 1
             continue
         tag = _tag(line)
-        if tag and tag.name.casefold() in sides and (tag.stamped or not stamps):
+        if tag and tag.name.casefold() in sides and (tag.stamp or not stamps):
             if said and (ended or blanks > (0 if blank_ends else 1)):
                 yield said
                 said = []
-            said.append((place, sides[tag.name.casefold()], [tag.text]))
+            said.append((place, sides[tag.name.casefold()], [tag.text], tag.stamp))
             check_length(file, place, len(said))
             ended = False
         elif not said or ended or _RULE.fullmatch(line) or (blanks and _HEADING.fullmatch(line)):
@@ -159,8 +162,8 @@ def _tag(line: str) -> _Tag | None:
         match = other
     if not match:
         return None
-    stamped = bool(match["before"] or match["after"])
-    return _Tag(match["name"].strip(), stamped, line[match.end() :])
+    stamp = (match["before"] or match["after"] or "").strip().strip("[]()")
+    return _Tag(match["name"].strip(), stamp, line[match.end() :])
 
 
 def _is_name(words: str) -> bool:
@@ -193,8 +196,10 @@ def _survey(file: File, lines: Iterable[str]) -> _Survey:
             name = tag.name.casefold()
             survey.spellings.setdefault(name, tag.name)
             survey.counts[name] += 1
-            survey.stamped[name] += tag.stamped
+            survey.stamped[name] += bool(tag.stamp)
             survey.blocks += opening
+            if tag.stamp:
+                survey_time(file, tag.stamp)
             if len(parties) < 2 and not _doubtful(name):
                 parties.add(name)
                 survey.leading.add(name)

@@ -6,10 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from .fields import id_of, text_of
-from .gathering import Row, by_time, gather
+from .gathering import Row, gather
 from .messages import Dialogue, Message
 from .rows import Rows, sound, truth_of
 from .sources import BadRecordError, File
+from .times import by_time
 
 
 def read_threads(file: File, columns: Mapping[str, str], rows: Rows) -> Iterator[Dialogue]:
@@ -39,11 +40,12 @@ def read_threads(file: File, columns: Mapping[str, str], rows: Rows) -> Iterator
     for root, thread in gather(file, keyed(), together=False):
         thread.sort(key=lambda row: row[1][0] != root)
         messages: dict[str, Message] = {}
-        for place, (own, inbound, text, _) in by_time(file, thread, [row[3] for _, row in thread]):
+        timed = by_time(file, thread, [row[3] for _, row in thread])
+        for (place, (own, inbound, text, _)), sent in timed:
             if own in messages:
                 file.leave_out(place, "repeated row")
             else:
-                messages[own] = Message(place, "user" if inbound else "system", text)
+                messages[own] = Message(place, "user" if inbound else "system", text, sent=sent)
         yield Dialogue(thread[0][0], root, list(messages.values()))
 
 
@@ -57,8 +59,8 @@ def _root(tweet: str, parents: dict[str, str]) -> str:
     return tweet
 
 
-def _time(stamp: str) -> float | str:
+def _time(stamp: str) -> str:
     try:
-        return datetime.strptime(stamp, "%a %b %d %H:%M:%S %z %Y").timestamp()
+        return datetime.strptime(stamp, "%a %b %d %H:%M:%S %z %Y").isoformat()
     except ValueError:
         return stamp

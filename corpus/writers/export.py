@@ -25,6 +25,8 @@ class Export:
     counts: Counts = field(default_factory=Counts)
     responses: Mapping[str, str] = field(default_factory=dict)
     """The wording of each action that stories use."""
+    timed: bool = False
+    """Whether any turn so far has a time, which gives a table a column for it."""
     _dialogue_id: str | None = None
 
     def begin(self, split: str) -> None:

@@ -16,7 +16,8 @@ _OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
 
 def record_of(turn: Turn) -> dict[str, Any]:
     """Every key is always there, since loaders infer one schema from the first lines. Only
-    inferred acts and states, which come on all turns or none, add their sources."""
+    inferred acts and states, which come on all turns or none, add their sources, and only a turn
+    that has a time has `time`."""
     spans, state = turn.spans, turn.state
     record = {
         "dialogue_id": turn.dialogue_id,
@@ -43,6 +44,8 @@ def record_of(turn: Turn) -> dict[str, Any]:
     }
     if turn.acts_source or turn.state_source:
         record |= {"acts_source": turn.acts_source, "state_source": turn.state_source}
+    if turn.time:
+        record["time"] = turn.time
     return record
 
 

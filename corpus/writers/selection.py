@@ -77,6 +77,7 @@ def split(
             if turn.dialogue_id != dialogue_id:
                 dialogue_id, index = turn.dialogue_id, split_of(turn.dialogue_id, export.options)
             spools[index].write(format_turn(turn))
+            export.timed |= bool(turn.time)
             if single_turns and index == 0 and turn.speaker == "user":
                 trained.add(hash(value_of(turn.text)))
         for name, share, spool in zip(SPLITS, shares, spools, strict=True):

@@ -1,10 +1,12 @@
 """CSV for spreadsheets: the native columns, with lists and mappings as JSON."""
 
+import shutil
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import msgspec
 
@@ -19,24 +21,46 @@ _JSON = msgspec.json.Encoder(enc_hook=lambda numpy_number: numpy_number.item())
 
 def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
     turns = iter(turns)
-    with path.open("wb") as file:
-        file.write(csv_header())
+    with path.open("w+b") as file:
+        file.write(csv_header(export.timed))
         while batch := list(islice(turns, 1000)):
-            records = list(map(record_of, batch))
-            file.write(csv_rows({name: [r.get(name) for r in records] for name in CSV_COLUMNS}))
+            if not export.timed and any(turn.time for turn in batch):
+                export.timed = True
+                _add_time_column(file)
+            records, names = list(map(record_of, batch)), _names(export.timed)
+            file.write(csv_rows({name: [r.get(name) for r in records] for name in names}))
             for turn in batch:
                 export.wrote(turn)
             for place, reason in csv_losses([turn.text for turn in batch]):
                 export.lose(batch[place], reason)
 
 
-def csv_header() -> bytes:
+def _add_time_column(file: IO[bytes]) -> None:
+    """Write again what was written before the first turn with a time."""
+    with TemporaryFile(dir=Path(file.name).parent) as earlier:
+        file.seek(len(csv_header()))
+        shutil.copyfileobj(file, earlier)
+        earlier.seek(0)
+        file.seek(0)
+        file.write(csv_header(True))
+        in_cell = False
+        for line in earlier:
+            in_cell ^= line.count(b'"') % 2 == 1
+            file.write(line if in_cell else line.removesuffix(b"\r\n") + b',""\r\n')
+
+
+def _names(timed: bool) -> tuple[str, ...]:
+    return (*CSV_COLUMNS, "time") if timed else CSV_COLUMNS
+
+
+def csv_header(timed: bool = False) -> bytes:
     """Excel needs the byte-order mark to see UTF-8."""
-    return BOM_UTF8 + _lines([CSV_COLUMNS])
+    return BOM_UTF8 + _lines([_names(timed)])
 
 
 def csv_rows(columns: Mapping[str, Sequence[Any]]) -> bytes:
-    return _lines(zip(*(_cells(name, columns[name]) for name in CSV_COLUMNS), strict=True))
+    names = _names("time" in columns)
+    return _lines(zip(*(_cells(name, columns[name]) for name in names), strict=True))
 
 
 def _lines(rows: Iterable[Sequence[str]]) -> bytes:

@@ -1,23 +1,37 @@
 import pytest
-from slotsmith.corpus.identity import distinct_id, is_material, same_dialogue
+from slotsmith.corpus.identity import is_material, other_ids, source_ids
+from slotsmith.corpus.merging import merge
 from slotsmith.corpus.records import Turn
-
-STORED = {0: "How can I help?", 1: "freeze my gym pass for June"}
 
 
 def dialogue(*texts):
     return [Turn("1", n, "user" if n % 2 else "system", text) for n, text in enumerate(texts)]
 
 
+STORED = dialogue("How can I help?", "freeze my gym pass for June")
+
+
 def test_an_edited_or_longer_dialogue_is_the_same():
-    assert same_dialogue(STORED, dialogue("Hi", "please freeze my gym pass for July", "Done"))
-    assert same_dialogue(STORED, [Turn("1", 5, "user", "one more thing")])
+    assert merge(STORED, dialogue("Hi", "please freeze my gym pass for July", "Done"))
+    assert merge(STORED, [Turn("1", 5, "user", "one more thing")]).numbers == [0, 1, 5]
+    assert merge(dialogue("Yes?", "call 0770 123456"), dialogue("Yes?", "call <PHONE>"))
 
 
 def test_a_shared_greeting_does_not_make_it_the_same():
     other = dialogue("How can I help?", "I lost my locker key")
-    assert not same_dialogue(STORED, other)
-    assert distinct_id(other) == distinct_id([*other, Turn("1", 2, "system", "Oh")]) != "1"
+    assert not merge(STORED, other)
+    assert other_ids(other)[0] == other_ids([*other, Turn("1", 2, "system", "Oh")])[0] != "1"
+    assert all(list(source_ids(name))[-1] == "1" for name in other_ids(other))
+
+
+def test_turns_without_times_join_where_they_overlap():
+    whole = dialogue(
+        "Hello", "my lamp is broken", "Which lamp?", "the tall red one", "Thanks", "ok"
+    )
+    later = [Turn("1", n, turn.speaker, turn.text) for n, turn in enumerate(whole[2:])]
+    merged = merge(whole[:4], later)
+    assert merged.places == [(0, None), (1, None), (2, 0), (3, 1), (None, 2), (None, 3)]
+    assert merge(later, whole[:4]).numbers == merged.numbers == list(range(6))
 
 
 @pytest.mark.parametrize("text", ["/affirm", '/inform{"city": "Porto"}', " "])

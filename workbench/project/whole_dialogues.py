@@ -31,7 +31,9 @@ def as_turn(stored: StoredTurn, number: int, labelling: Labelling) -> Turn:
     spans, intent, confidence, source = labelling
     speaker: Speaker = "user" if stored.is_user else "system"
     labels = intent, confidence, source, spans, acts if acts is None else tuple(acts), slots
-    return Turn(stored.dialogue_id, number, speaker, stored.text, *labels, *sources)
+    return Turn(
+        stored.dialogue_id, number, speaker, stored.text, *labels, *sources, time=stored.time
+    )
 
 
 def _named_turn(state: State, stored: StoredTurn) -> Turn:

@@ -246,7 +246,10 @@ def test_excel(read, tmp_path):
     sheet.append([7.0, datetime(2026, 3, 4, 10, 0), "customer", 42])
     book.save(tmp_path / "log.xlsx")
     turns = read(tmp_path / "log.xlsx")
-    assert turns == [Turn("7", 0, "user", "42"), Turn("7", 1, "system", "a\r\nb")]
+    assert turns == [
+        Turn("7", 0, "user", "42", time="2026-03-04T10:00:00"),
+        Turn("7", 1, "system", "a\r\nb", time="2026-03-04T10:05:00"),
+    ]
     assert turns.left_out["sheet that was not read (see --sheet)"] == 1
     with pytest.raises(SlotsmithError, match=r"no sheet 'May'.*Chats"):
         read(tmp_path / "log.xlsx", sheet="May")
