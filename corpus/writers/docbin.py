@@ -11,7 +11,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.tokens import Span as SpacySpan
 
 from ..errors import SlotsmithError
-from ..formats.span_groups import new_packer, pack_group
+from ..formats.msgpack_plugins import without_plugin_search
 from ..records import Span, Turn
 from .export import Export
 from .native import record_of
@@ -19,31 +19,29 @@ from .native import record_of
 _USER_DATA = ("dialogue_id", "turn", "intent_source", "intent_confidence", "spans", "context")
 
 
+@without_plugin_search()
 def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
-    nlp, packer = _tokenizer(export), new_packer()
-    docs = DocBin(attrs=["ORTH", "ENT_IOB", "ENT_TYPE"])
-    intents = []
+    nlp = _tokenizer(export)
+    examples = []
     for turn, context in export.user_turns(turns):
         if turn.spans:
             turn = replace(turn, spans=tuple(export.trimmed(turn, turn.spans)))
+        examples.append((turn, context))
+        export.wrote(turn)
+    intents = export.names("intent")
+    docs = DocBin(attrs=["ORTH", "ENT_IOB", "ENT_TYPE"], store_user_data=True)
+    for turn, context in examples:
         doc = _cut_at(nlp.make_doc(turn.text), turn.spans or ())
-        marked = {span: _in_doc(doc, span) for span in turn.spans or ()}
         if turn.spans is not None:  # else spaCy takes the entities as missing, not as absent
+            marked = {span: _in_doc(doc, span) for span in turn.spans}
             flat = export.flat_spans(turn, "overlapping span is in doc.spans but not in doc.ents")
             doc.set_ents([marked[span] for span in flat], default="outside")
-        docs.add(doc)
-        if turn.spans is not None:
-            docs.span_groups[-1] = pack_group(packer, marked.values())
-            docs.strings.update(span.slot for span in marked)
+            doc.spans["sc"] = list(marked.values())
+        if turn.intent is not None:  # An absent category is unknown, so the others are denied.
+            doc.cats = {name: float(name == turn.intent) for name in intents}
         record = record_of(turn) | {"context": context}
-        docs.user_data.append(packer.pack({key: record[key] for key in _USER_DATA}))
-        intents.append(turn.intent)
-        export.wrote(turn)
-    # spaCy takes an absent category as unknown, so each document denies all the others.
-    names = export.names("intent")
-    cats = {intent: {name: float(name == intent) for name in names} for intent in set(intents)}
-    docs.cats = [{} if intent is None else cats[intent] for intent in intents]
-    docs.store_user_data = True
+        doc.user_data = {key: record[key] for key in _USER_DATA}
+        docs.add(doc)
     docs.to_disk(path)
 
 

@@ -53,7 +53,6 @@ def test_unicode_needs_no_option(read_as, encoding):
         ("cp1252", "it’s £5"),
         ("cp1252", "It cost £20"),
         ("cp1252", "Não recebi a encomenda, você pode ajudar?"),
-        ("cp1250", "przesyłka się spóźnia"),
         ("cp1251", "Здравствуйте, где мой заказ?"),
         ("cp932", "注文をキャンセルしたいです"),
         ("gb18030", "我想取消我的订单，谢谢"),
@@ -65,10 +64,10 @@ def test_a_plain_code_page_needs_no_option(read_as, encoding, text, plain_rows):
 
 
 def test_a_code_page_in_doubt_is_refused_until_it_is_named(read_as):
-    content = "text\nplain\nnaïve 20°\n".encode("cp1252")
+    content = "text\nplain\nprzesyłka się spóźnia\n".encode("cp1250")
     with pytest.raises(SlotsmithError, match=r"line 3: .*--encoding"):
         read_as("log.csv", content, skip_bad=True)
-    assert read_as("log.csv", content, encoding="cp1252").texts[-1] == "naïve 20°"
+    assert read_as("log.csv", content, encoding="cp1250").texts[-1] == "przesyłka się spóźnia"
 
 
 def test_damaged_utf8_does_not_pass_for_a_code_page(read_as):
