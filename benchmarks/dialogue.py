@@ -35,7 +35,7 @@ from slotsmith.dialogue.vrnn.exchanges import learn_vocabulary
 from slotsmith.dialogue.vrnn.model import CANDIDATES, Vrnn, consensus
 from slotsmith.dialogue.vrnn.training import VrnnSettings, train_network
 from slotsmith.taggers.cnn import TaggerSettings, train_tagger
-from slotsmith.taggers.encoder import encode_meaning
+from slotsmith.taggers.encoder import encoder_for
 from slotsmith.taggers.examples import Example
 
 SGD_RESTAURANTS = "sgd-restaurants"
@@ -161,7 +161,7 @@ def contexts_of(vrnn, dialogues):
 
 def vectors(texts):
     distinct = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-    return encode_meaning(list(distinct)).turns[[distinct[text] for text in texts]]
+    return encoder_for("en").meaning(list(distinct)).turns[[distinct[text] for text in texts]]
 
 
 def acts(options, corpus):

@@ -43,13 +43,13 @@ from slotsmith.corpus.records import Turn
 from slotsmith.corpus.writers import format_turn
 from slotsmith.taggers.arrays import unit
 from slotsmith.taggers.decoding import decode_tags
+from slotsmith.taggers.encoder import encoder_for
 from slotsmith.taggers.heads import WIDTH
-from slotsmith.taggers.multilingual.encoder import encode_meaning
+from slotsmith.taggers.nlu.joint import loss, with_prototypes
 from slotsmith.taggers.nlu.learning import META_SETTINGS, learn_prior
 from slotsmith.taggers.nlu.meta import fresh_start, groups_of, inner_loop
-from slotsmith.taggers.nlu.network import loss, with_prototypes
 from slotsmith.taggers.nlu.prior import shipped_prior
-from slotsmith.taggers.nlu.tagger import read_off
+from slotsmith.taggers.nlu.tagger import predict_turns
 
 PLAIN_STEPS, PLAIN_RATE = 10, 1e-3
 """Of fine-tuning without the prior, as chosen on dev."""
@@ -67,15 +67,15 @@ def settings_of(options):
         yield corpus, language, read_examples(data, corpus, options.split), english
 
 
-def adapted(prior, shelf, draw):
-    support, query = shelf.task(draw)
+def adapted(prior, encoded, draw):
+    support, query = encoded.task(draw)
     *_, weights = inner_loop(prior.start, support, prior.settings)
-    return outcome_of(shelf, draw, *read_off(weights, query))
+    return outcome_of(encoded, draw, *predict_turns(weights, query))
 
 
-def fine_tuned(shelf, draw):
+def fine_tuned(encoded, draw):
     """The same joint model from its prototypes, with no meta-learned weight or rate."""
-    support, query = shelf.task(draw)
+    support, query = encoded.task(draw)
     torch.manual_seed(0)
     weights = with_prototypes(fresh_start(WIDTH).weights, support)
     weights = {name: weight.requires_grad_() for name, weight in weights.items()}
@@ -84,16 +84,16 @@ def fine_tuned(shelf, draw):
         optimizer.zero_grad()
         loss(weights, support, META_SETTINGS.eta).backward()
         optimizer.step()
-    return outcome_of(shelf, draw, *read_off(weights, query))
+    return outcome_of(encoded, draw, *predict_turns(weights, query))
 
 
-def nearest_centroid(shelf, draw):
-    support, query = shelf.task(draw)
+def nearest_centroid(encoded, draw):
+    support, query = encoded.task(draw)
     intents = query.meanings.numpy() @ unit((support.intents.T @ support.meanings).numpy()).T
     centroids = unit(support.tags.numpy().T @ unit(support.words.numpy()))
     tags = torch.from_numpy(20 * unit(query.words.numpy()) @ centroids.T).softmax(1).numpy()
     opens_turn = np.diff(query.owners.numpy(), prepend=-1) != 0
-    return outcome_of(shelf, draw, intents, decode_tags(tags, opens_turn, None))
+    return outcome_of(encoded, draw, intents, decode_tags(tags, opens_turn, None))
 
 
 def print_methods(name, draws, methods):
@@ -107,21 +107,21 @@ def tasks(options):
     shipped = shipped_prior()
     for name, language, tested, seen in settings_of(options):
         examples, draws = draw_tasks(tested, options.tasks)
-        shelf = shipped.shelve(examples, language)
-        plain = encode_meaning([example.utterance.text for example in examples])
-        untuned = shelf._replace(states=torch.from_numpy(plain.states))
+        encoded = shipped.encode(examples, language)
+        plain = encoder_for("mul").meaning([example.utterance.text for example in examples])
+        untuned = encoded._replace(states=torch.from_numpy(plain.states))
         unstepped = shipped._replace(settings=replace(shipped.settings, inner_steps=0))
         methods = {
             "nearest centroid": partial(
                 nearest_centroid, untuned._replace(meanings=torch.from_numpy(plain.turns))
             ),
             "fine-tuning without the prior": partial(fine_tuned, untuned),
-            "shipped prior, no inner step": partial(adapted, unstepped, shelf),
-            "shipped prior": partial(adapted, shipped, shelf),
+            "shipped prior, no inner step": partial(adapted, unstepped, encoded),
+            "shipped prior": partial(adapted, shipped, encoded),
         }
         if name == "atis" and options.split == "test":
             own = learn_prior(shipped, seen, language, META_SETTINGS)
-            methods["meta-trained on atis"] = partial(adapted, own, own.shelve(examples, language))
+            methods["meta-trained on atis"] = partial(adapted, own, own.encode(examples, language))
         print_methods(name, draws, methods)
 
 
@@ -132,10 +132,10 @@ def recurrent(options):
         if (language == "en") not in priors:
             priors[language == "en"] = bilstm.meta_trained(seen)
         examples, draws = draw_tasks(tested, options.tasks)
-        shelf = bilstm.shelve(examples)
+        encoded = bilstm.encode(examples)
         methods = {
-            "BiLSTM, direct": partial(bilstm.solve, bilstm.random_start(), shelf),
-            "BiLSTM, Meta-JOSFIN": partial(bilstm.solve, priors[language == "en"], shelf),
+            "BiLSTM, direct": partial(bilstm.solve, bilstm.random_start(), encoded),
+            "BiLSTM, Meta-JOSFIN": partial(bilstm.solve, priors[language == "en"], encoded),
         }
         print_methods(name, draws, methods)
 

@@ -13,8 +13,8 @@ from few_shot_tasks import outcome_of
 from slotsmith.corpus.text.words import split_words
 from slotsmith.taggers.arrays import ranges
 from slotsmith.taggers.nlu.meta import MetaSettings, fresh_start, inner_loop, meta_train
-from slotsmith.taggers.nlu.tagger import read_off
-from slotsmith.taggers.nlu.tasks import Shelf, TaskPool, stack
+from slotsmith.taggers.nlu.tagger import predict_turns
+from slotsmith.taggers.nlu.tasks import EncodedExamples, TaskPool, stack
 from slotsmith.taggers.targets import targets_of
 
 VOCABULARY, EMBEDDING, HIDDEN = 4096, 64, 32
@@ -33,7 +33,7 @@ def random_start():
     return fresh_start(2 * HIDDEN, layers)
 
 
-def shelve(examples):
+def encode(examples):
     """A word stands as its row of the embeddings, and its distances from the turn's two ends."""
     words = split_words([example.utterance.text for example in examples])
     lengths = np.diff(words.bounds)
@@ -41,7 +41,7 @@ def shelve(examples):
     forward = ranges(np.zeros_like(lengths), lengths)
     columns = np.column_stack([rows, forward, np.repeat(lengths, lengths) - 1 - forward])
     targets = targets_of(examples, words)
-    return Shelf(words, targets, torch.from_numpy(columns), torch.zeros(len(examples), 1))
+    return EncodedExamples(words, targets, torch.from_numpy(columns), torch.zeros(len(examples), 1))
 
 
 def read(weights, turns, longest):
@@ -70,17 +70,17 @@ def reader_for(*sets):
 
 
 def meta_trained(examples):
-    shelf, pool, rng = shelve(examples), TaskPool(examples), Random(0)
+    encoded, pool, rng = encode(examples), TaskPool(examples), Random(0)
 
     def draw():
         draws = (pool.draw(rng, rng.randint(1, 2), QUERIES) for _ in range(TASKS_A_STEP))
-        return stack([shelf.task(one) for one in draws])
+        return stack([encoded.task(one) for one in draws])
 
-    reader = reader_for(shelf.turns(range(len(examples))))
+    reader = reader_for(encoded.turns(range(len(examples))))
     return meta_train(random_start(), draw, SETTINGS, read=reader)
 
 
-def solve(start, shelf, draw):
-    support, query = shelf.task(draw)
+def solve(start, encoded, draw):
+    support, query = encoded.task(draw)
     *_, weights = inner_loop(start, support, SETTINGS, reader_for(support))
-    return outcome_of(shelf, draw, *read_off(weights, reader_for(query)(weights, query)))
+    return outcome_of(encoded, draw, *predict_turns(weights, reader_for(query)(weights, query)))

@@ -62,10 +62,10 @@ class Outcome(NamedTuple):
     all_outside: float
 
 
-def outcome_of(shelf, draw, chances, mentions):
+def outcome_of(encoded, draw, chances, mentions):
     """A slot that the support does not show is still wanted in the query, and so is an error."""
-    slots, intents = shelf.labels_of(draw.support)
-    truth = shelf.turns(draw.query)
+    slots, intents = encoded.labels_of(draw.support)
+    truth = encoded.turns(draw.query)
     wanted = truth.tags.argmax(1).numpy()
     found = np.zeros_like(wanted)
     for first, last, slot in zip(*mentions[:3], strict=True):

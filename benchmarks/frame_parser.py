@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from slotsmith.corpus.records import Utterance
-from slotsmith.taggers.encoder import SHIPPED, Encoder
+from slotsmith.taggers.encoder import Encoder
 from slotsmith.taggers.parsers import frames
 from slotsmith.taggers.training.framenet import read_documents, read_frames
 
@@ -74,7 +74,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the framenet_v17 folder")
     parser.add_argument("--split-file", type=Path, required=True)
     parser.add_argument("--split", default="test", choices=["dev", "test"])
-    parser.add_argument("--weights", type=Path, default=SHIPPED)
+    parser.add_argument("--weights", type=Path, help="in place of the shipped ones")
     options = parser.parse_args()
     sentences = read_documents(options.data, options.split_file)[options.split]
     if options.split == "dev":  # open-sesame keeps targets without roles in test alone
@@ -82,7 +82,7 @@ def main():
         sentences = [sentence for sentence in kept if sentence.annotations]
     print(f"{len(sentences)} sentences, {sum(len(s.annotations) for s in sentences)} targets")
     for name, value in score(
-        Encoder(options.weights), sentences, read_frames(options.data)
+        Encoder("en", options.weights), sentences, read_frames(options.data)
     ).items():
         print(f"{name}: {100 * value:.1f}")
 

@@ -21,7 +21,7 @@ from slotsmith.pipeline.induction.slots import induce_slots
 from slotsmith.pipeline.labelling.labeller import Labeller
 from slotsmith.taggers.encoder import encoder_for
 from slotsmith.taggers.parsers.frames import parse_frames
-from slotsmith.taggers.parsers.syntax import english_pipeline
+from slotsmith.taggers.spacy_pipeline import english_pipeline
 
 NEAR = {
     "camrest676": "sgd, written",

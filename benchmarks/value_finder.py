@@ -1,4 +1,4 @@
-"""The value finder alone: exact boundaries of values, whatever their slot, with no mending.
+"""The value finder alone: exact boundaries of values, whatever their slot, without span repair.
 
 To check domains that it never saw, train with the options that --leave-out-options prints, and
 pass those weights with --weights.
@@ -10,7 +10,7 @@ import numpy as np
 from corpora import arguments, table, user_turns
 from scipy.special import softmax
 from slotsmith.pipeline.learning.crf import spans_of
-from slotsmith.taggers.encoder import SHIPPED, Encoder
+from slotsmith.taggers.encoder import Encoder
 
 CORPORA = [
     "camrest676",
@@ -46,14 +46,14 @@ def scores(encoder, turns):
 
 def main():
     parser = arguments(__doc__, CORPORA)
-    parser.add_argument("--weights", type=Path, default=SHIPPED)
+    parser.add_argument("--weights", type=Path, help="in place of the shipped ones")
     parser.add_argument("--leave-out-options", action="store_true")
     options = parser.parse_args()
     if options.leave_out_options:
         services = [f"{name}_{number}" for name in NEAR_SERVICES.split() for number in (1, 2, 3)]
         print(*(f"--leave-out {name}" for name in services + NEAR_DOMAINS.split()))
         return
-    encoder = Encoder(options.weights)
+    encoder = Encoder("en", options.weights)
     rows = {
         corpus: scores(encoder, user_turns(options.data, corpus, options.split)[:1000])
         for corpus in options.corpora

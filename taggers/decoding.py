@@ -1,7 +1,4 @@
-"""From probabilities to mentions and intents.
-
-Tag 0 is O; slot `s` begins with tag `2 * s + 1` and goes on with `2 * s + 2`.
-"""
+"""From probabilities to mentions and intents. Tags are numbered as in `targets.py`."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -26,7 +23,7 @@ class Mentions(NamedTuple):
 
 
 def candidates(tags: Probabilities, recall_threshold: float | None) -> Indices:
-    """The words that may be in a mention. The others are O without more ado."""
+    """The words that may be in a mention. The others are tagged O without decoding."""
     return np.flatnonzero(tags[:, 0] < max(_SURELY_OUTSIDE, 1 - (recall_threshold or 1)))
 
 
@@ -81,7 +78,7 @@ def _viterbi(scores: Probabilities, starts: Indices, lengths: Indices) -> tuple[
 
 
 def _mentions(tags: Probabilities, best: Indices, opens_run: NDArray[np.bool_]) -> Mentions:
-    """A mention is as sure as its least sure word, and as that it ends where it does."""
+    """A mention's confidence is its least sure word's, times the chance that it ends there."""
     tagged = np.flatnonzero(best)
     begins = np.flatnonzero(best[tagged] & 1)
     firsts = tagged[begins]

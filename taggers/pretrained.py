@@ -27,7 +27,7 @@ _PIECES = "embeddings.word_embeddings.weight"
 
 
 def download(model: str, progress: Progress) -> None:
-    """Fetch what is missing of a model, so that the wait has a name."""
+    """Fetch what is missing of a model, and report the download as a step."""
     for file in _PINNED[model][1].split():
         if not _cached(model, file):
             progress(f"Downloading {model.rpartition('/')[2]}, once", 0, None)
@@ -62,15 +62,15 @@ def _cached(model: str, file: str) -> Path | None:
 
 
 def _commands(wanted: str) -> Iterator[str]:
-    """For a model and all that English lacks, so that one trip to a network is enough."""
-    from .parsers import syntax
+    """Download commands for a model and for all else that English needs and the cache lacks."""
+    from . import spacy_pipeline
 
     for model, (revision, files) in _PINNED.items():
         lacking = [file for file in files.split() if not _cached(model, file)]
         if lacking and (model == wanted or model != MULTILINGUAL):
             yield f"hf download {model} {' '.join(lacking)} --revision {revision}"
-    if syntax.pipeline_at_hand() is None:
-        yield syntax.DOWNLOAD
+    if spacy_pipeline.pipeline_at_hand() is None:
+        yield spacy_pipeline.DOWNLOAD
 
 
 @cache

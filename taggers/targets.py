@@ -1,4 +1,4 @@
-"""What examples teach about each word and each turn, as arrays."""
+"""Training targets for each word and each turn, and the BIO layout of every tagger."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ class Targets(NamedTuple):
     slots: list[Key]
     intents: list[Key]
     tags: Indices
-    """Tag 0 is O; slot `s` begins with tag `2 * s + 1` and goes on with `2 * s + 2`."""
+    """Tag 0 is O; slot `s` begins with tag `2 * s + 1` and continues with `2 * s + 2`."""
     tag_weights: NDArray[np.float32]
     """For each word, the weights of its tag and of O."""
     intent_weights: NDArray[np.float32]
@@ -38,11 +38,11 @@ def _tag_words(
     numbers = {slot: index for index, slot in enumerate(slots)}
     tags = np.zeros(len(words.strings), np.int64)
     confidences = np.ones(len(tags), np.float32)
-    taught = np.repeat(weights, np.diff(words.bounds))
+    word_weights = np.repeat(weights, np.diff(words.bounds))
     for index, example in enumerate(examples):
         if example.spans is None:
-            taught[words.of(index)] = 0
-        # Of nested spans the longest is taught.
+            word_weights[words.of(index)] = 0
+        # Of nested spans the longest is kept.
         for span in sorted(example.spans or (), key=lambda span: span.start - span.end):
             first, end = words.covering(index, span.start, span.end)
             if first < end and not tags[first:end].any():
@@ -50,8 +50,8 @@ def _tag_words(
                 tags[first] -= 1
                 confidences[first:end] = 1 if span.confidence is None else span.confidence
         for stretch in example.unknown:
-            taught[slice(*words.covering(index, *stretch))] = 0
-    return tags, np.stack([confidences, 1 - confidences], 1) * taught[:, None]
+            word_weights[slice(*words.covering(index, *stretch))] = 0
+    return tags, np.stack([confidences, 1 - confidences], 1) * word_weights[:, None]
 
 
 def _weigh_intents(

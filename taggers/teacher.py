@@ -13,27 +13,15 @@ from torch import Tensor, nn
 
 from ..corpus.progress import Progress, silent
 from ..corpus.records import Utterance
-from ..corpus.text.words import Words
-from . import devices
-from .arrays import Floats
-from .encoder import SHIPPED
-from .examples import Example
-from .graphs import weights_in
+from .arrays import Floats, ranges
+from .encoder import encoder_for
+from .encoder.finetuning import FinetunePlan, Tokenised, TunableEncoder, finetune, seeded_training
+from .examples import Example, ValueSwapper, usable_examples
 from .heads import WIDTH
-from .multilingual import encoder as multilingual
-from .multilingual import rows as multilingual_rows
-from .multilingual.graph import dequantise
-from .multilingual.tuning import TunableBody
-from .network import Body
-from .nlu.examples import Swapper, teachable
-from .pieces import Row, batches_by_length, rows_of
-from .pretrained import ENGLISH, MULTILINGUAL, tokenizer
-from .targets import targets_of
-from .tuning import descend, half_precision, tuning, word_states
 
 STEPS_PER_ROOT, MOST_STEPS, STEP_PIECES = 18, 500, 320
 TUNED_LAYERS = 6
-ENCODER_RATE, HEAD_RATE = 1.5e-4, 8e-3
+HEAD_RATE = 8e-3
 SWAP = 0.7
 OWN_VALUES = 5
 """A checked value is swapped in as often as this many that were only found."""
@@ -43,36 +31,29 @@ _LENGTH_JITTER = 4
 
 class Teacher:
     def __init__(self, slots: Sequence[str], language: str) -> None:
-        self.slots, self._english = slots, language == "en"
-        if self._english:
-            weights = weights_in(SHIPPED / "body.onnx")
-            self.body = Body({name: torch.tensor(table) for name, table in weights.items()})
-        else:
-            self.body = TunableBody(dequantise(multilingual.tuned_body().stored))
-        self.body.to(devices.gpu() or "cpu").requires_grad_(False)
-        # O, then whether a mention goes on, which all slots share, then each slot.
+        self.slots = slots
+        self.encoder = TunableEncoder(encoder_for(language).body)
+        # O, then I against B, which all slots share, then each slot.
         self.head = nn.Linear(WIDTH, 2 + len(slots))
         nn.init.zeros_(self.head.weight)
 
     @torch.no_grad()
     def read(self, utterances: Sequence[Utterance]) -> Floats:
         """For each word, the log probability of each BIO tag."""
-        return self.tags(self.rows_of(utterances)[1]).numpy()
+        _, rows = self.encoder.family.rows_of(utterances)
+        return self._tags(self.encoder.states(rows)).numpy()
 
-    def rows_of(self, utterances: Sequence[Utterance]) -> tuple[Words, list[Row]]:
-        if self._english:
-            return rows_of(utterances, tokenizer())
-        return multilingual_rows.rows_of(utterances, tokenizer(MULTILINGUAL))
-
-    def tags(self, rows: Sequence[Row]) -> Tensor:
-        with half_precision():
-            if isinstance(self.body, TunableBody):
-                states = self.body.read(rows)
-            else:
-                states = word_states(self.body, rows, ENGLISH)
-        outside, goes_on, slots = self.head(states.float().cpu()).tensor_split([1, 2], 1)
-        inside = torch.stack([slots - goes_on, slots + goes_on], 2).flatten(1)
+    def _tags(self, states: Tensor) -> Tensor:
+        outside, continues, slots = self.head(states).tensor_split([1, 2], 1)
+        inside = torch.stack([slots - continues, slots + continues], 2).flatten(1)
         return torch.cat([outside, inside], 1).log_softmax(1)
+
+    def loss(self, examples: Tokenised, batch: list[int], states: Tensor) -> Tensor:
+        bounds, targets, chosen = examples.words.bounds, examples.targets, np.array(batch)
+        own = ranges(bounds[chosen], bounds[chosen + 1] - bounds[chosen])
+        wanted, weights = map(torch.from_numpy, (targets.tags[own], targets.tag_weights[own, 0]))
+        losses = nn.functional.nll_loss(self._tags(states), wanted, reduction="none")
+        return losses @ weights / STEP_PIECES
 
 
 def train_teacher(
@@ -82,36 +63,15 @@ def train_teacher(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Teacher:
-    """`found` has unchecked turns, which only lend their values to the examples."""
-    examples, rng = teachable(examples), Random(seed)
+    """`found` has unchecked turns. Only their values are used, to swap into the examples."""
+    examples, rng = usable_examples(examples), Random(seed)
     steps = round(min(STEPS_PER_ROOT * math.sqrt(len(examples)), MOST_STEPS))
     slots = sorted({span.slot for example in examples for span in example.spans or ()})
-    with tuning(seed):
+    swapper = ValueSwapper([*examples * OWN_VALUES, *found], rng, SWAP)
+    plan = FinetunePlan("Tuning the encoder", steps, STEP_PIECES, swapper, _LENGTH_JITTER)
+    with seeded_training(seed):
         teacher = Teacher(slots, language)
-        _, rows = teacher.rows_of([example.utterance for example in examples])
-        rounds = math.ceil(steps * STEP_PIECES / sum(len(row.pieces) for row in rows))
-        swapper = Swapper([*examples * OWN_VALUES, *found], rng, SWAP)
-        varied = [swapper.vary(example) for _ in range(rounds) for example in examples]
-        words, rows = teacher.rows_of([example.utterance for example in varied])
-        targets = targets_of(varied, words)
-        lengths = [len(row.pieces) + rng.randrange(_LENGTH_JITTER) for row in rows]
-        batches = list(batches_by_length(lengths, STEP_PIECES))
-        batches = rng.sample(batches, min(steps, len(batches)))
-        upper = teacher.body.layers[-TUNED_LAYERS:].requires_grad_()
-        groups = [
-            {"params": upper.parameters(), "lr": ENCODER_RATE},
-            {"params": teacher.head.parameters(), "lr": HEAD_RATE},
-        ]
-        descent = descend(
-            torch.optim.Adam(groups, fused=True), len(batches), "Tuning the encoder", progress
-        )
-        for _, batch in zip(descent, batches, strict=False):
-            chosen = [rows[index] for index in batch]
-            own = np.array([row.first_word + n for row in chosen for n in range(len(row.heads))])
-            wanted, weights = map(
-                torch.from_numpy, (targets.tags[own], targets.tag_weights[own, 0])
-            )
-            losses = nn.functional.nll_loss(teacher.tags(chosen), wanted, reduction="none")
-            (losses @ weights / STEP_PIECES).backward()
-    teacher.body.eval()
+        teacher.encoder.unfreeze(-TUNED_LAYERS)
+        head = [{"params": teacher.head.parameters(), "lr": HEAD_RATE}]
+        finetune(teacher.encoder, head, teacher.loss, examples, plan, rng, progress)
     return teacher

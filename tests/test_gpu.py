@@ -10,8 +10,8 @@ from slotsmith.dialogue.vrnn.training import VrnnSettings, train_network
 from slotsmith.taggers import devices, teacher
 from slotsmith.taggers.arrays import unit
 from slotsmith.taggers.cnn import TaggerSettings, train_tagger
-from slotsmith.taggers.encoder import SHIPPED, Encoder, encode_meaning
-from slotsmith.taggers.multilingual.encoder import Body, tuned_body
+from slotsmith.taggers.encoder import Encoder
+from slotsmith.taggers.encoder.body import Body
 from slotsmith.taggers.nlu.learning import adapt, learn_prior
 from slotsmith.taggers.nlu.meta import MetaSettings
 from slotsmith.taggers.nlu.prior import shipped_prior
@@ -98,9 +98,9 @@ def on_gpu(request, monkeypatch):
 @pytest.mark.parametrize(
     "encode",
     [
-        pytest.param(lambda: Encoder(SHIPPED).encode(TURNS), id="finder"),
-        pytest.param(lambda: encode_meaning([text for text, _ in TURNS[:3]]), id="meaning"),
-        pytest.param(lambda: Body(tuned_body().stored).encode(TURNS), id="multilingual"),
+        pytest.param(lambda: Encoder("en").encode(TURNS), id="finder"),
+        pytest.param(lambda: Encoder("en").meaning([text for text, _ in TURNS[:3]]), id="meaning"),
+        pytest.param(lambda: Encoder("mul").encode(TURNS), id="multilingual"),
     ],
 )
 def test_encoders_read_as_on_the_processor(on_gpu, encode):
@@ -111,7 +111,7 @@ def test_encoders_read_as_on_the_processor(on_gpu, encode):
 
 def test_frames_and_roles_are_those_of_the_processor(on_gpu):
     def parse():
-        encoder = Encoder(SHIPPED)
+        encoder = Encoder("en")
         return parse_frames(encoder, encoder.encode(TURNS[:1]))
 
     assert on_gpu(parse) == parse()
@@ -121,7 +121,7 @@ def test_the_nlu_model_and_its_prior_train(on_gpu, travel_examples):
     shipped = shipped_prior()
     upper = tuple(f"layers.{number}." for number in range(5, 12))
     lower = {name: one for name, one in shipped.body.stored.items() if not name.startswith(upper)}
-    prior = shipped._replace(body=Body(lower))
+    prior = shipped._replace(body=Body(shipped.body.family, lower))
     tuned = on_gpu(lambda: adapt(prior, travel_examples[:28], "en", effort=0.025))
     learnt = on_gpu(lambda: learn_prior(prior, travel_examples, "en", MetaSettings(steps=1)))
     assert tuned.label([Utterance("a flight to oslo")])[0].intent == "fly"

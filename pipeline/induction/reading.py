@@ -17,7 +17,7 @@ from ...taggers.arrays import Floats, unit
 from ...taggers.encoder import Encoder, Encoding, encoder_for
 from ...taggers.parsers.frames import Evoked, parse_frames
 from ...taggers.parsers.sesame import read_sesame
-from ...taggers.parsers.syntax import Parse, parse_syntax
+from ...taggers.parsers.syntax import SyntaxParse, parse_syntax
 
 
 class Statistics(NamedTuple):
@@ -34,7 +34,7 @@ class Reading:
     tuned: Encoding
     meaning: Encoding
     frames: Sequence[Sequence[Evoked]]
-    syntax: Sequence[Parse]
+    syntax: Sequence[SyntaxParse]
 
     @property
     def words(self) -> Words:
@@ -88,7 +88,9 @@ def encode(items: Sequence[Item], language: str, progress: Progress) -> Reading:
     encoder = encoder_for(language)
     tuned = encoder.encode([item.utterance for item in items], progress)
     plain = encoder.meaning([item.utterance.text for item in items], progress)
-    return Reading(items, language, tuned, plain, [()] * len(items), [Parse([], [])] * len(items))
+    return Reading(
+        items, language, tuned, plain, [()] * len(items), [SyntaxParse([], [])] * len(items)
+    )
 
 
 def read(items: Sequence[Item], language: str, sesame: Path | None, progress: Progress) -> Reading:

@@ -9,7 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
 from .layout import ACTIVATION_LIMIT, BEFORE_POOLING, WIDTH, WINDOWS
-from .network import Layer, Network
+from .network import Cnn, DenseLayer
 from .vectors import WORD_SCALE, WORD_ZERO
 
 _SCALE = ACTIVATION_LIMIT / 255
@@ -79,11 +79,11 @@ class _Graph:
 
 
 @torch.no_grad()
-def build_graph(network: Network) -> bytes:
+def build_graph(network: Cnn) -> bytes:
     graph = _Graph()
     hidden = graph.node("Gather", "vectors", "words")
     for depth, (layer, offsets) in enumerate(zip(network.convolutions, WINDOWS, strict=True)):
-        assert isinstance(layer, Layer)
+        assert isinstance(layer, DenseLayer)
         weights, bias = layer.folded()
         if depth:
             centre = offsets.index(0) * WIDTH
@@ -118,7 +118,7 @@ def build_graph(network: Network) -> bytes:
     ).SerializeToString()
 
 
-def _turn_vectors(graph: _Graph, layer: Layer, hidden: str) -> str:
+def _turn_vectors(graph: _Graph, layer: DenseLayer, hidden: str) -> str:
     pooled = graph.node(
         "Concat",
         graph.node("ReduceMax", graph.node("Gather", hidden, "turn_rows"), axes=[1], keepdims=0),

@@ -1,6 +1,6 @@
 """The network's shape, and the index arrays that let it read turns packed end to end.
 
-Row 0 of every array of words is the edge, which is all that a word sees beyond its own turn.
+Row 0 of every array of words is the edge: the padding that a word sees beyond its own turn.
 """
 
 from collections.abc import Iterable

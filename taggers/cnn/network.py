@@ -1,4 +1,4 @@
-"""The network as it is trained. `graph.py` builds its twin for labelling."""
+"""The network in torch, for training. `graph.py` builds the same in ONNX, for labelling."""
 
 from typing import NamedTuple
 
@@ -42,7 +42,7 @@ class Dropout(nn.Module):
         return values * self.mask[start : start + count].view_as(values)
 
 
-class Layer(nn.Module):
+class DenseLayer(nn.Module):
     """Linear, normalised and clipped. For labelling it folds into one matrix product."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
@@ -63,7 +63,7 @@ class Layer(nn.Module):
         return self.linear.weight * scale[:, None], norm.bias - norm.running_mean * scale
 
 
-class Network(nn.Module):
+class Cnn(nn.Module):
     """Convolutions over words, with a vector of the whole turn and its context fed in midway."""
 
     def __init__(self, slots: int, intents: int, piece_width: int) -> None:
@@ -71,11 +71,11 @@ class Network(nn.Module):
         self.pieces = nn.Linear(piece_width, WIDTH, bias=False)
         self.glue = nn.Parameter(torch.zeros(WIDTH))
         self.convolutions = nn.ModuleList(
-            Layer((len(offsets) + (depth == len(BEFORE_POOLING))) * WIDTH, WIDTH)
+            DenseLayer((len(offsets) + (depth == len(BEFORE_POOLING))) * WIDTH, WIDTH)
             for depth, offsets in enumerate(WINDOWS)
         )
-        self.turn = Layer(3 * WIDTH, TURN_WIDTH)
-        self.summary = Layer(TURN_WIDTH, WIDTH)
+        self.turn = DenseLayer(3 * WIDTH, TURN_WIDTH)
+        self.summary = DenseLayer(TURN_WIDTH, WIDTH)
         self.intents = nn.Linear(TURN_WIDTH, max(intents, 1))
         self.tags = nn.Linear(WIDTH, 2 * slots + 1)
         # What the tags of one slot, and all B or all I tags, have in common helps the rare ones.

@@ -43,7 +43,7 @@ class Spelling:
         self._squares = torch.full((len(self.buckets),), 1e-8, device=device)
 
     def embed(self, words: Indices, spelt: NDArray[np.bool_], real: NDArray[np.bool_]) -> Embedded:
-        """A word that is not spelt has only its shape, and one that is not real has nothing."""
+        """A word keeps only its shape where `spelt` is false, and is padding where `real` is."""
         features = self._features[words] * real[:, None]
         features[~spelt, SHAPE_FEATURES:] = 0
         owners, columns = np.nonzero(features)

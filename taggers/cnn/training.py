@@ -17,11 +17,11 @@ from ...corpus.progress import Progress
 from .. import devices, pretrained
 from ..arrays import Indices
 from ..examples import Example
-from .course import SHAPE_ONLY, WHOLE, Batch, Course
+from .batches import SHAPE_ONLY, WHOLE, BatchSampler, TrainingBatch
 from .features import mean_of_pieces, word_pieces
 from .graph import build_graph
 from .layout import WORD_LIMIT, windows
-from .network import Inputs, Network
+from .network import Cnn, Inputs
 from .settings import TaggerSettings
 from .spelling import Spelling
 from .tagger import Tagger
@@ -40,13 +40,13 @@ def train(examples: Sequence[Example], settings: TaggerSettings, progress: Progr
         for example in examples
         if example.weight > 0 and (example.spans is not None or example.intent)
     ]
-    if not examples or not len((course := Course(examples)).words):
+    if not examples or not len((sampler := BatchSampler(examples)).words):
         raise SlotsmithError("There is no labelled turn with any text to train the tagger on.")
-    size, steps = _plan(len(course.words), settings.effort)
+    size, steps = _plan(len(sampler.words), settings.effort)
     device = torch.device(devices.gpu() or "cpu")
     with _repeatable(settings.seed, device):
-        trainer = _Trainer(course, size, device)
-        batches = course.batches(size - 1, np.random.default_rng(settings.seed))
+        trainer = _Trainer(sampler, size, device)
+        batches = sampler.batches(size - 1, np.random.default_rng(settings.seed))
         for step, batch in enumerate(islice(batches, steps)):
             if step % 20 == 0:
                 progress(STEP, step, steps)
@@ -55,7 +55,7 @@ def train(examples: Sequence[Example], settings: TaggerSettings, progress: Progr
             trainer.learn(batch, rate)
     progress(STEP, steps, steps)
     graph = build_graph(trainer.network.cpu())
-    return Tagger(course.slots, course.intents, trainer.tables(), graph, settings)
+    return Tagger(sampler.slots, sampler.intents, trainer.tables(), graph, settings)
 
 
 def _plan(words: int, effort: float) -> tuple[int, int]:
@@ -67,7 +67,7 @@ def _plan(words: int, effort: float) -> tuple[int, int]:
 
 @contextmanager
 def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
-    """Torch's generators and switches are global, so they are borrowed and put back."""
+    """Torch's generators and switches are global, so they are set and then restored."""
     on_gpu = device.type == "cuda"
     with _ONE_AT_A_TIME, torch.random.fork_rng([device] if on_gpu else []), torch.enable_grad():
         threads, strict = torch.get_num_threads(), torch.get_deterministic_debug_mode()
@@ -75,7 +75,7 @@ def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
         torch.set_num_threads(1)
         if on_gpu:
             torch.set_deterministic_debug_mode("warn")
-            # That kernel's order of sums is open, but here each row is in one bag only.
+            # That kernel sums in any order, which is harmless: each row is in one bag only.
             warnings.filterwarnings("ignore", "embedding_bag_backward_cuda_max")
         torch.manual_seed(seed)
         try:
@@ -86,16 +86,16 @@ def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
 
 
 class _Trainer:
-    """The network, its optimiser's state, and the vectors of the course's words."""
+    """The network, its optimiser's state, and the vectors of the training words."""
 
-    def __init__(self, course: Course, size: int, device: torch.device) -> None:
+    def __init__(self, sampler: BatchSampler, size: int, device: torch.device) -> None:
         self._size, self._device = size, device
         has_bfloat = device.type == "cpu" and devices.processor_has_bfloat()
         self._dtype = torch.bfloat16 if has_bfloat else torch.float32
         pieces = pretrained.piece_embeddings()
         self._pieces = (pieces - pieces.mean(0)) / pieces.std()
         self._pieces[0] = 0
-        own_pieces = word_pieces(course.vocabulary, pretrained.tokenizer())
+        own_pieces = word_pieces(sampler.vocabulary, pretrained.tokenizer())
         self._piece_means = self._tensor(
             np.concatenate(
                 [
@@ -104,13 +104,13 @@ class _Trainer:
                 ]
             )
         )
-        self._spelling = Spelling(course.vocabulary, course.counts, device)
-        self.network = Network(len(course.slots), len(course.intents), pieces.shape[1]).to(device)
+        self._spelling = Spelling(sampler.vocabulary, sampler.counts, device)
+        self.network = Cnn(len(sampler.slots), len(sampler.intents), pieces.shape[1]).to(device)
         self._parameters: list[Tensor] = list(self.network.parameters())
         self._moments = [[torch.zeros_like(p) for p in self._parameters] for _ in range(2)]
         self._steps = [torch.zeros((), device=device) for _ in self._parameters]
 
-    def learn(self, batch: Batch, rate: float) -> None:
+    def learn(self, batch: TrainingBatch, rate: float) -> None:
         units, places = _units(batch)
         real = units >= 0
         words, views, glued = units * real // 6, units % 6 // 2, units % 2 * real
@@ -131,7 +131,7 @@ class _Trainer:
             self._step_network(gradients, rate * LEARNING_RATE)
             self._spelling.step(spelling, spelling_gradient, rate)
 
-    def _inputs(self, batch: Batch, places: Indices) -> Inputs:
+    def _inputs(self, batch: TrainingBatch, places: Indices) -> Inputs:
         """Padded to few sizes, because each new size of a bfloat16 product is compiled afresh."""
         words, turns = len(batch.words), len(batch.lengths)
         rows = max(self._size, _rounded(words + 1, 64))
@@ -148,7 +148,7 @@ class _Trainer:
             self._tensor(_grown(context_starts, bags, len(context_words))),
         )
 
-    def _loss(self, batch: Batch, tags: Tensor, intents: Tensor) -> Tensor:
+    def _loss(self, batch: TrainingBatch, tags: Tensor, intents: Tensor) -> Tensor:
         words, turns = len(batch.words), len(batch.lengths)
         wanted = self._tensor(np.stack([batch.tags, np.zeros_like(batch.tags)], 1))
         likelihoods = tags[1 : words + 1].float().log_softmax(1).gather(1, wanted)
@@ -192,7 +192,7 @@ class _Trainer:
         return torch.from_numpy(array).to(self._device)
 
 
-def _units(batch: Batch) -> tuple[Indices, Indices]:
+def _units(batch: TrainingBatch) -> tuple[Indices, Indices]:
     """Each word, view and glue that occur together, as one number, and where they occur.
 
     The edge is -1, which also pads. The places are the edge's, the words' and the contexts'.

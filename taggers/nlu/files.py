@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ...corpus.errors import SlotsmithError, check_format
-from .network import Weights
+from .joint import Weights
 
 FORMAT_VERSION = 1
 Groups = dict[str, dict[str, NDArray]]
@@ -26,7 +26,7 @@ def packed(kind: str, description: Mapping[str, object], groups: Groups) -> byte
 
 @contextmanager
 def unpacked(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], Groups]]:
-    """Whatever the block finds missing or misshapen is blamed on the file too."""
+    """A missing or malformed entry that the `with` block meets is reported as the file's fault."""
     try:
         with safe_open(path, "numpy") as file:
             description = json.loads((file.metadata() or {}).get("slotsmith", "{}"))

@@ -11,13 +11,13 @@ from torch.func import grad, vmap
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
-from ..tuning import descend
-from .network import DIALS, OUTPUTS, Turns, Weights, fresh_weights, loss, with_prototypes
+from ..encoder.finetuning import optimise
+from .joint import OUTPUTS, SCALARS, Turns, Weights, fresh_weights, loss, with_prototypes
 from .tasks import Task
 
-Reader = Callable[[Weights, Turns], Turns]
+LowerLayers = Callable[[Weights, Turns], Turns]
 """Layers below the joint model that are adapted with it, such as a recurrent encoder."""
-_FIRST_RATE, _DIAL_RATE = 0.05, 0.02
+_FIRST_RATE, _SCALAR_RATE = 0.05, 0.02
 
 
 def _as_given(weights: Weights, turns: Turns) -> Turns:
@@ -41,7 +41,7 @@ class MetaSettings:
             raise SlotsmithError(f"Meta-training needs at least one step, not {self.steps}.")
 
 
-class Start(NamedTuple):
+class MetaParameters(NamedTuple):
     """What is meta-learned: where adaptation starts, and how far each tensor moves in a step."""
 
     weights: Weights
@@ -49,15 +49,15 @@ class Start(NamedTuple):
     """The thesis's α, one for each tensor."""
 
 
-def fresh_start(width: int, given: Weights | None = None) -> Start:
+def fresh_start(width: int, given: Weights | None = None) -> MetaParameters:
     weights = fresh_weights(width) | (given or {})
-    return Start(
+    return MetaParameters(
         weights, {name: torch.tensor(math.log(_FIRST_RATE)) for name in (*weights, *OUTPUTS)}
     )
 
 
 def inner_loop(
-    start: Start, support: Turns, settings: MetaSettings, read: Reader = _as_given
+    start: MetaParameters, support: Turns, settings: MetaSettings, read: LowerLayers = _as_given
 ) -> Iterator[Weights]:
     """The task's weights before the first gradient step, and after each."""
     weights = with_prototypes(start.weights, read(start.weights, support))
@@ -72,7 +72,11 @@ def inner_loop(
 
 
 def meta_loss(
-    start: Start, tasks: Task, settings: MetaSettings, done: float, read: Reader = _as_given
+    start: MetaParameters,
+    tasks: Task,
+    settings: MetaSettings,
+    done: float,
+    read: LowerLayers = _as_given,
 ) -> Tensor:
     """The query loss after every inner step, of stacked tasks.
 
@@ -94,28 +98,32 @@ def meta_loss(
 
 
 def meta_train(
-    start: Start,
+    start: MetaParameters,
     draw: Callable[[], Task],
     settings: MetaSettings,
     progress: Progress = silent,
-    read: Reader = _as_given,
+    read: LowerLayers = _as_given,
     also: Sequence[dict] = (),
-) -> Start:
+) -> MetaParameters:
     """The outer loop. `also` are optimiser groups of an encoder that `draw` runs with gradients."""
-    start = Start(
+    start = MetaParameters(
         *({name: one.clone().requires_grad_() for name, one in part.items()} for part in start)
     )
-    # An encoder errs too little on the tasks that it is trained on to show what the links are for.
+    # The CRF's transitions are not meta-learned. They correct the encoder's mistakes, and it makes
+    # far fewer on its training tasks than on new ones, so they would be learned too weak.
     learned = {name: weight for name, weight in start.weights.items() if name != "links"}
     groups = groups_of(learned, settings.rate, list(start.log_rates.values()))
     optimizer = torch.optim.Adam([*groups, *also], fused=True)
-    for done in descend(optimizer, settings.steps, "Meta-training", progress):
+    for done in optimise(optimizer, settings.steps, "Meta-training", progress):
         meta_loss(start, draw(), settings, done, read).backward()
-    return Start(*({name: one.detach() for name, one in part.items()} for part in start))
+    return MetaParameters(*({name: one.detach() for name, one in part.items()} for part in start))
 
 
-def groups_of(weights: Weights, rate: float, more_dials: Sequence[Tensor] = ()) -> list[dict]:
-    """For an optimiser."""
-    dials = [*(weight for name, weight in weights.items() if name in DIALS), *more_dials]
-    layers = [weight for name, weight in weights.items() if name not in DIALS]
-    return [{"params": layers, "lr": rate}, {"params": dials, "lr": _DIAL_RATE, "weight_decay": 0}]
+def groups_of(weights: Weights, rate: float, more_scalars: Sequence[Tensor] = ()) -> list[dict]:
+    """Parameter groups for an optimiser."""
+    scalars = [*(weight for name, weight in weights.items() if name in SCALARS), *more_scalars]
+    layers = [weight for name, weight in weights.items() if name not in SCALARS]
+    return [
+        {"params": layers, "lr": rate},
+        {"params": scalars, "lr": _SCALAR_RATE, "weight_decay": 0},
+    ]

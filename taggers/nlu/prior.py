@@ -13,26 +13,29 @@ from ...corpus.atomic import staged
 from ...corpus.progress import Progress, silent
 from ...corpus.records import Utterance
 from ..encoder import encoder_for
+from ..encoder.body import Body
+from ..encoder.families import MULTILINGUAL
 from ..examples import Example
-from ..multilingual.encoder import FOLDER, Body, tuned_body
 from ..targets import targets_of
 from .files import as_arrays, as_tensors, packed, unpacked
-from .meta import MetaSettings, Start
-from .tasks import Shelf
+from .meta import MetaParameters, MetaSettings
+from .tasks import EncodedExamples
 
 
 class Prior(NamedTuple):
     body: Body
-    start: Start
+    start: MetaParameters
     settings: MetaSettings
 
-    def shelve(
+    def encode(
         self, examples: Sequence[Example], language: str, progress: Progress = silent
-    ) -> Shelf:
+    ) -> EncodedExamples:
         utterances = [example.utterance for example in examples]
         words, states, _ = self.body.encode(utterances, progress)
         meanings = meanings_of(utterances, language, progress)
-        return Shelf(words, targets_of(examples, words), torch.from_numpy(states), meanings)
+        return EncodedExamples(
+            words, targets_of(examples, words), torch.from_numpy(states), meanings
+        )
 
     def save(self, path: Path, with_body: bool = True) -> None:
         """With its encoder, a prior does not depend on the weights of one release."""
@@ -45,21 +48,22 @@ class Prior(NamedTuple):
     @classmethod
     def load(cls, path: Path) -> "Prior":
         with unpacked(path, "prior") as (description, groups):
+            stored = groups.get("body")
             return cls(
-                Body(groups["body"]) if "body" in groups else tuned_body(),
-                Start(*(as_tensors(groups[name]) for name in Start._fields)),
+                Body(MULTILINGUAL, stored) if stored else encoder_for(MULTILINGUAL.language).body,
+                MetaParameters(*(as_tensors(groups[name]) for name in MetaParameters._fields)),
                 MetaSettings(**description["settings"]),
             )
 
 
 @cache
 def shipped_prior() -> Prior:
-    return Prior.load(FOLDER / "prior.safetensors")
+    return Prior.load(MULTILINGUAL.folder / "prior.safetensors")
 
 
 def meanings_of(
     utterances: Sequence[Utterance], language: str, progress: Progress = silent
 ) -> Tensor:
-    """A second opinion on intents, from the language's untuned sentence encoder."""
+    """Sentence embeddings from the language's untuned encoder, as a second input for intents."""
     texts = [text for text, _ in utterances]
     return torch.from_numpy(encoder_for(language).meaning(texts, progress).turns)

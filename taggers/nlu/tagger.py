@@ -14,16 +14,17 @@ from ...corpus.records import Utterance
 from ...corpus.schema import Key
 from ...corpus.text.words import NumberedWords, Words
 from ..decoding import Mentions, Probabilities, decode_tags
-from ..multilingual.encoder import Body
+from ..encoder.body import Body
+from ..encoder.families import MULTILINGUAL
 from ..predictor import Predictions, Predictor
 from .files import as_arrays, as_tensors, packed, unpacked
-from .network import Turns, Weights, logits
+from .joint import Turns, Weights, logits
 from .prior import meanings_of
 
 _FILE = "nlu.safetensors"
 
 
-class Reading(NamedTuple):
+class NluOutput(NamedTuple):
     words: Words
     intents: Probabilities
     mentions: Mentions
@@ -37,12 +38,12 @@ class NluTagger(Predictor):
     body: Body
     weights: Weights
 
-    def read(self, utterances: Sequence[Utterance]) -> Reading:
+    def read(self, utterances: Sequence[Utterance]) -> NluOutput:
         words, states, _ = self.body.encode(utterances)
         owners = torch.from_numpy(np.repeat(np.arange(len(utterances)), np.diff(words.bounds)))
         meanings = meanings_of(utterances, self.language)
         turns = Turns(torch.from_numpy(states), owners, meanings, *torch.empty(2, 0))
-        return Reading(words, *read_off(self.weights, turns))
+        return NluOutput(words, *predict_turns(self.weights, turns))
 
     def predict(
         self, utterances: Sequence[tuple[str, str]], words: NumberedWords | None = None
@@ -68,12 +69,12 @@ class NluTagger(Predictor):
     def load(cls, folder: Path) -> "NluTagger":
         with unpacked(folder / _FILE, "model") as (description, groups):
             labels = tuple(description["slots"]), tuple(description["intents"])
-            body, weights = Body(groups["body"]), as_tensors(groups["weights"])
+            body, weights = Body(MULTILINGUAL, groups["body"]), as_tensors(groups["weights"])
             return cls(*labels, description["language"], body, weights)
 
 
 @torch.no_grad()
-def read_off(weights: Weights, turns: Turns) -> tuple[Probabilities, Mentions]:
+def predict_turns(weights: Weights, turns: Turns) -> tuple[Probabilities, Mentions]:
     """Each turn's chances of the intents, and the mentions among all the words."""
     intents, tags = (scores.softmax(-1).numpy() for scores in logits(weights, turns))
     return intents, decode_tags(tags, np.diff(turns.owners.numpy(), prepend=-1) != 0, None)

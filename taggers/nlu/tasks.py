@@ -14,7 +14,7 @@ from ...corpus.text.words import Words
 from ..arrays import Indices, ranges
 from ..examples import Example
 from ..targets import Targets
-from .network import Turns
+from .joint import Turns
 
 WAYS = 5
 
@@ -62,17 +62,17 @@ def _class_of(example: Example) -> Key:
     return f" {example.spans[0].slot}" if example.spans else ""
 
 
-class Shelf(NamedTuple):
+class EncodedExamples(NamedTuple):
     """Examples that were encoded together."""
 
     words: Words
     targets: Targets
     states: Tensor
-    """A row for each word: its state, or whatever stands for it until the model runs."""
+    """A row for each word: its state, or a placeholder where the encoder runs later."""
     meanings: Tensor
 
     def turns(self, chosen: Sequence[int], labels: tuple[Indices, Indices] | None = None) -> Turns:
-        """With all the slots and intents or some. Mentions of other slots are then no mentions."""
+        """`labels` limits the slots and intents. Mentions of other slots are then tagged O."""
         slots, intents = labels or (np.arange(len(own)) for own in self.targets[:2])
         places, lengths = self._words_of(chosen)
         renumbered = np.zeros(2 * len(self.targets.slots) + 1, np.int64)
@@ -106,7 +106,7 @@ class Shelf(NamedTuple):
 
 
 def stack(tasks: Sequence[Task]) -> Task:
-    """Tasks along a first axis. The padding is weightless words of one more, weightless turn."""
+    """Tasks along a first axis. Padding words belong to one extra turn, and all have weight 0."""
     return Task(*(_stack(side) for side in zip(*tasks, strict=True)))
 
 

@@ -10,8 +10,8 @@ from ...corpus.records import value_of
 from .. import devices
 from ..arrays import Floats
 from ..encoder import Encoder, Encoding
+from ..encoder.pieces import batches_by_length
 from ..heads import distances_to
-from ..pieces import batches_by_length
 
 TARGET_THRESHOLD = 0.5
 ROLE_THRESHOLD = 0.3

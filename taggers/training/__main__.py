@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from . import bundle
-from .fit import Recipe, fit
+from .fit import Recipe, fit, print_progress
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
 
@@ -36,7 +36,7 @@ def train(
         leave_out=tuple(leave_out or ()),
         workers=workers,
     )
-    fit(folder, output, recipe)
+    fit(folder, output, recipe, print_progress)
 
 
 app()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from random import Random
 
-from .phrases import WRITTEN, Material, Part, Phrase
+from .phrases import WRITTEN, Part, Phrase, PhraseSet
 
 _OPENERS = ["hi", "Hello,", "uh", "um", "ok", "yes,", "no", "Actually,", "Thanks.", "so", "please"]
 _CLOSERS = ["please", "thanks", "if possible", "as well", "Thank you!", "instead"]
@@ -36,7 +36,7 @@ _PUNCTUATION = re.compile(r"[^\w\s\u0e00-\u0e7f]")  # Thai vowel marks are no wo
 
 
 class Variations:
-    def __init__(self, material: Material, prose: Sequence[str], rng: Random) -> None:
+    def __init__(self, material: PhraseSet, prose: Sequence[str], rng: Random) -> None:
         """`prose` is ordinary text, from which unheard-of titles are cut."""
         self._material, self._prose, self._rng = material, prose, rng
         self._domains = sorted(material.values)

@@ -10,12 +10,12 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from ...corpus.records import Utterance
 from ...corpus.text.words import Words
+from ..encoder.pieces import Row, pad
 from ..heads import ACTS, BEGIN, INSIDE, OUTSIDE, distances_to
-from ..pieces import Row, pad
 from .augment import Variations
 from .bundle import Bundle
 from .framenet import Sentence
-from .phrases import WRITTEN, Material, Phrase
+from .phrases import WRITTEN, Phrase, PhraseSet
 
 IGNORED = -100
 PHRASES, DOCUMENT_SENTENCES, EXEMPLARS = 256, 16, 160
@@ -29,7 +29,7 @@ SHARES = {
     "mtod-en": 0.03,
 }
 Arrays = dict[str, np.ndarray]
-Cut = Callable[[Sequence[Utterance]], tuple[Words, list[Row]]]
+Tokenise = Callable[[Sequence[Utterance]], tuple[Words, list[Row]]]
 """An encoder's `rows_of`, with its tokenizer."""
 
 
@@ -54,8 +54,8 @@ class Inventory:
         self.trust = _trust_in_outside(material)
 
 
-def _trust_in_outside(material: Material) -> dict[str, float]:
-    """A word that is a whole value in other domains may be unmarked only for want of a slot."""
+def _trust_in_outside(material: PhraseSet) -> dict[str, float]:
+    """Lower weights for O on words that other domains mark: this domain may just lack the slot."""
     domains = Counter(
         word
         for domain in material.questions
@@ -74,8 +74,8 @@ def _numbered(names: Iterable[str]) -> dict[str, int]:
 class Stream(IterableDataset):
     """Pairs of a dialogue batch and a FrameNet batch, without end."""
 
-    def __init__(self, bundle: Bundle, labels: Inventory, cut: Cut, seed: int) -> None:
-        self.bundle, self.labels, self.cut, self.seed = bundle, labels, cut, seed
+    def __init__(self, bundle: Bundle, labels: Inventory, tokenise: Tokenise, seed: int) -> None:
+        self.bundle, self.labels, self.tokenise, self.seed = bundle, labels, tokenise, seed
 
     def __iter__(self) -> Iterator[tuple[Arrays, Arrays]]:
         rng, bundle = self._own_rng(), self.bundle
@@ -97,7 +97,7 @@ class Stream(IterableDataset):
 
     def _inputs(self, utterances: Sequence[Utterance]) -> tuple[Words, Arrays]:
         """Word positions count from 1: position 0 is the row's opening piece."""
-        words, rows = self.cut(utterances)
+        words, rows = self.tokenise(utterances)
         first: dict[int, Row] = {row.text: row for row in reversed(rows)}
         rows = [first[text] for text in range(len(utterances))]
         heads = np.zeros((len(rows), 1 + max(len(row.heads) for row in rows)), np.int64)

@@ -7,18 +7,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
-from ..pretrained import ENGLISH, fetch
+from ..arrays import Floats
+from ..encoder.families import ENGLISH
+from ..encoder.weights import Stored, dequantise, pretrained_weights
+from ..pretrained import fetch, piece_embeddings
 from .framenet import Annotation, Frame, Sentence, read_documents, read_exemplars, read_frames
-from .phrases import Material, Phrase, collect
+from .phrases import Phrase, PhraseSet, collect
 
 
 class Bundle(NamedTuple):
     frames: dict[str, Frame]
     documents: list[Sentence]
     exemplars: list[Sentence]
-    material: Material
+    material: PhraseSet
 
 
 def prepare(framenet: Path, split_file: Path, data: Path, folder: Path) -> None:
@@ -29,10 +31,18 @@ def prepare(framenet: Path, split_file: Path, data: Path, folder: Path) -> None:
     bundle = Bundle(read_frames(framenet), splits["train"], exemplars, collect(data))
     folder.mkdir(parents=True, exist_ok=True)
     write(bundle, folder)
-    shutil.copyfile(fetch(ENGLISH, "tokenizer.json"), folder / "tokenizer.json")
-    weights = load_file(fetch(ENGLISH, "model.safetensors"))
-    halved = {name: weight.astype(np.float16) for name, weight in weights.items()}
-    save_file(halved, folder / "base.safetensors")
+    shutil.copyfile(fetch(ENGLISH.model, "tokenizer.json"), folder / "tokenizer.json")
+    weights = pretrained_weights(ENGLISH) | {"pieces": piece_embeddings(ENGLISH.model)}
+    write_base({name: weight.astype(np.float16) for name, weight in weights.items()}, folder)
+
+
+def write_base(stored: Stored, folder: Path) -> None:
+    """The pretrained encoder, with its word pieces' vectors under `pieces`."""
+    np.savez_compressed(folder / "base.npz", allow_pickle=False, **stored)
+
+
+def read_base(folder: Path) -> dict[str, Floats]:
+    return dequantise(dict(np.load(folder / "base.npz")))
 
 
 def _letters(text: str) -> str:
@@ -56,5 +66,5 @@ def read(folder: Path) -> Bundle:
         {name: Frame(*fields) for name, fields in frames.items()},
         sentences(documents),
         sentences(exemplars),
-        Material(by_source, values, questions),
+        PhraseSet(by_source, values, questions),
     )

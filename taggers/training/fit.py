@@ -1,98 +1,148 @@
-"""The training loop of the multi-task encoder."""
+"""Multi-task training of an encoder: what both families share, and the English tasks."""
 
-import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
+from torch.utils._pytree import tree_map
 from torch.utils.data import DataLoader
 
+from ...corpus.progress import Progress, silent
 from ...corpus.records import Utterance
 from .. import devices
-from ..pieces import pad, rows_of
+from ..encoder.families import ENGLISH, Family
+from ..encoder.finetuning import optimise
+from ..encoder.pieces import pad
 from ..pretrained import read_tokenizer
 from . import bundle as bundles
-from .batches import IGNORED, Cut, Inventory, Stream
+from .batches import IGNORED, Inventory, Stream
 from .export import export
-from .network import Network
+from .multitask import MultiTaskModel
 
 Batch = dict[str, Tensor]
+HEAD_RATE, HEAD_DECAY = 1e-3, 0.05
 SHARPNESS = 16
 ALIKE = 0.55
-"""Names of other domains that are this close to the right one are not pushed away from."""
-CHECKPOINT_STEPS = 500
+"""A label of another domain whose name is this similar to the right one is no negative example."""
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The defaults are those of the English encoder."""
+
     steps: int = 4500
     rate: float = 2e-4
-    head_rate: float = 1e-3
+    warmup: float = 0.05
     frames: bool = True
     dialogue_share: float = 0.4
     """The dialogue tasks join for this last share of the steps; longer, they overfit."""
     leave_out: tuple[str, ...] = ()
-    """Sources or domains that training must not see."""
+    """Sources, domains or languages that training must not see."""
     workers: int = 1
     seed: int = 0
 
 
-def fit(folder: Path, output: Path, recipe: Recipe) -> None:
-    """Train on a prepared bundle and write the weights as they ship."""
-    torch.manual_seed(recipe.seed)
-    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every shape of batch
-    device = devices.gpu() or "cpu"
-    bundle = without(bundles.read(folder), recipe.leave_out)
-    labels = Inventory(bundle)
-    cut = partial(rows_of, tokenizer=read_tokenizer(folder / "tokenizer.json"))
-    pretrained = load_file(folder / "base.safetensors")
-    network = Network(pretrained, len(labels.frames), len(labels.roles)).to(device)
-    slots, intents = names_of(network, labels, cut)
-    body = list(network.body.parameters())
-    heads = [
-        one for name, one in network.named_parameters() if not name.startswith(("body", "pie"))
-    ]
-    groups = [{"params": body, "weight_decay": 0}, {"params": heads, "weight_decay": 0.05}]
-    optimizer = torch.optim.AdamW(groups, fused=True)
-    stream = Stream(bundle, labels, cut, recipe.seed)
-    loader = DataLoader(
-        stream, batch_size=None, num_workers=recipe.workers, pin_memory=device != "cpu"
-    )
-    output.mkdir(parents=True, exist_ok=True)
-    network.train()
-    started = time.monotonic()
-    for step, batches in zip(range(1, recipe.steps + 1), loader, strict=False):
-        share = min(step / (0.05 * recipe.steps), 1 - (step - 1) / recipe.steps)
-        for group, rate in zip(
-            optimizer.param_groups, (recipe.rate, recipe.head_rate), strict=True
-        ):
-            group["lr"] = rate * share
-        talk, prose = (
-            {name: array.to(device, non_blocking=True) for name, array in batch.items()}
-            for batch in batches
+class MultiTaskTrainer:
+    """A model with the labels of a prepared folder, on a GPU where there is one."""
+
+    def __init__(
+        self, family: Family, folder: Path, bundle: bundles.Bundle, recipe: Recipe
+    ) -> None:
+        torch.manual_seed(recipe.seed)
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every shape of batch
+        self.family, self.recipe, self.device = family, recipe, devices.gpu() or "cpu"
+        self.bundle = without(bundle, recipe.leave_out)
+        self.labels = labels = Inventory(self.bundle)
+        self.tokenise = partial(
+            family.tokenise, tokenizer=read_tokenizer(folder / "tokenizer.json")
         )
-        with torch.autocast(device, torch.bfloat16):
-            losses = []
-            if step > (1 - recipe.dialogue_share) * recipe.steps:
-                states = word_states(network, talk)
-                losses.append(dialogue_loss(network, states, talk, slots, intents))
-            if recipe.frames:
-                losses.append(_frame_loss(network, prose))
-        optimizer.zero_grad()
-        torch.stack(losses).sum().backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-        if step % CHECKPOINT_STEPS == 0:
-            shown = " ".join(f"{loss.item():.3f}" for loss in losses)
-            print(f"step {step}, {time.monotonic() - started:.0f} s, losses {shown}", flush=True)
-            save_file(network.state_dict(), output / "checkpoint.safetensors")
-    export(network.eval().cpu(), bundle, labels, slots.vectors.cpu(), output)
-    (output / "checkpoint.safetensors").unlink(missing_ok=True)
+        sizes = len(labels.frames) or 1, len(labels.roles) or 1
+        self.network = MultiTaskModel(family, bundles.read_base(folder), *sizes).to(self.device)
+        self._slots = self._names(labels.slots, labels.domain_slots)
+        self._intents = self._names(labels.intents, labels.domain_intents)
+
+    @torch.no_grad()
+    def _names(self, names: Iterable[str], by_domain: NDArray) -> "_Names":
+        _, rows = self.tokenise([Utterance(name.replace("_", " ")) for name in names])
+        inputs = [torch.tensor(array, device=self.device) for array in pad(rows)]
+        vectors = (self.network.eval()(*inputs) * inputs[-1][..., None]).sum(1)
+        return _Names(functional.normalize(vectors), torch.tensor(by_domain, device=self.device))
+
+    def train(
+        self,
+        groups: list[dict],
+        stream: Stream,
+        loss: Callable[..., Tensor],
+        output: Path,
+        progress: Progress,
+    ) -> None:
+        """Train the heads and the optimiser's `groups`, and write the weights as they ship.
+
+        `loss` gets the share of the steps that is done, and the stream's next pair of batches.
+        """
+        recipe, network = self.recipe, self.network.train()
+        heads = [
+            one
+            for name, one in network.named_parameters()
+            if not name.startswith(("body", "pieces"))
+        ]
+        groups = [*groups, {"params": heads}]
+        optimizer = torch.optim.AdamW(groups, HEAD_RATE, weight_decay=HEAD_DECAY, fused=True)
+        loader = DataLoader(
+            stream, None, num_workers=recipe.workers, pin_memory=self.device != "cpu"
+        )
+        steps = optimise(optimizer, recipe.steps, "Tuning the encoder", progress, recipe.warmup)
+        for done, batches in zip(steps, loader, strict=False):
+            moved = tree_map(lambda array: array.to(self.device, non_blocking=True), batches)
+            loss(done, *moved).backward()
+        bits = self.family.weight_bits
+        export(network, bits, self.bundle, self.labels, self._slots.vectors, output)
+
+    def dialogue_loss(self, states: Tensor, batch: Batch) -> Tensor:
+        network, slots, intents = self.network, self._slots, self._intents
+        heads, turns, domains = network.heads, states[:, 0], batch["domains"]
+        rows, columns = batch["mentions"]
+        tag_losses = functional.cross_entropy(
+            heads.value(states).mT, batch["tags"], reduction="none"
+        )
+        types = heads.slot(states[rows, columns])
+        slot_types = network.type_of_name(slots.vectors)
+        intent_types = network.intent_of_name(intents.vectors)
+        return (
+            4 * (tag_losses * batch["trust"]).sum() / (batch["tags"] != IGNORED).sum()
+            + 0.5 * slots.loss(types, slot_types, batch["slots"][rows, columns], domains[rows])
+            + 0.2 * intents.loss(heads.intent(turns), intent_types, batch["intents"], domains)
+            + _binary_loss(heads.act(turns), batch["acts"])
+        )
+
+
+def fit(folder: Path, output: Path, recipe: Recipe, progress: Progress = silent) -> None:
+    """Train the English encoder on a prepared folder."""
+    trainer = MultiTaskTrainer(ENGLISH, folder, bundles.read(folder), recipe)
+    network = trainer.network
+
+    @torch.autocast(trainer.device, torch.bfloat16)
+    def loss(done: float, turns: Batch, sentences: Batch) -> Tensor:
+        losses = []
+        if done >= 1 - recipe.dialogue_share:
+            losses.append(trainer.dialogue_loss(word_states(network, turns), turns))
+        if recipe.frames:
+            losses.append(_frame_loss(network, sentences))
+        return torch.stack(losses).sum()
+
+    body = {"params": network.body.parameters(), "lr": recipe.rate, "weight_decay": 0}
+    stream = Stream(trainer.bundle, trainer.labels, trainer.tokenise, recipe.seed)
+    trainer.train([body], stream, loss, output, progress)
+
+
+def print_progress(step: str, done: int, total: int | None) -> None:
+    if done == total or done % 100 == 0:
+        print(f"{step}: {done} of {total}", flush=True)
 
 
 def without(bundle: bundles.Bundle, left_out: tuple[str, ...]) -> bundles.Bundle:
@@ -106,26 +156,6 @@ def without(bundle: bundles.Bundle, left_out: tuple[str, ...]) -> bundles.Bundle
     return bundle._replace(material=material._replace(phrases=phrases, values=values))
 
 
-def names_of(network: Network, labels: Inventory, cut: Cut) -> tuple["_Names", "_Names"]:
-    """Of the slots and of the intents."""
-    device = network.pieces.weight.device
-    slots, intents = (
-        _Names(_embed(network, cut, names), torch.tensor(by_domain, device=device))
-        for names, by_domain in (
-            (labels.slots, labels.domain_slots),
-            (labels.intents, labels.domain_intents),
-        )
-    )
-    return slots, intents
-
-
-@torch.no_grad()
-def _embed(network: Network, cut: Cut, names: Iterable[str]) -> Tensor:
-    _, rows = cut([Utterance(name.replace("_", " ")) for name in names])
-    inputs = [torch.tensor(array, device=network.pieces.weight.device) for array in pad(rows)]
-    return functional.normalize((network.eval()(*inputs) * inputs[-1][..., None]).sum(1))
-
-
 class _Names:
     """The names of slots or intents, as classes to tell apart."""
 
@@ -134,7 +164,7 @@ class _Names:
         self.alike = vectors @ vectors.T > ALIKE
 
     def loss(self, found: Tensor, prototypes: Tensor, right: Tensor, domains: Tensor) -> Tensor:
-        """Apart from the other labels of its own domain, and from unlike labels anywhere."""
+        """Cross-entropy against its own domain's labels, and again with dissimilar ones added."""
         cosines = functional.normalize(found) @ functional.normalize(prototypes).T
         logits = SHARPNESS * cosines.float()
         own = self.by_domain[domains].scatter(1, right.clamp(min=0)[:, None], True)
@@ -157,29 +187,12 @@ def _binary_loss(logits: Tensor, right: Tensor) -> Tensor:
     return (losses * known).sum() / known.sum().clamp(min=1)
 
 
-def word_states(network: Network, batch: Batch) -> Tensor:
+def word_states(network: MultiTaskModel, batch: Batch) -> Tensor:
     states = network(batch["pieces"], batch["cases"], batch["segments"], batch["mask"])
     return states.gather(1, batch["heads"][..., None].expand(-1, -1, states.shape[-1]))
 
 
-def dialogue_loss(
-    network: Network, states: Tensor, batch: Batch, slots: _Names, intents: _Names
-) -> Tensor:
-    heads, turns, domains = network.heads, states[:, 0], batch["domains"]
-    rows, columns = batch["mentions"]
-    tag_losses = functional.cross_entropy(heads.value(states).mT, batch["tags"], reduction="none")
-    types = heads.slot(states[rows, columns])
-    slot_types = network.type_of_name(slots.vectors)
-    intent_types = network.intent_of_name(intents.vectors)
-    return (
-        4 * (tag_losses * batch["trust"]).sum() / (batch["tags"] != IGNORED).sum()
-        + 0.5 * slots.loss(types, slot_types, batch["slots"][rows, columns], domains[rows])
-        + 0.2 * intents.loss(heads.intent(turns), intent_types, batch["intents"], domains)
-        + _binary_loss(heads.act(turns), batch["acts"])
-    )
-
-
-def _frame_loss(network: Network, batch: Batch) -> Tensor:
+def _frame_loss(network: MultiTaskModel, batch: Batch) -> Tensor:
     heads, states = network.heads, word_states(network, batch)
     mask = (batch["heads"] > 0).long()
     mask[:, 0] = 1

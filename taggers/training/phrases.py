@@ -47,7 +47,7 @@ class Phrase(NamedTuple):
     """False where a value is known to be unmarked, so that the other words teach nothing."""
 
 
-class Material(NamedTuple):
+class PhraseSet(NamedTuple):
     phrases: dict[str, list[Phrase]]
     """By source: a corpus, `sgd-system` or `written`."""
     values: dict[str, dict[str, list[str]]]
@@ -55,9 +55,9 @@ class Material(NamedTuple):
     questions: dict[str, dict[str, list[str]]]
 
 
-def collect(data: Path, bare: bool = True) -> Material:
+def collect(data: Path, bare: bool = True) -> PhraseSet:
     """`bare` makes the corpora agree on what a value is; else each keeps its own conventions."""
-    material = Material({}, {}, {})
+    material = PhraseSet({}, {}, {})
     for corpus in CORPORA:
         for source, phrase in _corpus_phrases(data, corpus, bare):
             material.phrases.setdefault(source, []).append(phrase)
@@ -126,7 +126,7 @@ def _snake(name: str) -> str:
     return re.sub(r"\W", "_", re.sub("(?<=[a-z])(?=[A-Z])", "_", name)).lower()
 
 
-def add_domain(path: Path, pools: dict[str, list[str]], material: Material) -> None:
+def add_domain(path: Path, pools: dict[str, list[str]], material: PhraseSet) -> None:
     """Its lines are `slot NAME: a | b | @pool`, `ask: ...`, `intent NAME` and templates."""
     domain, slot, intent = path.stem, "", ""
     listed: dict[str, list[str]] = {}

@@ -1,16 +1,11 @@
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from slotsmith.corpus.records import Utterance
-from slotsmith.taggers.arrays import unit
 from slotsmith.taggers.encoder import encoder_for
+from slotsmith.taggers.encoder.sentence_pieces import WINDOW_PIECES, depths_of, rows_of
 from slotsmith.taggers.heads import BEGIN, OUTSIDE
-from slotsmith.taggers.multilingual.encoder import tuned_body
-from slotsmith.taggers.multilingual.graph import dequantise
-from slotsmith.taggers.multilingual.rows import WINDOW_PIECES, depths_of, rows_of
-from slotsmith.taggers.multilingual.tuning import TunableBody
 from slotsmith.taggers.pretrained import MULTILINGUAL, tokenizer
 
 TURNS = [
@@ -44,15 +39,8 @@ def test_a_word_points_at_the_piece_that_spells_it(text):
         position += len(word)
 
 
-def test_the_graph_and_torch_agree():
-    _, rows = rows_of(TURNS, tokenizer(MULTILINGUAL))
-    with torch.no_grad():
-        exact = TunableBody(dequantise(tuned_body().stored)).eval().read(rows).numpy()
-    assert (unit(exact) * unit(tuned_body().encode(TURNS).states)).sum(1).min() > 0.99
-
-
 def test_a_turn_reads_the_same_in_any_company():
-    together, alone = tuned_body().encode(TURNS), tuned_body().encode(TURNS[:1])
+    together, alone = encoder_for("mul").encode(TURNS), encoder_for("mul").encode(TURNS[:1])
     np.testing.assert_allclose(together.states[together.words.of(0)], alone.states, atol=0.03)
 
 

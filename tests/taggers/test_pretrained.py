@@ -10,16 +10,16 @@ import pytest
 from slotsmith import SlotsmithError
 from slotsmith.corpus.progress import silent
 from slotsmith.corpus.records import Utterance
-from slotsmith.taggers import devices, pretrained
+from slotsmith.taggers import devices, pretrained, spacy_pipeline
 from slotsmith.taggers.encoder import encoder_for
-from slotsmith.taggers.parsers import syntax
 
 
-def test_encoding_needs_no_torch_and_leaves_no_telemetry(tmp_path):
+def test_encoding_needs_no_slow_import_and_leaves_no_telemetry(tmp_path):
     encoder_for("en").meaning(["fetched"], silent)
     script = (
-        "import sys; from slotsmith.taggers.encoder import encode_meaning;"
-        "encode_meaning(['hello']); print('torch' in sys.modules)"
+        "import sys; from slotsmith.taggers.encoder import encoder_for;"
+        "en = encoder_for('en'); en.meaning(['hello']); en.encode([]); en.role_finder;"
+        "print('torch' in sys.modules or 'onnx' in sys.modules)"
     )
     plain = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
     # ONNX Runtime keeps its device id and its unsent events in the user's cache.
@@ -33,7 +33,7 @@ def test_encoding_needs_no_torch_and_leaves_no_telemetry(tmp_path):
 def test_offline_the_message_names_all_that_english_needs(tmp_path, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    monkeypatch.setattr(syntax, "pipeline_at_hand", lambda: None)
+    monkeypatch.setattr(spacy_pipeline, "pipeline_at_hand", lambda: None)
     commands = r"(hf download [^&]+ --revision \w{40} && ){2,}python -m spacy download"
     steps = []
     with pytest.raises(SlotsmithError, match=commands):
@@ -60,10 +60,10 @@ def test_spacys_pipeline_is_fetched_from_inside_a_notebooks_event_loop(tmp_path,
         (target / "site" / "pipeline" / "config.cfg").write_text("[broken")
 
     async def cell():
-        syntax._fetch(tmp_path / "pipeline")
+        spacy_pipeline._fetch(tmp_path / "pipeline")
 
-    monkeypatch.setattr(syntax, "_download", download)
+    monkeypatch.setattr(spacy_pipeline, "_download", download)
     asyncio.run(cell())
-    monkeypatch.setenv(syntax.FOLDER_VARIABLE, str(tmp_path / "pipeline"))
+    monkeypatch.setenv(spacy_pipeline.FOLDER_VARIABLE, str(tmp_path / "pipeline"))
     with pytest.raises(SlotsmithError, match=r"spaCy cannot load .*pipeline"):
-        syntax.english_pipeline()
+        spacy_pipeline.english_pipeline()

@@ -1,19 +1,16 @@
 """`python -m slotsmith.taggers.training.multilingual`: rebuild the multilingual weights."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import typer
 
+from ..fit import print_progress
 from . import bundle
-from .fit import Recipe, fit
+from .fit import RECIPE, fit
 from .prior import meta_train_shipped
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
-
-
-def _report(step: str, done: int, total: int | None) -> None:
-    if done == total or done % 100 == 0:
-        print(f"{step}: {done} of {total}", flush=True)
 
 
 @app.command()
@@ -26,18 +23,19 @@ def prepare(data: Path, folder: Path) -> None:
 def train(
     folder: Path,
     output: Path,
-    steps: int = Recipe.steps,
+    steps: int = RECIPE.steps,
     leave_out: list[str] | None = None,
-    workers: int = Recipe.workers,
+    workers: int = RECIPE.workers,
 ) -> None:
     """Tune the encoder on a prepared FOLDER, on a GPU where there is one, into OUTPUT."""
-    fit(folder, output, Recipe(steps, leave_out=tuple(leave_out or ()), workers=workers), _report)
+    recipe = replace(RECIPE, steps=steps, leave_out=tuple(leave_out or ()), workers=workers)
+    fit(folder, output, recipe, print_progress)
 
 
 @app.command()
 def prior(folder: Path, output: Path) -> None:
     """Meta-train the prior of the encoder in OUTPUT. It needs no GPU."""
-    meta_train_shipped(folder, output, _report)
+    meta_train_shipped(folder, output, print_progress)
 
 
 app()

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...multilingual.encoder import untuned_body
-from ...multilingual.graph import dequantise
-from ...multilingual.rows import BARE_SPACE
-from ...pretrained import MULTILINGUAL, piece_embeddings, tokenizer
+from ...encoder.families import MULTILINGUAL
+from ...encoder.sentence_pieces import BARE_SPACE
+from ...encoder.weights import pretrained_weights, quantise
+from ...pretrained import piece_embeddings, tokenizer
 from .. import bundle as bundles
-from ..phrases import WRITTEN, Material, add_domain, collect
+from ..phrases import WRITTEN, PhraseSet, add_domain, collect
 from ..pools import shared_pools
 from .switching import Dictionary, dictionary_of
 
@@ -31,7 +30,9 @@ def prepare(data: Path, folder: Path) -> None:
         word for text in _texts(material) for word in re.findall("[a-z]+", text.lower())
     )
     common = [word for word, count in counts.items() if count >= _COMMON_FROM]
-    dictionary = dictionary_of(common, tokenizer(MULTILINGUAL), piece_embeddings(MULTILINGUAL))
+    dictionary = dictionary_of(
+        common, tokenizer(MULTILINGUAL.model), piece_embeddings(MULTILINGUAL.model)
+    )
     pools = shared_pools()
     for path in LANGUAGES:
         add_domain(path, pools | _local_pools(path.stem), material)
@@ -41,12 +42,12 @@ def prepare(data: Path, folder: Path) -> None:
     translations = {one for words in dictionary.values() for some in words.values() for one in some}
     unspaced = [f"1{word}" for word in translations if word[0] > "\u0dff"]
     texts = [*_texts(material), *translations, *unspaced, *map(chr, range(33, 127))]
-    write_base([*texts, *map(str.lower, texts)], folder)
+    _write_base([*texts, *map(str.lower, texts)], folder)
 
 
-def write_base(texts: list[str], folder: Path) -> None:
+def _write_base(texts: list[str], folder: Path) -> None:
     """The pretrained model, with only the pieces that some texts use."""
-    whole = tokenizer(MULTILINGUAL)
+    whole = tokenizer(MULTILINGUAL.model)
     used = {
         piece for encoding in whole.encode_batch_fast(list(set(texts))) for piece in encoding.ids
     }
@@ -55,24 +56,22 @@ def write_base(texts: list[str], folder: Path) -> None:
     description["model"]["vocab"] = [description["model"]["vocab"][piece] for piece in kept]
     description["added_tokens"] = []
     (folder / "tokenizer.json").write_text(json.dumps(description, ensure_ascii=False), "utf-8")
-    vectors = piece_embeddings(MULTILINGUAL)[kept]
+    vectors = piece_embeddings(MULTILINGUAL.model)[kept]
     scales = np.abs(vectors).max(1, keepdims=True) / _EMBEDDING_LEVELS
     embeddings = {"pieces": np.rint(vectors / scales).astype(np.int8), "pieces.scale": scales}
-    np.savez_compressed(
-        folder / "base.npz", allow_pickle=False, **untuned_body().stored, **embeddings
-    )
+    layers = quantise(pretrained_weights(MULTILINGUAL), MULTILINGUAL.weight_bits)
+    bundles.write_base(layers | embeddings, folder)
 
 
-def read(folder: Path) -> tuple[bundles.Bundle, Dictionary, dict[str, NDArray[np.float32]]]:
-    dictionary = json.loads((folder / "dictionary.json").read_bytes())
-    return bundles.read(folder), dictionary, dequantise(dict(np.load(folder / "base.npz")))
+def read(folder: Path) -> tuple[bundles.Bundle, Dictionary]:
+    return bundles.read(folder), json.loads((folder / "dictionary.json").read_bytes())
 
 
-def split_written(material: Material) -> tuple[Material, Material]:
+def split_written(material: PhraseSet) -> tuple[PhraseSet, PhraseSet]:
     """Everything in English, and what is written in other languages."""
     others = {path.stem for path in LANGUAGES}
     english, foreign = (
-        Material(
+        PhraseSet(
             material.phrases
             | {
                 WRITTEN: [
@@ -87,7 +86,7 @@ def split_written(material: Material) -> tuple[Material, Material]:
     return english, foreign
 
 
-def _texts(material: Material) -> Iterator[str]:
+def _texts(material: PhraseSet) -> Iterator[str]:
     for phrases in material.phrases.values():
         for phrase in phrases:
             yield from ("".join(text for text, _ in phrase.parts), phrase.context)

@@ -13,14 +13,14 @@ import torch
 from ....corpus.records import Span, Utterance
 from ....corpus.text.words import split_words
 from ...arrays import ranges
+from ...encoder.sentence_pieces import DEPTHS
 from ...examples import Example
-from ...multilingual.rows import DEPTHS
-from ...nlu.tasks import Draw, Shelf, Task, TaskPool, stack
+from ...nlu.tasks import Draw, EncodedExamples, Task, TaskPool, stack
 from ...targets import targets_of
 from ..augment import Variations
-from ..batches import SHARES, Arrays, Cut, Inventory, Stream
+from ..batches import SHARES, Arrays, Inventory, Stream, Tokenise
 from ..bundle import Bundle
-from ..phrases import WRITTEN, Material, Phrase
+from ..phrases import WRITTEN, Phrase, PhraseSet
 from .bundle import LANGUAGES, split_written
 from .switching import SCRIPTS, Dictionary, switch
 
@@ -57,7 +57,7 @@ def example_of(phrase: Phrase) -> Example:
 class _Source:
     """Tasks from one material: each from one corpus or one written domain."""
 
-    def __init__(self, material: Material, rng: Random) -> None:
+    def __init__(self, material: PhraseSet, rng: Random) -> None:
         prose = [phrase.context for phrase in material.phrases["sgd"] if phrase.context]
         self.variations, self._rng = Variations(material, prose, rng), rng
         self._phrases, self._pools = material.phrases, cache(self._pools_of)
@@ -106,7 +106,7 @@ def laid_out(episodes: list[Episode]) -> tuple[list[Example], list[Draw]]:
 class Mixer:
     """Draws from English, from English with switched words, and from other languages."""
 
-    def __init__(self, material: Material, dictionary: Dictionary, rng: Random) -> None:
+    def __init__(self, material: PhraseSet, dictionary: Dictionary, rng: Random) -> None:
         at_home, abroad = split_written(material)
         self._english, self._foreign = _Source(at_home, rng), _Source(abroad, rng)
         self._foreign_share = FOREIGN_SHARE if abroad.values else 0
@@ -169,9 +169,14 @@ class EpisodeStream(Stream):
     """Pairs of a dialogue batch and of tasks, whose words are places among that batch's states."""
 
     def __init__(
-        self, bundle: Bundle, labels: Inventory, cut: Cut, seed: int, dictionary: Dictionary
+        self,
+        bundle: Bundle,
+        labels: Inventory,
+        tokenise: Tokenise,
+        seed: int,
+        dictionary: Dictionary,
     ) -> None:
-        super().__init__(bundle, labels, cut, seed)
+        super().__init__(bundle, labels, tokenise, seed)
         self.dictionary = dictionary
 
     def __iter__(self) -> Iterator[tuple[Arrays, Task]]:  # type: ignore[override]
@@ -191,9 +196,11 @@ class EpisodeStream(Stream):
         lengths = np.diff(words.bounds)
         own = ranges(np.ones_like(lengths), lengths).clip(max=columns[-1])
         places = torch.from_numpy(own + np.repeat(np.arange(len(examples)) * len(columns), lengths))
-        shelf = Shelf(words, targets_of(examples, words), places, torch.zeros(len(examples), 1))
+        encoded = EncodedExamples(
+            words, targets_of(examples, words), places, torch.zeros(len(examples), 1)
+        )
         return batch | {"depths": depths.clip(max=DEPTHS - 1)}, stack(
-            [shelf.task(one) for one in draws]
+            [encoded.task(one) for one in draws]
         )
 
 

@@ -3,12 +3,11 @@
 from pathlib import Path
 from random import Random
 
-from safetensors.numpy import load_file
-from safetensors.torch import load_file as load_tensors
+from safetensors.torch import load_file
 
 from ....corpus.progress import Progress, silent
+from ...encoder import Encoder
 from ...heads import WIDTH
-from ...multilingual.encoder import Body
 from ...nlu.meta import MetaSettings, fresh_start, meta_train
 from ...nlu.prior import Prior
 from ...nlu.tasks import Task, stack
@@ -24,8 +23,8 @@ SWITCHED_SHARE = 0.35
 def meta_train_shipped(folder: Path, tuned: Path, progress: Progress = silent) -> None:
     """Replace the joint model's layers in the folder of a tuned encoder by a prior."""
     rng, joint = Random(0), tuned / "joint.safetensors"
-    start = fresh_start(WIDTH, load_tensors(joint))
-    prior = Prior(Body(load_file(tuned / "body.safetensors")), start, SETTINGS)
+    start = fresh_start(WIDTH, load_file(joint))
+    prior = Prior(Encoder("mul", tuned).body, start, SETTINGS)
     tasks = _tasks(folder, prior, rng, progress)
     start = meta_train(start, lambda: stack(rng.sample(tasks, TASKS_A_STEP)), SETTINGS, progress)
     prior._replace(start=start).save(tuned / "prior.safetensors", with_body=False)
@@ -34,7 +33,7 @@ def meta_train_shipped(folder: Path, tuned: Path, progress: Progress = silent) -
 
 def _tasks(folder: Path, prior: Prior, rng: Random, progress: Progress) -> list[Task]:
     """Of the written English domains, only those that the encoder never saw."""
-    bundle, dictionary, _ = bundles.read(folder)
+    bundle, dictionary = bundles.read(folder)
     languages = {path.stem for path in bundles.LANGUAGES}
     seen = [name for name in bundle.material.questions.keys() - languages if not is_held_out(name)]
     mixer = Mixer(without(bundle, tuple(seen)).material, dictionary, rng)
@@ -44,5 +43,5 @@ def _tasks(folder: Path, prior: Prior, rng: Random, progress: Progress) -> list[
         examples, draws = laid_out(
             [one for one in episodes if one.in_english == (language == "en")]
         )
-        tasks += map(prior.shelve(examples, language, progress).task, draws)
+        tasks += map(prior.encode(examples, language, progress).task, draws)
     return tasks

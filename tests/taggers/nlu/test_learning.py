@@ -6,8 +6,8 @@ import pytest
 from safetensors.numpy import save_file
 from slotsmith import SlotsmithError
 from slotsmith.corpus.records import Span, Utterance
+from slotsmith.taggers.examples import MOST_CHARACTERS, ValueSwapper, usable_examples
 from slotsmith.taggers.loading import load_tagger
-from slotsmith.taggers.nlu.examples import MOST_CHARACTERS, Swapper, teachable
 from slotsmith.taggers.nlu.learning import adapt, learn_prior
 from slotsmith.taggers.nlu.meta import MetaSettings
 from slotsmith.taggers.nlu.prior import Prior, shipped_prior
@@ -117,7 +117,7 @@ def test_meta_training_needs_enough_for_a_task(examples):
 
 
 def test_swapped_values_keep_their_slots(examples):
-    swapper, seen = Swapper(examples, Random(0)), set()
+    swapper, seen = ValueSwapper(examples, Random(0), 0.4), set()
     for _ in range(30):
         (text, _), spans, *_ = swapper.vary(examples[0])
         seen |= {(text[span.start : span.end], span.slot) for span in spans}
@@ -126,6 +126,8 @@ def test_swapped_values_keep_their_slots(examples):
 
 def test_a_mention_that_is_cut_off_teaches_nothing(examples):
     spans = Span(0, 1, "kept"), Span(MOST_CHARACTERS - 4, MOST_CHARACTERS + 5, "cut")
-    (taught,) = teachable([examples[0]._replace(utterance=Utterance("a " * 9000), spans=spans)])
+    (taught,) = usable_examples(
+        [examples[0]._replace(utterance=Utterance("a " * 9000), spans=spans)]
+    )
     assert len(taught.utterance.text) == MOST_CHARACTERS
     assert (taught.spans, taught.unknown) == (spans[:1], ((MOST_CHARACTERS - 4, MOST_CHARACTERS),))

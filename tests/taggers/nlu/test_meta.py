@@ -7,9 +7,9 @@ import torch
 from slotsmith import SlotsmithError
 from slotsmith.corpus.records import value_of
 from slotsmith.corpus.text.words import split_words
+from slotsmith.taggers.nlu.joint import logits, loss, with_prototypes
 from slotsmith.taggers.nlu.meta import MetaSettings, fresh_start, inner_loop, meta_loss, meta_train
-from slotsmith.taggers.nlu.network import logits, loss, with_prototypes
-from slotsmith.taggers.nlu.tasks import Draw, Shelf, TaskPool, stack
+from slotsmith.taggers.nlu.tasks import Draw, EncodedExamples, TaskPool, stack
 from slotsmith.taggers.targets import targets_of
 from torch.testing import assert_close
 
@@ -27,7 +27,7 @@ def examples(example):
 
 
 @pytest.fixture(scope="module")
-def shelf(examples):
+def encoded(examples):
     """One word of a turn tells its intent. The others are louder, and attention can tell them."""
     torch.manual_seed(0)
     words, keys = split_words([one.utterance.text for one in examples]), torch.randn(INTENTS, WIDTH)
@@ -36,7 +36,9 @@ def shelf(examples):
         if word.startswith("key"):
             states[place] = keys[int(word[3:])]
         states[place, 0] = 2 if word.startswith("key") else -2
-    return Shelf(words, targets_of(examples, words), states, torch.zeros(len(examples), 1))
+    return EncodedExamples(
+        words, targets_of(examples, words), states, torch.zeros(len(examples), 1)
+    )
 
 
 def test_a_task_has_k_turns_of_n_intents_and_no_query_among_them(examples):
@@ -56,21 +58,21 @@ def test_a_task_has_k_turns_of_n_intents_and_no_query_among_them(examples):
         assert len(set(texts)) == len(texts)
 
 
-def test_a_slot_that_the_support_lacks_is_no_slot_to_the_task(shelf):
-    support, query = shelf.task(Draw([0], [1]))
+def test_a_slot_that_the_support_lacks_is_no_slot_to_the_task(encoded):
+    support, query = encoded.task(Draw([0], [1]))
     assert support.tags.argmax(1).tolist() == [0, 0, 1]
     assert query.tags.argmax(1).tolist() == [0, 0, 0, 0]
 
 
-def test_padding_changes_no_loss(shelf):
-    tasks = [shelf.task(Draw([0, 6], [2, 8])), shelf.task(Draw([0, 7, 14, 20], [1, 8, 13]))]
+def test_padding_changes_no_loss(encoded):
+    tasks = [encoded.task(Draw([0, 6], [2, 8])), encoded.task(Draw([0, 7, 14, 20], [1, 8, 13]))]
     start = fresh_start(WIDTH)
     alone = [meta_loss(start, stack([task]), SETTINGS, 0) for task in tasks]
     assert_close(meta_loss(start, stack(tasks), SETTINGS, 0), sum(alone) / 2, rtol=1e-4, atol=0)
 
 
-def test_eta_weighs_intents_against_slots(shelf):
-    support, query = shelf.task(Draw([0, 7], [1, 8]))
+def test_eta_weighs_intents_against_slots(encoded):
+    support, query = encoded.task(Draw([0, 7], [1, 8]))
     weights = with_prototypes(fresh_start(WIDTH).weights, support)
     intents, tags = map(
         torch.nn.functional.cross_entropy, logits(weights, query), (query.intents, query.tags)
@@ -80,16 +82,16 @@ def test_eta_weighs_intents_against_slots(shelf):
         MetaSettings(eta=1.5)
 
 
-def test_the_multi_step_loss_moves_from_every_step_to_the_last(shelf):
-    task, start = shelf.task(Draw([0, 7], [1, 8])), fresh_start(WIDTH)
+def test_the_multi_step_loss_moves_from_every_step_to_the_last(encoded):
+    task, start = encoded.task(Draw([0, 7], [1, 8])), fresh_start(WIDTH)
     steps = [loss(at, task.query, SETTINGS.eta) for at in inner_loop(start, task.support, SETTINGS)]
     assert_close(meta_loss(start, stack([task]), SETTINGS, 0), sum(steps) / 3, rtol=1e-4, atol=0)
     late = (steps[0] + steps[1]) / 30 + steps[2] * 28 / 30
     assert_close(meta_loss(start, stack([task]), SETTINGS, 1), late, rtol=1e-4, atol=0)
 
 
-def test_the_meta_gradient_passes_through_the_inner_steps(shelf):
-    task, start = stack([shelf.task(Draw([0, 7, 14], [1, 8, 13]))]), fresh_start(WIDTH)
+def test_the_meta_gradient_passes_through_the_inner_steps(encoded):
+    task, start = stack([encoded.task(Draw([0, 7, 14], [1, 8, 13]))]), fresh_start(WIDTH)
     start.log_rates["edges"] = torch.tensor(0.0)
 
     def at(edges):
@@ -102,11 +104,11 @@ def test_the_meta_gradient_passes_through_the_inner_steps(shelf):
     assert_close((at(nudge) - at(-nudge)) / 2e-2, slope.norm(), rtol=0.02, atol=0)
 
 
-def test_meta_training_helps_with_intents_that_it_never_saw(examples, shelf):
+def test_meta_training_helps_with_intents_that_it_never_saw(examples, encoded):
     rng, half = Random(0), len(examples) * 2 // 3 // EACH * EACH
     seen, unseen = TaskPool(examples[:half]), TaskPool(examples[half:])
     draws = [unseen.draw(rng, 1, 3) for _ in range(10)]
-    tests = [shelf.task(Draw(*([half + at for at in side] for side in one))) for one in draws]
+    tests = [encoded.task(Draw(*([half + at for at in side] for side in one))) for one in draws]
 
     def accuracy(start):
         right = []
@@ -116,5 +118,5 @@ def test_meta_training_helps_with_intents_that_it_never_saw(examples, shelf):
         return sum(right) / len(right)
 
     fresh = fresh_start(WIDTH)
-    learnt = meta_train(fresh, lambda: stack([shelf.task(seen.draw(rng, 1, 3))]), SETTINGS)
+    learnt = meta_train(fresh, lambda: stack([encoded.task(seen.draw(rng, 1, 3))]), SETTINGS)
     assert accuracy(fresh) < 0.5 < 0.85 < accuracy(learnt)

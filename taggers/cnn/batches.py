@@ -13,21 +13,21 @@ from ..targets import targets_of
 from .layout import context_ends
 
 SWAP = 0.5
-"""The chance that a mention gives way to another mention of its slot."""
+"""The chance that a mention is replaced by another mention of its slot."""
 FORGET_SPELLING = 0.6
-"""A word seen n times is left with only its pieces and shape in this share of n + this."""
+"""A word seen n times loses its spelling features with the chance this / (this + n)."""
 FORGET_WORD = 0.04
 FORGET_VALUE = 0.08
 """The chances that a word, and a word of a mention, is left with only its shape."""
 FORGET_CONTEXT = 0.15
 WHOLE, PIECES_ONLY, SHAPE_ONLY = range(3)
 MOST_WORDS = 400
-"""A longer example is taught in parts."""
+"""A longer example is split into parts."""
 
 Floats = NDArray[np.float32]
 
 
-class Batch(NamedTuple):
+class TrainingBatch(NamedTuple):
     """Turns packed end to end. The first five arrays run over words, the rest over turns."""
 
     words: Indices
@@ -44,7 +44,7 @@ class Batch(NamedTuple):
     context_lengths: Indices
 
 
-class Course:
+class BatchSampler:
     def __init__(self, examples: Sequence[Example]) -> None:
         words = split_words([example.utterance.text for example in examples])
         contexts = split_words(context_ends(example.utterance.context for example in examples))
@@ -73,13 +73,13 @@ class Course:
         self._part_lengths = np.diff(self._part_starts, append=len(self._starts))
         self._part_examples = np.searchsorted(bounds, np.flatnonzero(starts_part), "right") - 1
         first_tags = tags[self._starts]
-        taught, doubted = self._targets[self._starts].T
-        self._kinds = np.where((first_tags % 2 == 1) & (taught > doubted), first_tags, 0)
+        own_weight, outside_weight = self._targets[self._starts].T
+        self._kinds = np.where((first_tags % 2 == 1) & (own_weight > outside_weight), first_tags, 0)
         self._by_kind = np.argsort(self._kinds, kind="stable")
         self._kind_sizes = np.bincount(self._kinds)
         self._kind_starts = self._kind_sizes.cumsum() - self._kind_sizes
 
-    def batches(self, size: int, rng: np.random.Generator) -> Iterator[Batch]:
+    def batches(self, size: int, rng: np.random.Generator) -> Iterator[TrainingBatch]:
         """Without end, batches of as many whole turns as fit in `size` words, and at least one."""
         repeats = 1 + 8 * size // len(self.words)
         while True:
@@ -89,7 +89,7 @@ class Course:
             for first in range(0, len(parts), 8192):
                 yield from _cut(self._perturbed(parts[first : first + 8192], rng), size)
 
-    def _perturbed(self, parts: Indices, rng: np.random.Generator) -> Batch:
+    def _perturbed(self, parts: Indices, rng: np.random.Generator) -> TrainingBatch:
         segment_counts = self._part_lengths[parts]
         own = ranges(self._part_starts[parts], segment_counts)
         kinds = self._kinds[own]
@@ -103,7 +103,7 @@ class Course:
 
         firsts = segment_counts.cumsum() - segment_counts
         lengths = np.add.reduceat(sizes, firsts)
-        # Another value may mean another intent, so a changed turn teaches its intent less.
+        # Another value may mean another intent, so a changed turn's intent weighs less.
         unchanged = 1 - np.add.reduceat(sizes * swapped, firsts) / lengths
         examples = self._part_examples[parts]
 
@@ -115,7 +115,7 @@ class Course:
         context_starts = self._context_bounds[examples]
         context_lengths = self._context_bounds[examples + 1] - context_starts
         context_lengths *= rng.random(len(examples)) >= FORGET_CONTEXT
-        return Batch(
+        return TrainingBatch(
             words,
             glue,
             views,
@@ -128,7 +128,7 @@ class Course:
         )
 
 
-def _cut(whole: Batch, size: int) -> Iterator[Batch]:
+def _cut(whole: TrainingBatch, size: int) -> Iterator[TrainingBatch]:
     bounds = np.append(0, whole.lengths.cumsum())
     context_bounds = np.append(0, whole.context_lengths.cumsum())
     first = 0
@@ -137,7 +137,7 @@ def _cut(whole: Batch, size: int) -> Iterator[Batch]:
         if end == len(whole.lengths) and first > 0 and bounds[end] - bounds[first] < size // 2:
             return
         words = slice(bounds[first], bounds[end])
-        yield Batch(
+        yield TrainingBatch(
             whole.words[words],
             whole.glued[words],
             whole.views[words],

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 
+import torch
 from torch import Tensor, nn
 
+from ..arrays import Floats
+from ..encoder.families import Family
+from ..encoder.modules import BodyModule, RoleFinder
 from ..heads import ACTS, WIDTH
-from ..network import Body, RoleFinder
 
 FRAME_WIDTH, TYPE_WIDTH, INTENT_WIDTH = 192, 128, 192
 
@@ -22,13 +25,11 @@ class Heads(nn.Module):
         self.act = nn.Linear(WIDTH, len(ACTS))
 
 
-class Network(nn.Module):
-    def __init__(self, pretrained: Mapping[str, Tensor], frames: int, roles: int) -> None:
+class MultiTaskModel(nn.Module):
+    def __init__(self, family: Family, base: Mapping[str, Floats], frames: int, roles: int) -> None:
         super().__init__()
-        self.pieces = nn.Embedding.from_pretrained(
-            pretrained["embeddings.word_embeddings.weight"].float()
-        )
-        self.body, self.heads = Body(pretrained), Heads(frames)
+        self.pieces = nn.Embedding.from_pretrained(torch.from_numpy(base["pieces"]))
+        self.body, self.heads = BodyModule(family, base), Heads(frames)
         self.role_finder = RoleFinder(frames, roles)
         # A label's prototype is made from its name, so like-named slots of all domains share one.
         self.type_of_name = nn.Linear(WIDTH, TYPE_WIDTH)

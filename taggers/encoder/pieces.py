@@ -1,4 +1,4 @@
-"""Turning words into the padded word-piece rows that an encoder reads."""
+"""The padded rows of word pieces that an encoder reads, and how English words become them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from ..corpus.records import Utterance
-from ..corpus.text.words import Words, split_words
+from ...corpus.records import Utterance
+from ...corpus.text.words import Words, split_words
 
 UNKNOWN, OPEN, CLOSE = 100, 101, 102
 CASES = 3

@@ -1,10 +1,10 @@
-"""Cutting whole texts into pieces, and finding each word's piece.
+"""Rows for the multilingual encoder, whose SentencePiece tokenizer reads whole texts.
 
 Words cannot be tokenised one by one here: a word of Thai or Chinese is one character, and a piece
-spans several. Those words share their piece's state, told apart by their depth in it.
+spans several. Those words share their piece's state, plus a term for their depth in it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 
 from ...corpus.records import Utterance
 from ...corpus.text.words import Words, split_words
-from ..pieces import CONTEXT_CHARACTERS, Row, tokenizable
+from .pieces import CONTEXT_CHARACTERS, Row, tokenizable
 
 OPEN, CLOSE, UNKNOWN, BARE_SPACE = 0, 2, 3, 6
 WINDOW_PIECES = 126
@@ -65,7 +65,6 @@ def depths_of(rows: Sequence[Row]) -> NDArray[np.int64]:
     return np.minimum(np.arange(len(pieces)) - np.searchsorted(pieces, pieces), DEPTHS - 1)
 
 
-def told_apart(states: Any, depths: Any, weights: Mapping[str, Any]) -> Any:
-    """The states of words from those of their pieces, in numpy or torch."""
-    within = states @ weights["within"] + weights["depths"][depths]
-    return states + (depths > 0)[:, None] * within
+def separate_words(states: Any, depths: Any, within: Any, by_depth: Any) -> Any:
+    """Give each word after the first of a piece a state of its own, in numpy or torch."""
+    return states + (depths > 0)[:, None] * (states @ within + by_depth[depths])

@@ -1,44 +1,36 @@
-"""The encoders and the role finder in torch, for training them and for running them on a GPU."""
+"""The encoder and the role finder in torch, for training them and for running them on a GPU."""
 
 from collections.abc import Mapping
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .graphs import Run
-from .heads import MAX_DISTANCE, WIDTH
+from ..arrays import Floats
+from ..heads import MAX_DISTANCE, WIDTH
+from .families import Family
+from .graph import EPSILON, HEAD_WIDTH, ROLE_EPSILON, Run
 from .pieces import CASES
+from .sentence_pieces import DEPTHS, separate_words
+from .weights import layer_count
 
 ROLE_WIDTH = 192
 DROPOUT = 0.1
-_BERT_NAMES = {
-    "attention.self.query": "query",
-    "attention.self.key": "key",
-    "attention.self.value": "value",
-    "attention.output.dense": "mix",
-    "attention.output.LayerNorm": "first_norm",
-    "intermediate.dense": "widen",
-    "output.dense": "narrow",
-    "output.LayerNorm": "second_norm",
-    "encoder.layer": "layers",
-    "embeddings.position_embeddings": "positions",
-    "embeddings.token_type_embeddings": "segments",
-    "embeddings.LayerNorm": "norm",
-}
 
 
-class Layer(nn.Module):
-    """A BERT layer, written out so that it exports to a plain graph that quantises well."""
+class TransformerLayer(nn.Module):
+    """As in BERT."""
 
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
-        self.shape = width // 32, 32
+        self.shape = width // HEAD_WIDTH, HEAD_WIDTH
         self.query, self.key, self.value, self.mix = (nn.Linear(width, width) for _ in range(4))
         self.widen, self.narrow = nn.Linear(width, hidden), nn.Linear(hidden, width)
-        self.first_norm, self.second_norm = nn.LayerNorm(width, 1e-12), nn.LayerNorm(width, 1e-12)
+        self.first_norm, self.second_norm = (
+            nn.LayerNorm(width, EPSILON),
+            nn.LayerNorm(width, EPSILON),
+        )
         self.dropout = nn.Dropout(DROPOUT)
 
     def forward(self, states: Tensor, bias: Tensor) -> Tensor:
@@ -59,22 +51,24 @@ def _attend(layers: nn.ModuleList, states: Tensor, mask: Tensor) -> Tensor:
     return states
 
 
-class Body(nn.Module):
+class BodyModule(nn.Module):
     """Takes word-piece vectors and not ids: those stay as pretrained, so they need not ship."""
 
-    def __init__(self, pretrained: Mapping[str, Tensor]) -> None:
+    def __init__(self, family: Family, weights: Mapping[str, NDArray]) -> None:
         super().__init__()
         self.positions, self.segments = nn.Embedding(512, WIDTH), nn.Embedding(2, WIDTH)
         self.cases = nn.Embedding(CASES, WIDTH)
-        self.norm, self.dropout = nn.LayerNorm(WIDTH, 1e-12), nn.Dropout(DROPOUT)
-        depth = sum(name.endswith("query.weight") for name in pretrained)
-        self.layers = nn.ModuleList(Layer(WIDTH, 4 * WIDTH) for _ in range(depth))
-        renamed = {"cases.weight": torch.zeros(CASES, WIDTH)}
-        for name, weight in pretrained.items():
-            for theirs, ours in _BERT_NAMES.items():
-                name = name.replace(theirs, ours)
-            renamed[name] = weight
-        self.load_state_dict({name: renamed[name] for name in self.state_dict()})
+        self.norm, self.dropout = nn.LayerNorm(WIDTH, EPSILON), nn.Dropout(DROPOUT)
+        self.layers = nn.ModuleList(
+            TransformerLayer(WIDTH, 4 * WIDTH) for _ in range(layer_count(weights))
+        )
+        if family.words_share_pieces:
+            self.within = nn.Parameter(torch.zeros(WIDTH, WIDTH))
+            self.depths = nn.Parameter(torch.zeros(DEPTHS, WIDTH))
+        _load(self, weights)
+
+    def separate_words(self, states: Tensor, depths: Tensor) -> Tensor:
+        return separate_words(states, depths, self.within, self.depths)
 
     def forward(self, vectors: Tensor, cases: Tensor, segments: Tensor, mask: Tensor) -> Tensor:
         positions = self.positions.weight[: vectors.shape[1]]
@@ -90,14 +84,20 @@ class RoleFinder(nn.Module):
         self.words, self.target = nn.Linear(WIDTH, ROLE_WIDTH), nn.Linear(WIDTH, ROLE_WIDTH)
         self.frames, self.roles = nn.Embedding(frames, ROLE_WIDTH), nn.Embedding(roles, ROLE_WIDTH)
         self.distances = nn.Embedding(2 * MAX_DISTANCE + 1, ROLE_WIDTH)
-        self.norm = nn.LayerNorm(ROLE_WIDTH)
-        self.layers = nn.ModuleList(Layer(ROLE_WIDTH, 2 * ROLE_WIDTH) for _ in range(3))
+        self.norm = nn.LayerNorm(ROLE_WIDTH, ROLE_EPSILON)
+        self.layers = nn.ModuleList(TransformerLayer(ROLE_WIDTH, 2 * ROLE_WIDTH) for _ in range(3))
         self.asked = nn.Sequential(
             nn.Linear(2 * ROLE_WIDTH, ROLE_WIDTH), nn.GELU(), nn.Linear(ROLE_WIDTH, ROLE_WIDTH)
         )
         self.edges = nn.Linear(ROLE_WIDTH, 2 * ROLE_WIDTH)
         for table in (self.frames, self.roles, self.distances):
             nn.init.normal_(table.weight, std=0.2)
+
+    @classmethod
+    def of(cls, weights: Mapping[str, NDArray]) -> "RoleFinder":
+        finder = cls(len(weights["frames.weight"]), len(weights["roles.weight"]))
+        _load(finder, weights)
+        return finder
 
     def forward(
         self, states: Tensor, mask: Tensor, distances: Tensor, frames: Tensor, roles: Tensor
@@ -113,21 +113,18 @@ class RoleFinder(nn.Module):
         return asked[:, None] @ edges / 4 + (mask[:, None, None, :].float() - 1) * 1e4
 
 
-def run_body(weights: Mapping[str, NDArray], device: str) -> Run:
-    """From a pretrained BERT's weights or from our own."""
-    return _run(Body({name: torch.tensor(table) for name, table in weights.items()}), device)
+def _load(module: nn.Module, weights: Mapping[str, NDArray]) -> None:
+    module.load_state_dict({name: torch.from_numpy(weights[name]) for name in module.state_dict()})
 
 
-def run_role_finder(weights: Mapping[str, NDArray], device: str) -> Run:
-    finder = RoleFinder(len(weights["frames.weight"]), len(weights["roles.weight"]))
-    finder.load_state_dict({name: torch.tensor(weights[name]) for name in finder.state_dict()})
-    return _run(finder, device)
+def arrays_of(module: nn.Module) -> dict[str, Floats]:
+    return {name: weight.cpu().numpy() for name, weight in module.state_dict().items()}
 
 
-def _run(module: nn.Module, device: str) -> Run:
+def run_module(module: nn.Module, device: str) -> Run:
     module.eval().requires_grad_(False).to(device)
 
-    def run(inputs: Mapping[str, NDArray]) -> NDArray[np.float32]:
+    def run(inputs: Mapping[str, NDArray]) -> Floats:
         tensors = {name: torch.from_numpy(array).to(device) for name, array in inputs.items()}
         return module(**tensors).cpu().numpy()
 

@@ -16,8 +16,8 @@ Weights = dict[str, Tensor]
 ATTENTION_WIDTH, HIDDEN_WIDTH = 64, 96
 VIEWS = ("turn", "meaning", "word")
 OUTPUTS = (*(f"{view}_classes" for view in VIEWS), "intent_biases", "tag_biases")
-DIALS = ("sharpness", "discounts", "kinship", "links")
-"""The few weights that are logarithms or logits, and have far to go in training."""
+SCALARS = ("sharpness", "discounts", "kinship", "links")
+"""The few weights that are logarithms or logits, which need a higher learning rate."""
 _ABSENT = -1e4
 
 
@@ -60,7 +60,8 @@ def fresh_weights(width: int) -> Weights:
         "sharpness": torch.full((len(VIEWS),), math.log(10)),
         "discounts": torch.tensor([0.0, 0.0, -2.0]),
         "kinship": torch.zeros(()),
-        # From B and I before, and B and I after, to B and I: a mention tends to go on.
+        # The CRF's transitions. From B and I before,
+        # and B and I after, to B and I: a mention tends to go on.
         "links": torch.tensor([[-2.0, 2.0], [-2.0, 2.0], [0.0, 0.0], [1.0, 1.0]]),
     }
     for name, shape in layers.items():
@@ -93,7 +94,7 @@ def _unit(vectors: Tensor) -> Tensor:
 
 
 def with_prototypes(weights: Weights, support: Turns) -> Weights:
-    """Add output layers for the labels of `support`. Labels without an example are shut off."""
+    """Add output layers for the labels of `support`. Labels without an example are masked."""
     found = features(weights, support)
     tags, intents, discounts = support.tags, support.intents, weights["discounts"].exp()
     slot_of_tag = (torch.arange(tags.shape[1], device=tags.device) + 1) // 2
@@ -137,11 +138,11 @@ def logits(weights: Weights, turns: Turns) -> tuple[Tensor, Tensor]:
 
 
 def _with_neighbours(tags: Tensor, owners: Tensor, links: Tensor) -> Tensor:
-    """One mean-field step of a CRF: a slot's B and I hear of that slot on the words either side."""
+    """One mean-field step of a CRF: a slot's B and I scores depend on its neighbours' tags."""
     chances = tags.softmax(1)[:, 1:].unflatten(1, (tags.shape[1] // 2, 2))
     follows = (owners.diff(prepend=owners[:1] - 1) == 0)[:, None, None]
-    heard = [chances.roll(1, 0) * follows, (chances * follows).roll(-1, 0)]
-    return tags + pad((torch.cat(heard, 2) @ links).flatten(1), (1, 0))
+    neighbours = [chances.roll(1, 0) * follows, (chances * follows).roll(-1, 0)]
+    return tags + pad((torch.cat(neighbours, 2) @ links).flatten(1), (1, 0))
 
 
 def loss(weights: Weights, turns: Turns, eta: float) -> Tensor:
