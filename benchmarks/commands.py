@@ -2,9 +2,9 @@
 
     python benchmarks/commands.py --data DIR --work DIR --turns 2000 200000
 
-DIR holds sgd/train.jsonl.gz. Projects stay in the work folder, and a command that has run there is
-not run again. The NLU and dialogue models take few training steps here, since what is timed is how
-the rest of their commands grows.
+DIR holds sgd/train.jsonl.gz. Projects stay in the work folder, and a command that has run there on
+the same commit is not run again. The NLU and dialogue models take few training steps here, since
+what is timed is how the rest of their commands grows.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import orjson
+from corpora import cache_folder
 from slotsmith import Project
 from slotsmith.corpus.questions import Reply
 from slotsmith.corpus.records import Span
@@ -165,11 +166,12 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--turns", type=int, nargs="+", default=[2000, 200_000])
     given = parser.parse_args()
+    work = cache_folder(given.work)
     for turns in given.turns:
         print(f"{turns:,} turns", flush=True)
-        time_commands(given.data, turns, given.work / str(turns))
+        time_commands(given.data, turns, work / str(turns))
     # Afterwards, since a child's peak memory starts from its parent's.
-    columns = [time_calls(given.work / str(turns)) for turns in given.turns]
+    columns = [time_calls(work / str(turns)) for turns in given.turns]
     for name in columns[0]:
         print(f"  {name:36}{''.join(f'{column[name]:9.1f} ms' for column in columns)}")
 

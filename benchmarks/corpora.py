@@ -2,10 +2,13 @@
 
 import argparse
 import runpy
+import subprocess
 from collections import Counter
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
+import slotsmith
 from slotsmith.corpus.readers import ReadOptions, read_turns
 from slotsmith.corpus.records import Item, with_context
 
@@ -16,6 +19,25 @@ def arguments(description, corpora):
     parser.add_argument("--split", default="test", choices=["dev", "test"])
     parser.add_argument("--corpora", nargs="+", default=list(corpora))
     return parser
+
+
+def cache_folder(work: Path) -> Path:
+    """A folder under `work` for the checkout's commit and its uncommitted changes.
+
+    What a benchmark keeps there is never taken for the result of other code.
+    """
+    root = Path(slotsmith.__file__).resolve().parent
+
+    def git(*arguments):
+        return subprocess.check_output(["git", *arguments], cwd=root)
+
+    changes = git("diff", "--binary", "HEAD")
+    for name in git("ls-files", "-z", "--others", "--exclude-standard", "*.py").split(b"\0")[:-1]:
+        changes += name + (root / name.decode()).read_bytes()
+    commit = git("rev-parse", "--short=12", "HEAD").decode().strip()
+    folder = work / (f"{commit}-{sha256(changes).hexdigest()[:8]}" if changes else commit)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def user_turns(data, corpus, *splits, labels=True):
@@ -42,11 +64,15 @@ def scorer(data):
 def pairs(turns, labellings):
     """Gold turns and predictions, as the scorer takes them."""
 
-    def row(labelled):
-        spans = labelled.spans
-        return {"intent": labelled.intent, "spans": spans and [span._asdict() for span in spans]}
+    def row(turn, labelled):
+        spans = labelled.spans and [span._asdict() for span in labelled.spans]
+        place = {"dialogue_id": turn.dialogue_id, "turn": turn.turn, "speaker": turn.speaker}
+        return place | {"text": turn.text, "intent": labelled.intent, "spans": spans}
 
-    return [(row(turn), row(said)) for (turn, _), said in zip(turns, labellings, strict=True)]
+    return [
+        (row(turn, turn), row(turn, said))
+        for (turn, _), said in zip(turns, labellings, strict=True)
+    ]
 
 
 def table(rows, header):

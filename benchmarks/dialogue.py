@@ -30,7 +30,7 @@ from slotsmith.corpus.records import Turn, with_context
 from slotsmith.dialogue.actions import ActTree
 from slotsmith.dialogue.records import act_types, request_act, requested_in, split_dialogues
 from slotsmith.dialogue.scoring import micro_f1, score_dialogues
-from slotsmith.dialogue.training import Material, learn_reader
+from slotsmith.dialogue.training import Material, fit_preprocessor
 from slotsmith.dialogue.vrnn.exchanges import learn_vocabulary
 from slotsmith.dialogue.vrnn.model import CANDIDATES, Vrnn, consensus
 from slotsmith.dialogue.vrnn.training import VrnnSettings, train_network
@@ -141,9 +141,9 @@ def with_tagged_users(train, dialogues, seed):
 
 def read_both(train, held_out):
     slots = {span.slot: span.slot for own in train for turn in own for span in turn.spans or ()}
-    reader = learn_reader(Material(train, slots))
-    learnt, scored = list(reader.exchanges(train)), list(reader.exchanges(held_out))
-    return learnt, scored, learn_vocabulary(learnt, reader.tracker.glossary.common)
+    preprocessor = fit_preprocessor(Material(train, slots))
+    learnt, scored = list(preprocessor.exchanges(train)), list(preprocessor.exchanges(held_out))
+    return learnt, scored, learn_vocabulary(learnt, preprocessor.tracker.glossary.common)
 
 
 def fit(exchanges, vocabulary, settings):
@@ -285,11 +285,11 @@ def replies(options, corpus):
             chosen = [draft.template for draft in vrnn.replies(contexts)]
         else:
             chosen = consensus_of_samples(vrnn, contexts, options.seed)
-        surprise, count = vrnn.surprise(contexts, steps)
+        nll, count = vrnn.nll(contexts, steps)
         figures |= {
             f"{name}_bleu": bleu(chosen, references),
             f"{name}_greedy_bleu": bleu(greedy, references),
-            f"{name}_perplexity": math.exp(surprise / count),
+            f"{name}_perplexity": math.exp(nll / count),
         }
     return figures
 

@@ -5,7 +5,8 @@
 Every program is trained on the same labels, runs as a fresh command with the same cores, and is
 timed with its start-up. The slow peers are timed on samples, and on one turn, from which their
 time for the whole file is worked out. Trained models and inputs are kept in --cache; the first run
-trains for about ten minutes. Needs python-crfsuite, transformers and, for `cluster`, Dask.
+on a commit trains for about ten minutes. Needs python-crfsuite, transformers and, for `cluster`,
+Dask.
 """
 
 import argparse
@@ -21,6 +22,7 @@ import time
 from functools import cache
 from pathlib import Path
 
+from corpora import cache_folder
 from slotsmith.pipeline.batch.workers import cores
 from speed_inputs import (
     add_decisions,
@@ -44,10 +46,9 @@ FEW_TURNS = 1000
 
 class Bench:
     def __init__(self, arguments):
-        self.data, self.cache = arguments.data, arguments.cache
+        self.data, self.cache = arguments.data, cache_folder(arguments.cache)
         self.turns, self.workers, self.effort = arguments.turns, arguments.workers, arguments.effort
         self.output = self.cache / "output.jsonl"
-        self.cache.mkdir(parents=True, exist_ok=True)
 
     def model(self, name, corpus):
         """`rules` is slotsmith's model with a reviewed project's decisions."""

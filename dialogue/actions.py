@@ -33,7 +33,7 @@ class Coded(NamedTuple):
 
 @dataclass(frozen=True)
 class Groups:
-    """System turns grouped by their first latent. Splitting a group brings in the next."""
+    """System turns grouped by their first latent. The next latent splits a group."""
 
     run: str
     sizes: dict[Code, int]
@@ -53,7 +53,7 @@ class Groups:
         return code not in self._parts
 
     def leaf(self, code: Code) -> Code:
-        """The finest group for a code. A rare value goes with the commonest beside it."""
+        """The finest group for a code. A rare code joins its largest sibling group."""
         group: Code = ()
         while group in self._parts:
             own = (*group, code[len(group)])
@@ -119,7 +119,7 @@ def _name(
     names: Mapping[Key, str],
     common: Collection[str],
 ) -> str:
-    """A verb, and the two most telling words in the order in which they are said."""
+    """A verb, and the two most distinctive words in the order in which they are said."""
     words: dict[str, str] = {}
     for token in sorted(lifts, key=lambda token: (-lifts[token], token)):
         word = token.strip(" ")

@@ -11,7 +11,7 @@ from itertools import pairwise
 import networkx
 import pygraphviz
 
-from .flow import Edge, Flow, Node
+from .flow import Edge, Flow, FlowNode
 
 MOST_NODES = 24
 _LINE_LENGTH, _MOST_LINES = 12, 3
@@ -110,7 +110,7 @@ def _laid_out(flow: Flow, edges: list[Edge]) -> pygraphviz.AGraph:
     return graph
 
 
-def _lines(node: Node) -> list[str]:
+def _lines(node: FlowNode) -> list[str]:
     """The name, broken after underscores too, so that a row of boxes stays narrow."""
     lines = [""]
     for part in re.findall(r"[^_+. -]{1,18}[_+. -]?|.", node.name, re.DOTALL):
@@ -124,11 +124,11 @@ def _lines(node: Node) -> list[str]:
     )
 
 
-def _caption(node: Node) -> str:
+def _caption(node: FlowNode) -> str:
     return f"{node.visits:,}" + (f" · {node.ends:,} end" if node.ends else "")
 
 
-def _size(node: Node) -> tuple[float, float]:
+def _size(node: FlowNode) -> tuple[float, float]:
     lines = _lines(node)
     columns = max(sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in own) for own in lines)
     return 16 + max(7.0 * columns, 5.8 * len(_caption(node))), _LINE_HEIGHT * (len(lines) + 1) + 10
@@ -148,7 +148,7 @@ def _points(*points: complex) -> Iterator[str]:
     return (f"{point.real:.1f},{point.imag:.1f}" for point in points)
 
 
-def _node(node: Node, position: str) -> str:
+def _node(node: FlowNode, position: str) -> str:
     centre, (width, height) = _point(position), _size(node)
     x, top = centre.real, centre.imag - height / 2
     rows = [*(("name", line) for line in _lines(node)), ("small", _caption(node))]

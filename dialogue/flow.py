@@ -33,7 +33,7 @@ class FlowExample(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class FlowNode:
     id: str
     kind: NodeKind
     name: str
@@ -42,6 +42,9 @@ class Node:
     ends: int
     """How many dialogues end here."""
     examples: tuple[FlowExample, ...]
+
+
+Node = FlowNode
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +59,7 @@ class Edge:
 
 
 @dataclass(frozen=True, slots=True)
-class Path:
+class FlowPath:
     """An opening that many dialogues share. It may reach the end node."""
 
     nodes: tuple[str, ...]
@@ -69,9 +72,9 @@ class Flow:
     """Everything is in order of falling frequency."""
 
     dialogues: int
-    nodes: tuple[Node, ...]
+    nodes: tuple[FlowNode, ...]
     edges: tuple[Edge, ...]
-    paths: tuple[Path, ...]
+    paths: tuple[FlowPath, ...]
 
     def knows(self, kind: NodeKind) -> bool:
         """Whether any turn of this side has a label."""
@@ -129,7 +132,7 @@ def map_flow(walks: list[Walk], most_nodes: int | None = None) -> Flow:
     return Flow(
         len(walks),
         tuple(
-            Node(
+            FlowNode(
                 ids[step],
                 *step,
                 nodes.counts[step,],
@@ -151,7 +154,7 @@ def map_flow(walks: list[Walk], most_nodes: int | None = None) -> Flow:
             for (source, target), count in edges.counts.most_common()
         ),
         tuple(
-            Path(tuple(ids[step] for step in route), len(examples), tuple(examples[:EXAMPLES]))
+            FlowPath(tuple(ids[step] for step in route), len(examples), tuple(examples[:EXAMPLES]))
             for route, examples in sorted(
                 _openings(routes, 1, max(2, len(walks) // 100)),
                 key=lambda path: -len(path[1]) * len(path[0]),

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from ..corpus.schema import Key
+from .canonical import CanonicalLookup, Wordings, learn_wordings
 from .records import MIN_DIALOGUES, Text
-from .wordings import Forms, Wordings, learn_wordings
 
 _WEAKEST_CUE = 0.15
 _FILLER = ENGLISH_STOP_WORDS - {"where", "when", "who", "many", "much", "from", "name"} | {
@@ -23,7 +23,7 @@ _SENTENCE_ENDS = frozenset(".!?。！？؟")
 QUESTION_MARKS = frozenset("?？؟")
 
 
-class Mention(NamedTuple):
+class ValueMention(NamedTuple):
     """The words `first:end` of a turn, as a value of a slot."""
 
     first: int
@@ -53,32 +53,34 @@ class Glossary:
         return {first: sorted(sizes, reverse=True) for first, sizes in lengths.items()}
 
     @cached_property
-    def _forms(self) -> Forms:
-        return Forms(self.values, self.common)
+    def _forms(self) -> CanonicalLookup:
+        return CanonicalLookup(self.values, self.common)
 
-    def tagged(self, text: Text) -> list[Mention]:
+    def tagged(self, text: Text) -> list[ValueMention]:
         """The turn's spans, with canonical values."""
         mentions = []
         for span, first, end in text.placed():
             value = span.value or self._forms.of(" ".join(text.words[first:end]), span.slot)
             confidence = 1.0 if span.confidence is None else span.confidence
-            mentions.append(Mention(first, end, span.slot, value or text.typed(span), confidence))
+            mentions.append(
+                ValueMention(first, end, span.slot, value or text.typed(span), confidence)
+            )
         return mentions
 
-    def known(self, words: Sequence[str]) -> list[Mention]:
+    def known(self, words: Sequence[str]) -> list[ValueMention]:
         """The longest known wording at each place, once for each slot that has it."""
         mentions, free = [], 0
         for first, word in enumerate(words):
             for length in self._lengths.get(word, ()) if first >= free else ():
                 if slots := self.values.get(" ".join(words[first : first + length])):
                     free = min(first + length, len(words))
-                    mentions += [Mention(first, free, *entry) for entry in slots.items()]
+                    mentions += [ValueMention(first, free, *entry) for entry in slots.items()]
                     break
         return mentions
 
-    def unambiguous(self, words: Sequence[str]) -> list[Mention]:
+    def unambiguous(self, words: Sequence[str]) -> list[ValueMention]:
         """Known values, but a number or shared wording only where the next word settles it."""
-        settled: dict[int, Mention] = {}
+        settled: dict[int, ValueMention] = {}
         for mention in self.known(words):
             wording = " ".join(words[mention.first : mention.end])
             vague = len(self.values[wording]) > 1 or mention.value.isdigit() or wording.isdigit()

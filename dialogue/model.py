@@ -18,7 +18,7 @@ from ..corpus.schema import Key
 from ..corpus.text.words import split_words
 from .actions import Code, Groups
 from .glossary import Glossary
-from .reading import exchanges_of
+from .preprocessing import exchanges_of
 from .records import Belief, Checks, Dialogue, Text, split_dialogues
 from .state.hashing import BUCKETS
 from .state.tracker import Tracker
@@ -96,7 +96,7 @@ class DialogueModel:
     def _tracked(
         self, dialogues: Sequence[Dialogue], names: Mapping[Key, str], checks: Checks
     ) -> tuple[list[list[Text]], list[list[Belief]]]:
-        """Of slots that were merged since the training, the commonest stands for all."""
+        """Slots that were merged since the training are tracked under the commonest one's key."""
         keys = {names[slot]: slot for slot in reversed(self.slots) if slot in names}
         texts = split_dialogues([[_keyed(turn, keys) for turn in own] for own in dialogues])
         keyed = {

@@ -54,7 +54,7 @@ def learn_names(
 
 
 def _values_in(texts: Sequence[str], language: str, progress: Progress) -> Iterator[list[str]]:
-    """What the pretrained value finder sees in each text, but for lone everyday words."""
+    """The values that the pretrained finder marks in each text, except single everyday words."""
     finder = encoder_for(language)
     words, states, _ = finder.encode([Utterance(text) for text in texts], progress)
     inside = (finder.head("value", states).argmax(1) != OUTSIDE).tolist()

@@ -1,4 +1,4 @@
-"""Turns as templates: values give way to placeholders, and come back from the state.
+"""Turns as templates: values are replaced by placeholders, and filled in from the state.
 
 A token is a word in lower case, `[key]` for a slot's value or `<kind>` for something that only a
 back end knows. It starts with a space where the text had one.
@@ -38,7 +38,7 @@ _LONE_I = re.compile(r"\bi\b")
 class Delexicaliser:
     glossary: Glossary
     names: list[str]
-    """What the system names from its own records, in wordings that need no capitals to be found."""
+    """Names from the system's own records, such as venues. They are matched in any case."""
 
     @cached_property
     def _names(self) -> ValueMatcher:

@@ -11,7 +11,7 @@ from .actions import Acts, ActTree, Coded, clusters_of, group_codes
 from .glossary import learn_glossary
 from .model import DialogueModel
 from .names import learn_names
-from .reading import exchanges_of
+from .preprocessing import exchanges_of
 from .records import Checks, Dialogue, in_batches, no_system_turns, split_dialogues
 from .state.learning import fit_tracker
 from .state.tracker import Tracker
@@ -32,7 +32,7 @@ class Material:
     language: str = "en"
 
 
-class Reader(NamedTuple):
+class Preprocessor(NamedTuple):
     """What turns dialogues into the network's exchanges."""
 
     tracker: Tracker
@@ -44,13 +44,13 @@ class Reader(NamedTuple):
                 yield exchanges_of(dialogue, beliefs, self.delexicaliser)
 
 
-def learn_reader(material: Material, progress: Progress = silent) -> Reader:
+def fit_preprocessor(material: Material, progress: Progress = silent) -> Preprocessor:
     progress("Learning to track the state", 0, None)
     texts = split_dialogues(material.dialogues)
     glossary = learn_glossary(texts, material.names, material.personal)
     tracker = fit_tracker(texts, glossary, material.checks)
     names = learn_names(texts, glossary.common, material.language, progress)
-    return Reader(tracker, Delexicaliser(glossary, names))
+    return Preprocessor(tracker, Delexicaliser(glossary, names))
 
 
 class Trained(NamedTuple):
@@ -58,7 +58,7 @@ class Trained(NamedTuple):
     clusters: list[Cluster]
     coded: list[Coded]
     imported_acts: dict[Key, Acts]
-    """For the finest groups, what the tree makes of any acts that system turns came with."""
+    """For the finest groups, the acts that the decision tree predicts from imported ones."""
 
 
 def train_dialogue_model(
@@ -68,9 +68,9 @@ def train_dialogue_model(
     replies = [turn for own in material.dialogues for turn in own if turn.speaker == "system"]
     if not replies:
         raise no_system_turns("The dialogue model")
-    tracker, delexicaliser = reader = learn_reader(material, progress)
+    tracker, delexicaliser = preprocessor = fit_preprocessor(material, progress)
     progress("Tracking the state", 0, None)
-    exchanges, glossary = list(reader.exchanges(material.dialogues)), tracker.glossary
+    exchanges, glossary = list(preprocessor.exchanges(material.dialogues)), tracker.glossary
     vocabulary = learn_vocabulary(exchanges, glossary.common)
     weights = train_network(exchanges, vocabulary, settings, progress)
 

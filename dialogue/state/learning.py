@@ -28,7 +28,7 @@ _UNCHECKED_WEIGHT = 0.05
 
 
 class _Case(NamedTuple):
-    """One slot in one turn, and which of keeping it and its options may be right."""
+    """One slot in one turn. `right` says which outcomes fit: keeping it, then each option."""
 
     options: list[Option]
     filled: bool

@@ -5,7 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ...corpus.schema import Key
-from ..glossary import QUESTION_MARKS, Glossary, Mention, prompt_in, question_in, sentence_around
+from ..glossary import (
+    QUESTION_MARKS,
+    Glossary,
+    ValueMention,
+    prompt_in,
+    question_in,
+    sentence_around,
+)
 from ..records import DONTCARE, Text
 from .hashing import MOST_WORDS, Features, bag, grams
 
@@ -99,13 +106,13 @@ def choices_in(
                 [*system[-2:], text] if previous and previous.turn.speaker == "system" else [text]
             )
             continue
-        reading = _Reading(text, system, glossary, given)
-        options = reading.options(closed)
-        yield Choice(text, reading.prompt, reading.agrees, reading.indifferent, options)
-        given |= reading.mentioned
+        evidence = _TurnEvidence(text, system, glossary, given)
+        options = evidence.options(closed)
+        yield Choice(text, evidence.prompt, evidence.agrees, evidence.indifferent, options)
+        given |= evidence.mentioned
 
 
-class _Reading:
+class _TurnEvidence:
     def __init__(self, text: Text, system: list[Text], glossary: Glossary, given: set[Key]) -> None:
         self.text, self.system, self.glossary, self.given = text, system, glossary, given
         self.words = words = text.words
@@ -141,7 +148,7 @@ class _Reading:
 
     def options(self, closed: Mapping[Key, Sequence[str]]) -> dict[Key, list[Option]]:
         options: dict[Key, list[Option]] = {}
-        for slot, option in (*self._mentions(), *self._bare(), *self._offers()):
+        for slot, option in (*self._mentions(), *self._bare(), *self._system_proposals()):
             options.setdefault(slot, []).append(option)
         topical = [_strongest(topics, _SLOTS_IN_VIEW) for topics in (self.asked, self.topics)]
         for slot in dict.fromkeys([*options, *topical[0], *topical[1]]):
@@ -183,7 +190,7 @@ class _Reading:
                 ]
                 yield mention.slot, self._mention("known", mention, own)
 
-    def _mention(self, move: Move, mention: Mention, own: _Plain) -> Option:
+    def _mention(self, move: Move, mention: ValueMention, own: _Plain) -> Option:
         first, end, slot, value, _ = mention
         before = self.words[max(first - 8, 0) : first]
         # "No, Friday" corrects the system, and in transcripts it has no comma.
@@ -213,16 +220,16 @@ class _Reading:
             for slot in _strongest(self.asked, 1):
                 yield slot, Option("bare", value, Features(self._shared("bare", slot)))
 
-    def _offers(self) -> Iterator[tuple[Key, Option]]:
-        offers: dict[Key, dict[str, bool]] = {}
+    def _system_proposals(self) -> Iterator[tuple[Key, Option]]:
+        proposed: dict[Key, dict[str, bool]] = {}
         for turn in self.system:
             question = question_in(turn.words)
             mentions = self.glossary.tagged(turn) or self.glossary.unambiguous(turn.words)
             for mention in mentions[-_MOST_MENTIONS:]:
                 # "How about Friday?" ends on its proposal; "the Friday train's fare?" does not.
                 proposal = mention.first in question and question.stop - mention.end <= 3
-                offers.setdefault(mention.slot, {})[mention.value] = proposal
-        for slot, values in offers.items():
+                proposed.setdefault(mention.slot, {})[mention.value] = proposal
+        for slot, values in proposed.items():
             for value, proposal in values.items():
                 features = self._shared("offer", slot)
                 features += [

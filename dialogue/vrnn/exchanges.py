@@ -28,7 +28,7 @@ class Exchange(NamedTuple):
     user: Template | None
     system: Template | None
     reply: Template | None
-    """The system's turn as the decoder learns it. Imported spans shape this alone, as new logs
+    """The system's turn as the decoder learns it. Only this uses imported spans, as new logs
     will have none."""
     facts: tuple[str, ...] = ()
     """What the tracked state says after the user's turn."""

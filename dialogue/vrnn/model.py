@@ -11,7 +11,7 @@ from torch import Tensor
 from ..actions import Code
 from ..templates import Template
 from .exchanges import EDGE, MOST_TOKENS, PAD, UNKNOWN, Exchange, Ids, Vocabulary
-from .network import Network
+from .layers import VrnnModule
 
 CANDIDATES = 12
 _TURNS_AT_ONCE = 256
@@ -29,7 +29,7 @@ class Vrnn:
         self, vocabulary: Vocabulary, codes: Code, weights: Mapping[str, NDArray[np.float32]]
     ) -> None:
         self.vocabulary = vocabulary
-        self.network = Network(vocabulary, codes).eval().requires_grad_(False)
+        self.network = VrnnModule(vocabulary, codes).eval().requires_grad_(False)
         self.network.load_state_dict({name: torch.tensor(table) for name, table in weights.items()})
         self.every_code: Ids = np.array(list(np.ndindex(codes)), np.int64)
 
@@ -63,8 +63,8 @@ class Vrnn:
         return torch.cat([self.network.joint_prior(chunk) for chunk in chunks]).exp().numpy()
 
     def replies(self, contexts: Tensor, candidates: int = CANDIDATES) -> list[Draft]:
-        """Word each of the likeliest actions, and choose the wording that agrees most with the
-        others, weighted by the prior: the reply with the least expected risk."""
+        """Minimum Bayes risk decoding: decode each of the likeliest actions, and choose the reply
+        that agrees most with the others, weighted by the prior."""
         odds, places = torch.from_numpy(self.forecast(contexts)).topk(
             min(candidates, len(self.every_code))
         )
@@ -106,7 +106,7 @@ class Vrnn:
         tokens = self.vocabulary.tokens
         return [tuple(tokens[word] for word in row if word != EDGE) for row in said.tolist()]
 
-    def surprise(self, contexts: Tensor, exchanges: Sequence[Exchange]) -> tuple[float, int]:
+    def nll(self, contexts: Tensor, exchanges: Sequence[Exchange]) -> tuple[float, int]:
         """The negative log-likelihood of these replies, and their number of tokens.
 
         The sum over codes takes only those likeliest given the reply, so this is an upper bound.
@@ -124,7 +124,7 @@ class Vrnn:
             for places in fit.topk(min(CANDIDATES, fit.shape[1])).indices.T:
                 code = network.one_hot(torch.from_numpy(self.every_code)[places])
                 condition = network.system_condition(context, code)
-                words = network.system_decoder.surprise(network.words, torch.tensor(own), condition)
+                words = network.system_decoder.nll(network.words, torch.tensor(own), condition)
                 terms.append(prior.gather(1, places[:, None])[:, 0] - words)
             total -= float(torch.stack(terms).logsumexp(0).sum())
         return total, int((ids != PAD).sum())

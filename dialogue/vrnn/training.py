@@ -2,7 +2,8 @@
 
 A strong decoder can ignore its latent. So the code alone must also predict the turn's words, each
 latent adding to those before it; a batch must spread over each latent's values; the codes are
-formed before the decoder starts; and the prior moves to the posterior more than the reverse.
+pretrained without the decoder; and the KL term is balanced, to move the prior more than the
+posterior.
 """
 
 import math
@@ -19,13 +20,13 @@ from torch.nn import functional
 from ...corpus.progress import Progress, silent
 from ...taggers import devices
 from .exchanges import PAD, Exchange, Ids, Steps, Vocabulary
-from .network import Network
+from .layers import VrnnModule
 
 _STEPS = 700
 _MOST_PASSES = 30
 _EXCHANGES_A_STEP = 96
 _LONGEST_DIALOGUE = 30
-_FORMING_STEPS, _FORMING_TURNS = 300, 192
+_PRETRAINING_STEPS, _PRETRAINING_TURNS = 300, 192
 _LEARNING_RATE = 0.006
 _SPREAD_WEIGHT = 2.0
 _POSTERIOR_PULL = 0.3
@@ -33,8 +34,8 @@ _PRIOR_WEIGHT = 2.0
 _USER_WEIGHT = 0.3
 _LABEL_WEIGHT = 2.0
 _FREE_NATS = 4.0
-_WORDS_PACE = 4.0
-"""Scales the words that a code predicts, which must be learnt faster than the rest."""
+_WORDS_RATE_FACTOR = 4.0
+"""Scales the bag-of-words logits of a code, which must be learned faster than the rest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +61,9 @@ def train_network(
     try:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            network = Network(vocabulary, settings.codes).to(devices.gpu() or "cpu")
+            network = VrnnModule(vocabulary, settings.codes).to(devices.gpu() or "cpu")
             if settings.codes:
-                _form_codes(
+                _pretrain_codes(
                     network, steps.system[steps.system[:, 0] != PAD], settings, rng, progress
                 )
             _fit(network, steps, [len(dialogue) for dialogue in dialogues], settings, rng, progress)
@@ -71,12 +72,12 @@ def train_network(
     return {name: table.cpu().numpy() for name, table in network.state_dict().items()}
 
 
-def _beside(network: Network, array: NDArray) -> Tensor:
+def _on_device(network: VrnnModule, array: NDArray) -> Tensor:
     return torch.from_numpy(array).to(network.word_odds.device)
 
 
-def _descend(
-    network: Network, losses: Iterator[Tensor], total: int, step: str, progress: Progress
+def _optimise(
+    network: VrnnModule, losses: Iterator[Tensor], total: int, step: str, progress: Progress
 ) -> None:
     optimiser = torch.optim.AdamW(
         network.parameters(), _LEARNING_RATE, (0.9, 0.98), weight_decay=0.05, fused=True
@@ -92,43 +93,43 @@ def _descend(
     progress(step, total, total)
 
 
-def _form_codes(
-    network: Network,
+def _pretrain_codes(
+    network: VrnnModule,
     turns: Ids,
     settings: VrnnSettings,
     rng: np.random.Generator,
     progress: Progress,
 ) -> None:
     counts = np.bincount(turns.ravel(), minlength=len(network.word_odds))
-    network.word_odds.data[1:] = _beside(network, np.log((counts[1:] + 1) / counts[1:].sum()))
+    network.word_odds.data[1:] = _on_device(network, np.log((counts[1:] + 1) / counts[1:].sum()))
     network.word_odds.data[PAD] = -30
     # Drawn by the root of their frequency, so that a stock reply does not crowd out the rest.
     distinct, repeats = np.unique(turns, axis=0, return_counts=True)
     odds = np.sqrt(repeats) / np.sqrt(repeats).sum()
-    size = min(_FORMING_TURNS, len(turns))
+    size = min(_PRETRAINING_TURNS, len(turns))
 
     def losses() -> Iterator[Tensor]:
         while True:
-            ids = _beside(network, distinct[rng.choice(len(odds), size, p=odds)])
+            ids = _on_device(network, distinct[rng.choice(len(odds), size, p=odds)])
             logits = network.posterior(network.dropout(network.system_reader(network.words, ids)))
             yield _code_loss(network, ids, logits, _sample(logits))
 
-    total = math.ceil(_FORMING_STEPS * settings.effort)
-    _descend(network, losses(), total, "Forming actions", progress)
+    total = math.ceil(_PRETRAINING_STEPS * settings.effort)
+    _optimise(network, losses(), total, "Forming actions", progress)
 
 
 def _sample(logits: list[Tensor]) -> Tensor:
     return torch.cat([functional.gumbel_softmax(own, hard=True) for own in logits], -1)
 
 
-def _code_loss(network: Network, ids: Tensor, logits: list[Tensor], code: Tensor) -> Tensor:
+def _code_loss(network: VrnnModule, ids: Tensor, logits: list[Tensor], code: Tensor) -> Tensor:
     """The words of each turn given its first latent, its first two, and so on; and their spread."""
     bags = code.new_zeros(len(ids), len(network.word_odds)).scatter(1, ids, 1.0)
     bags[:, PAD] = 0
     odds, loss = network.word_odds, code.new_zeros(())
     parts = logits, code.split(network.codes, -1), network.code_words.split(network.codes)
     for own, chosen, words in zip(*parts, strict=True):
-        odds = odds + _WORDS_PACE * chosen @ words
+        odds = odds + _WORDS_RATE_FACTOR * chosen @ words
         usage = own.softmax(-1).mean(0)
         loss = loss - (bags * odds.log_softmax(-1)).sum() / len(ids) / len(logits)
         loss = loss + _SPREAD_WEIGHT * (usage * (usage + 1e-9).log()).sum() / len(logits)
@@ -136,7 +137,7 @@ def _code_loss(network: Network, ids: Tensor, logits: list[Tensor], code: Tensor
 
 
 def _fit(
-    network: Network,
+    network: VrnnModule,
     steps: Steps,
     lengths: list[int],
     settings: VrnnSettings,
@@ -160,12 +161,14 @@ def _fit(
                 batch = steps.take(np.concatenate(chosen))
                 yield _loss(network, batch, [len(piece) for piece in chosen])
 
-    _descend(network, losses(), total, "Learning to reply", progress)
+    _optimise(network, losses(), total, "Learning to reply", progress)
 
 
-def _loss(network: Network, batch: Steps, lengths: list[int]) -> Tensor:
+def _loss(network: VrnnModule, batch: Steps, lengths: list[int]) -> Tensor:
     """The negative evidence lower bound of both sides, the guards, and the loss on labels."""
-    user, system, reply, facts, intents, slots, checked = (_beside(network, one) for one in batch)
+    user, system, reply, facts, intents, slots, checked = (
+        _on_device(network, one) for one in batch
+    )
     replied = system[:, 0] != PAD
     read = network.system_reader(network.words, system)
     logits = network.posterior(network.dropout(read))
@@ -173,7 +176,7 @@ def _loss(network: Network, batch: Steps, lengths: list[int]) -> Tensor:
     unrolled = network.unroll(user, facts, read, code, lengths)
     context, code = unrolled.context[replied], code[replied]
     condition = network.system_condition(context, code)
-    loss = network.system_decoder.surprise(network.words, reply[replied], condition).sum()
+    loss = network.system_decoder.nll(network.words, reply[replied], condition).sum()
 
     guesses = network.labels(unrolled.user_latent)[:, :-1]
     count, named = guesses.shape[1] - slots.shape[1], intents >= 0
@@ -189,7 +192,7 @@ def _loss(network: Network, batch: Steps, lengths: list[int]) -> Tensor:
     spoke = (user[:, 0] != PAD).nonzero()[:, 0]
     # The user's decoder only shapes the latent, so a third of the turns will do.
     some = spoke[torch.randperm(len(spoke))[: len(spoke) // 3 + 1]]
-    heard = network.user_decoder.surprise(network.words, user[some], unrolled.user_condition[some])
+    heard = network.user_decoder.nll(network.words, user[some], unrolled.user_condition[some])
     divergence = unrolled.user_divergence[spoke].clamp(min=_FREE_NATS).sum()
     loss = loss + _USER_WEIGHT * (3 * heard.sum() + divergence)
     if replied.any():

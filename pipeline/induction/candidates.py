@@ -63,7 +63,7 @@ def frames(reading: Reading) -> Iterator[Candidate]:
 
 
 def _content(reading: Reading, index: int, start: int, end: int, kind: str) -> list[Candidate]:
-    """The stretch less its leading little words, if it could fill a slot."""
+    """The range without its leading function words, if it could fill a slot."""
     tokens = [
         token for token in reading.syntax[index].tokens if start < token.end and token.start < end
     ]
@@ -81,7 +81,7 @@ SOURCES: Mapping[str, Source] = {
     "entities": entities,
     "frames": frames,
 }
-"""Where two claim the same words, the earlier has them."""
+"""Where candidates overlap, the one from the earlier source is kept."""
 
 
 def gather(reading: Reading, sources: Sequence[str]) -> list[Candidate]:

@@ -65,13 +65,13 @@ def intent_clusters(reading: Reading, nodes: Sequence[Node], run: str) -> list[C
             for frame in sorted({one.frame for one in reading.frames[item]})
         )
         words = list(
-            dict.fromkeys(word for phrase in namer.telling(members) for word in phrase[1:])
+            dict.fromkeys(word for phrase in namer.distinctive(members) for word in phrase[1:])
         )
         evidence = {
             "Telling words": ", ".join(words[:6]),
             "Frames": _shares(frames, len(members)),
         }
-        # Evenly through the nearer half: the very nearest are all but the same sentence.
+        # Examples are spread over the more typical half, as the most typical are near-duplicates.
         wordings = {_letters(reading.items[item].utterance.text): item for item in members[::-1]}
         distinct = members[np.isin(members, list(wordings.values()))]
         typical = distinct[:: max(1, len(distinct) // (2 * MAX_EXAMPLES))]

@@ -19,7 +19,7 @@ MOST_CONSIDERED = 200_000
 RARE_PAIR = 1 / 2000
 """Of the turns. A commoner pair of words is in a random sample anyway."""
 FEWEST_USES = 5
-"""A rarer word is a slip or a name."""
+"""A rarer word is a typo or a name."""
 _TURNS_FOR_VALUES = 3000
 _OPENING = 200
 
@@ -41,7 +41,7 @@ def covering_sample(
 def _unusualness(texts: Sequence[str], language: str) -> Floats:
     """The share of each text that is rare pairs of words.
 
-    Most rare pairs hold a name or an address, so a pair counts as far as it is no value.
+    Most rare pairs hold a name or an address, so a pair is weighted by its chance to be no value.
     """
     words = split_words(texts)
     lengths = np.diff(words.bounds)

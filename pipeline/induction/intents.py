@@ -20,10 +20,10 @@ COMMON = 0.2
 WIDTH = 160
 NEIGHBOURS = 7
 SHRINKAGE = 0.3
-REDRAWINGS = 10
+KMEANS_STEPS = 10
 RESOLUTION = 2.5
-"""Above 1, modularity favours small clusters: merging two is easier than mending one."""
-SAME_AIM = 0.08
+"""Above 1, modularity favours small clusters: merging two is easier than splitting one."""
+SAME_INTENT = 0.08
 """Clusters whose tuned vectors lie within this cosine distance differ in wording or values only."""
 LEAVES_PER_INTENT = 3
 LEAF_TURNS = 6
@@ -42,7 +42,7 @@ class Node(NamedTuple):
 
 
 def turn_views(reading: Reading, corpus: Statistics) -> dict[str, Floats]:
-    """The masked view leaves out values, and makes less of words that most turns have."""
+    """The masked view leaves out values, and gives frequent words a lower weight."""
     rarity = COMMON / (COMMON + np.array([corpus.per_turn.get(word, 0) for word in reading.folded]))
     weights = (rarity * reading.tags[:, OUTSIDE] + 1e-3).astype(np.float32)
     weighed = (reading.meaning.states - corpus.centre) * weights[:, None]
@@ -77,7 +77,7 @@ def induce_intents(reading: Reading, slots: Slots | None, count: int | None) -> 
     families = np.arange(len(parts))
     if count is None and len(parts) > 1:
         aims = linkage([views["tuned"][part].mean(0) for part in parts], "average", "cosine")
-        families = fcluster(aims, SAME_AIM, "distance")
+        families = fcluster(aims, SAME_INTENT, "distance")
     forest = _Forest(vectors, MOST_INTENTS / (len(parts) + len(apart)))
     for family in np.unique(families):
         kin = [parts[part] for part in np.flatnonzero(families == family)]
@@ -128,7 +128,7 @@ def _smoothed(vectors: Floats) -> Floats:
 
 
 def _partition(vectors: Floats, count: int | None) -> np.ndarray:
-    """Ward's clusters, `count` or as many as suit the turns, with their borders redrawn."""
+    """Ward's clusters, `count` or as many as suit the turns, refined by k-means steps."""
     once = _smoothed(vectors)
     links = linkage(_smoothed(once), "ward")
     count = count or _best_count(links, neighbour_graph(vectors, 2 * NEIGHBOURS))
@@ -139,11 +139,11 @@ def _partition(vectors: Floats, count: int | None) -> np.ndarray:
     within = blend - (sums(parts, blend) / np.bincount(parts)[:, None])[parts]
     spreads, axes = np.linalg.eigh(within.T @ within / len(within))
     blend = unit(blend @ (axes / np.sqrt(spreads.clip(0) + SHRINKAGE * spreads.mean() + 1e-9)))
-    for _ in range(REDRAWINGS):
-        redrawn = (blend @ unit(sums(parts, blend)).T).argmax(1)
-        if len(np.unique(redrawn)) < count:
+    for _ in range(KMEANS_STEPS):
+        reassigned = (blend @ unit(sums(parts, blend)).T).argmax(1)
+        if len(np.unique(reassigned)) < count:
             break
-        parts = redrawn
+        parts = reassigned
     return parts
 
 

@@ -14,7 +14,7 @@ from .reading import Reading
 
 
 @dataclass(frozen=True)
-class Mentions:
+class MentionTable:
     """Columns, one row a mention."""
 
     firsts: np.ndarray
@@ -36,11 +36,11 @@ class Mentions:
     def __len__(self) -> int:
         return len(self.firsts)
 
-    def __getitem__(self, rows: np.ndarray) -> "Mentions":
-        return Mentions(*(getattr(self, column.name)[rows] for column in fields(self)))
+    def __getitem__(self, rows: np.ndarray) -> "MentionTable":
+        return MentionTable(*(getattr(self, column.name)[rows] for column in fields(self)))
 
 
-def describe(reading: Reading, candidates: Sequence[Candidate]) -> Mentions:
+def describe(reading: Reading, candidates: Sequence[Candidate]) -> MentionTable:
     firsts, stops = np.array([candidate[:2] for candidate in candidates]).T
     lengths = stops - firsts
     words = np.concatenate([np.arange(*candidate[:2]) for candidate in candidates])
@@ -50,7 +50,7 @@ def describe(reading: Reading, candidates: Sequence[Candidate]) -> Mentions:
     )
     states = reading.meaning.states
     contexts, verbs = zip(*(_governors(reading, *one[:2]) for one in candidates), strict=True)
-    return Mentions(
+    return MentionTable(
         firsts,
         stops,
         reading.owners[firsts],

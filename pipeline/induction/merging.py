@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from ..vectors import numbered, sums, tally
-from .mentions import Mentions
+from .mentions import MentionTable
 
 MOST_SEEDS = 120
 MENTIONS_PER_SEED = 12
@@ -16,11 +16,11 @@ WEIGHTS = {"types": 0.55, "fillers": 0.15, "contexts": 0.2, "values": 0.1}
 TOGETHER = 0.3
 """The cost of merging groups that share turns: a slot seldom has two values in one turn."""
 FEW, FEW_MENTIONS = 0.2, 10
-"""The profile of a few mentions is noisy, and so seems less like any other than it is."""
+"""A bonus for small groups, whose noisy profiles make their similarities too low."""
 THRESHOLD = 0.59
 
 
-def seed_groups(mentions: Mentions, seed: int) -> np.ndarray:
+def seed_groups(mentions: MentionTable, seed: int) -> np.ndarray:
     """Small, pure groups: by the source's own class, or by slot type where it has none."""
     keys: list[tuple[object, ...]] = list(zip(mentions.sources, mentions.kinds, strict=True))
     plain = np.flatnonzero(mentions.kinds == "")
@@ -30,13 +30,13 @@ def seed_groups(mentions: Mentions, seed: int) -> np.ndarray:
         found = KMeans(count, n_init=1, max_iter=30, random_state=seed).fit_predict(vectors)
         placed = list(zip(found.tolist(), mentions.contexts[plain], strict=True))
         sizes = Counter(placed)
-        # A frequent context starts apart, which keeps "from Leeds" and "to Leeds" apart.
+        # A frequent context gets its own group, which keeps "from Leeds" and "to Leeds" apart.
         for row, key in zip(plain, placed, strict=True):
             keys[row] = key if sizes[key] >= OWN_CONTEXT else key[:1]
     return numbered(keys)
 
 
-def merge(mentions: Mentions, groups: np.ndarray) -> np.ndarray:
+def merge(mentions: MentionTable, groups: np.ndarray) -> np.ndarray:
     """Join the most similar pair of groups, again and again, until none is similar enough."""
     groups = numbered(groups)
     profiles = {

@@ -12,14 +12,14 @@ from ...corpus.progress import silent
 from ...taggers.arrays import unit
 from ...taggers.heads import ACTS, OUTSIDE
 from ...taggers.parsers.syntax import Token
-from .mentions import Mentions
+from .mentions import MentionTable
 from .reading import Reading
 
 Phrase = tuple[str, ...]
 """Its kind, then its words."""
 _NEAR = 3
 _CANDIDATES = 10
-_TELLING = 0.07
+_DISTINCTIVE = 0.07
 _LEADS = {"ask": "ask", "inform": "give", "alternative": "other"}
 _BONUS = {"action": 3.0, "words": 1.6, "verb": 0.8, "word": 1.0}
 _LIGHT_VERBS = {"be", "have", "want", "need", "like", "know", "do", "tell", "give", "help", "say"}
@@ -36,7 +36,7 @@ def unique(choices: Iterable[str], taken: set[str]) -> str:
     return name
 
 
-def slot_names(reading: Reading, mentions: Mentions) -> list[str]:
+def slot_names(reading: Reading, mentions: MentionTable) -> list[str]:
     """Names for one slot, best first: near in type, widely used, and said around its values."""
     finder = reading.encoder
     names, domains = zip(*finder.inventory["slots"].items(), strict=True)
@@ -63,10 +63,10 @@ class IntentNamer:
         self._phrases = [set(self._phrases_of(item)) for item in range(len(reading.items))]
         self._overall = Counter(phrase for phrases in self._phrases for phrase in phrases)
 
-    def telling(self, members: Sequence[int] | np.ndarray) -> dict[Phrase, float]:
+    def distinctive(self, members: Sequence[int] | np.ndarray) -> dict[Phrase, float]:
         """The phrases that best tell these turns from the rest, with how well."""
         counts = Counter(phrase for item in members for phrase in self._phrases[item])
-        # A phrase of one turn alone may be that customer's own business.
+        # A phrase from a single turn may be personal data.
         scores = {
             phrase: (count / len(members)) ** 1.3
             * (count / self._overall[phrase]) ** 0.5
@@ -77,19 +77,19 @@ class IntentNamer:
         return dict(Counter(scores).most_common(_CANDIDATES))
 
     def names(self, groups: Sequence[np.ndarray]) -> list[list[str]]:
-        """For each group, best first: telling phrases that also mean what its turns mean."""
+        """For each group, best first: distinctive phrases that also mean what its turns mean."""
         reading = self._reading
-        tellings = list(map(self.telling, groups))
-        texts = sorted({" ".join(phrase[1:]) for telling in tellings for phrase in telling})
+        by_group = list(map(self.distinctive, groups))
+        texts = sorted({" ".join(phrase[1:]) for distinctive in by_group for phrase in distinctive})
         vectors = reading.encoder.meaning(texts, silent).turns if texts else ()
         meanings = dict(zip(texts, vectors, strict=True))
         usual = reading.meaning.turns.mean(0)
         names = []
-        for members, telling in zip(groups, tellings, strict=True):
+        for members, distinctive in zip(groups, by_group, strict=True):
             centre = unit(reading.meaning.turns[members].mean(0) - usual / 2)
             fits = {
-                phrase: meanings[" ".join(phrase[1:])] @ centre + _TELLING * np.log(score)
-                for phrase, score in telling.items()
+                phrase: meanings[" ".join(phrase[1:])] @ centre + _DISTINCTIVE * np.log(score)
+                for phrase, score in distinctive.items()
             }
             act = ACTS[reading.acts[members].mean(0).argmax()]
             names.append(_worded(sorted(fits, key=fits.__getitem__, reverse=True), act))
@@ -126,7 +126,7 @@ class IntentNamer:
 
 
 def _worded(phrases: Sequence[Phrase], act: str) -> list[str]:
-    """Words are joined only as the turns have them, or behind what the turns do."""
+    """Each phrase as a name. One without a verb gets a prefix for the turns' act, such as ask_."""
     lead = _LEADS.get(act)
     names = [
         "_".join([lead, *words] if lead and kind in ("word", "words") else words)

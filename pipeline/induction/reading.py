@@ -21,7 +21,7 @@ from ...taggers.parsers.syntax import SyntaxParse, parse_syntax
 
 
 class Statistics(NamedTuple):
-    """Of a corpus's words, so that later turns can be weighed in the same way."""
+    """A corpus's word frequencies and mean vector, to weight later turns in the same way."""
 
     per_turn: dict[str, float]
     centre: Floats

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .candidates import gather
-from .mentions import Mentions, describe
+from .mentions import MentionTable, describe
 from .merging import merge, seed_groups
 from .ranking import cluster_pairs, relevance, variety
 from .reading import Reading
@@ -14,20 +14,20 @@ from .settings import InductionSettings
 MOST_SLOTS = 50
 MOST_GROUPS = 400
 LEAST_SHARE = 0.002
-"""Of the turns, that a slot must occur in."""
+"""The share of the turns that a slot must occur in."""
 LEAST_SCORE = 0.52
 RARE_MARGIN = 1.2
-"""Divided by its mentions, how much more a group must score: a few words look alike by chance."""
+"""A group of n mentions must score this / n more, since a few words can look alike by chance."""
 LEAST_BELIEF = 0.1
 RELEVANCE, BELIEF, VARIETY = 0.3, 0.5, 0.2
 
 
 class Slots(NamedTuple):
-    mentions: Mentions
+    mentions: MentionTable
     groups: np.ndarray
     """Each mention's slot, numbered from the largest."""
     scores: np.ndarray
-    doubtful: Mentions
+    doubtful: MentionTable
     """Likely values that ended in no slot."""
 
 

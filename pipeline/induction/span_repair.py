@@ -1,4 +1,4 @@
-"""The value finder's spans, mended by what it says of the same words elsewhere in the corpus."""
+"""The value finder's spans, repaired with its predictions for the same words across the corpus."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,20 +13,20 @@ from .reading import Reading
 Range = tuple[int, int]
 THRESHOLD = 0.35
 CORPUS_SHARE = 0.6
-"""How far the corpus-wide opinion of a word counts beside the opinion of it in its own turn."""
+"""The weight of a word's mean probability in the corpus, against its probability in one turn."""
 SPREAD = 0.4
 FIXED_PHRASE = 0.75
 ALIKE = 0.5
 APART = 0.15
 SAME = 0.7
 COULD_CONTINUE = 0.1
-_LITTLE = frozenset("a an the of in on at to from for by with and or".split())  # noqa: SIM905
+_FUNCTION_WORDS = frozenset("a an the of in on at to from for by with and or".split())  # noqa: SIM905
 
 
 def repaired_values(reading: Reading) -> list[Range]:
     found = _join_fixed_phrases(reading, _decode(reading))
     trimmed = [span for first, stop in found if (span := _trim(reading, first, stop))]
-    return _spread(reading, _shed_carriers(reading, _shed_carriers(reading, trimmed)))
+    return _propagate(reading, _drop_carrier_words(reading, _drop_carrier_words(reading, trimmed)))
 
 
 def _pooled(chances: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ def _decode(reading: Reading) -> list[Range]:
     vocabulary, ids = np.unique(np.array(reading.folded, object), return_inverse=True)
     opens_turn = np.diff(owners, prepend=-1) != 0
     pairs = ids * (len(vocabulary) + 1) + np.where(opens_turn, 0, np.roll(ids, 1) + 1)
-    # A little word or a mark is in a value only by virtue of its neighbour.
+    # Function words and punctuation are averaged by bigram, since they depend on the word before.
     plain = np.array([word.isalpha() and word not in ENGLISH_STOP_WORDS for word in vocabulary])
     chances = 1 - tags[:, OUTSIDE]
     inside = np.where(plain[ids], _pooled(chances, ids), _pooled(chances, pairs)) > THRESHOLD
@@ -59,15 +59,15 @@ def _join_fixed_phrases(reading: Reading, found: list[Range]) -> list[Range]:
         return left[1] == right[0] and reading.owners[left[0]] == reading.owners[right[0]]
 
     words = Counter(folded)
-    seams = Counter(
+    bigrams = Counter(
         (folded[right[0] - 1], folded[right[0]])
         for left, right in pairwise(found)
         if touching(left, right) and reading.types[right[0] - 1] @ reading.types[right[0]] > ALIKE
     )
     joined: list[Range] = []
     for span in found:
-        seam = folded[span[0] - 1], folded[span[0]]
-        fixed = seams[seam] >= max(2, FIXED_PHRASE * min(words[seam[0]], words[seam[1]]))
+        bigram = folded[span[0] - 1], folded[span[0]]
+        fixed = bigrams[bigram] >= max(2, FIXED_PHRASE * min(words[bigram[0]], words[bigram[1]]))
         compound = (
             reading.types[span[0] - 1] @ reading.types[span[0]] > SAME
             and reading.tags[span[0], INSIDE] > COULD_CONTINUE
@@ -83,7 +83,7 @@ def _trim(reading: Reading, first: int, stop: int) -> Range | None:
     written, folded = reading.words.strings, reading.folded
 
     def dangles(word: int) -> bool:
-        return folded[word] in _LITTLE or folded[word] in tuple(",.;:-/?")
+        return folded[word] in _FUNCTION_WORDS or folded[word] in tuple(",.;:-/?")
 
     while first < stop and dangles(stop - 1) and not written[stop - 1].isupper():
         stop -= 1
@@ -95,10 +95,10 @@ def _trim(reading: Reading, first: int, stop: int) -> Range | None:
     return (first, stop) if first < stop else None
 
 
-def _shed_carriers(reading: Reading, found: list[Range]) -> list[Range]:
-    """Drop an edge word that clings to several values, and often stands apart from them too.
+def _drop_carrier_words(reading: Reading, found: list[Range]) -> list[Range]:
+    """Drop an edge word that is joined to several values, and is often left outside them too.
 
-    Such a word ("free" wifi, the north "side") carries values and is not part of them.
+    Such a word ("free" wifi, the north "side") is a carrier phrase, and no part of the value.
     """
     folded, owners = reading.folded, reading.owners
     known = Counter(tuple(folded[first:stop]) for first, stop in found)
@@ -128,8 +128,8 @@ def _shed_carriers(reading: Reading, found: list[Range]) -> list[Range]:
     return [next((rest for edge, rest in cuts(*span) if edge in carriers), span) for span in found]
 
 
-def _spread(reading: Reading, found: list[Range]) -> list[Range]:
-    """A phrase that is one value in many of its places is one in the rest."""
+def _propagate(reading: Reading, found: list[Range]) -> list[Range]:
+    """A phrase that is marked as one value in many of its occurrences is marked in the rest."""
     folded, owners = reading.folded, reading.owners
     counts = Counter(tuple(folded[first:stop]) for first, stop in found if stop - first > 1)
     lengths: dict[str, set[int]] = {}

@@ -36,7 +36,7 @@ class Turns(NamedTuple):
     """For each turn, a weighted distribution."""
 
 
-class Features(NamedTuple):
+class JointFeatures(NamedTuple):
     turn: Tensor
     meaning: Tensor
     word: Tensor
@@ -71,7 +71,7 @@ def fresh_weights(width: int) -> Weights:
     return weights
 
 
-def features(weights: Weights, turns: Turns) -> Features:
+def features(weights: Weights, turns: Turns) -> JointFeatures:
     def layer(name: str, states: Tensor) -> Tensor:
         return linear(states, weights[name], weights[f"{name}_bias"])
 
@@ -85,7 +85,7 @@ def features(weights: Weights, turns: Turns) -> Features:
     hidden = layer("word_in", words) + layer("word_context", pooled)[turns.owners]
     words = words + layer("word_out", gelu(hidden))
     turn = pooled + layer("turn_out", gelu(layer("turn_in", pooled)))
-    return Features(_unit(turn), turns.meanings, _unit(words), layer("edges", words))
+    return JointFeatures(_unit(turn), turns.meanings, _unit(words), layer("edges", words))
 
 
 def _unit(vectors: Tensor) -> Tensor:

@@ -37,7 +37,7 @@ _PUNCTUATION = re.compile(r"[^\w\s\u0e00-\u0e7f]")  # Thai vowel marks are no wo
 
 class Variations:
     def __init__(self, material: PhraseSet, prose: Sequence[str], rng: Random) -> None:
-        """`prose` is ordinary text, from which unheard-of titles are cut."""
+        """`prose` is ordinary text, from which made-up titles are cut."""
         self._material, self._prose, self._rng = material, prose, rng
         self._domains = sorted(material.values)
         self._by_domain: dict[tuple[str, str], list[Phrase]] = {}
@@ -57,7 +57,7 @@ class Variations:
         return self.vary(phrase, source)
 
     def vary(self, phrase: Phrase, source: str) -> Phrase:
-        """The same phrase with other values, and as people type."""
+        """The same phrase with other values, and with typos and casual spelling."""
         rng = self._rng
         swap = 1.0 if source == WRITTEN else 0.5
         parts = [

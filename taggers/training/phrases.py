@@ -44,7 +44,7 @@ class Phrase(NamedTuple):
     intent: str | None = None
     acts: list[str] | None = None
     complete: bool = True
-    """False where a value is known to be unmarked, so that the other words teach nothing."""
+    """False where a value is known to be unmarked, so the other words get no loss."""
 
 
 class PhraseSet(NamedTuple):

@@ -9,7 +9,7 @@ from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.dialogue.actions import ActTree, group_codes
 from slotsmith.dialogue.model import DialogueModel
 from slotsmith.dialogue.scoring import score_dialogues
-from slotsmith.dialogue.training import Material, Reader, train_dialogue_model
+from slotsmith.dialogue.training import Material, Preprocessor, train_dialogue_model
 from slotsmith.dialogue.vrnn.training import VrnnSettings
 from slotsmith.taggers import devices
 
@@ -36,19 +36,19 @@ def test_codes_do_not_collapse_and_a_tree_maps_them_to_acts(trained, gold_acts):
 
 def test_the_prior_foresees_the_act_and_the_decoder_its_words(trained, spans_only, gold_acts):
     model = trained.model
-    dialogues = list(Reader(model.tracker, model.delexicaliser).exchanges(spans_only[:10]))
+    dialogues = list(Preprocessor(model.tracker, model.delexicaliser).exchanges(spans_only[:10]))
     contexts = model.vrnn.contexts(dialogues)
     forecast = model.vrnn.forecast(contexts)
     assert forecast.sum(1) == pytest.approx(1, abs=1e-4)
     tree = ActTree([turn.code for turn in trained.coded], gold_acts)
     assert tree.likely(forecast @ tree.odds(model.vrnn.every_code.tolist())) == gold_acts[:40]
-    surprise, tokens = model.vrnn.surprise(contexts, [step for own in dialogues for step in own])
-    assert 1 < math.exp(surprise / tokens) < 1.5
+    nll, tokens = model.vrnn.nll(contexts, [step for own in dialogues for step in own])
+    assert 1 < math.exp(nll / tokens) < 1.5
 
 
 def test_a_context_never_sees_the_reply_that_it_predicts(trained, spans_only):
     model = trained.model
-    (steps,) = Reader(model.tracker, model.delexicaliser).exchanges(spans_only[:1])
+    (steps,) = Preprocessor(model.tracker, model.delexicaliser).exchanges(spans_only[:1])
     other = [*steps[:2], steps[2]._replace(system=steps[0].system), steps[3]]
     first, second = (model.vrnn.contexts([own]) for own in (steps, other))
     assert first[:3].equal(second[:3]) and not first[3].equal(second[3])

@@ -1,4 +1,4 @@
-"""Batches that are few-shot tasks to the NLU model and plain phrases to the value finder."""
+"""Batches that serve both as few-shot tasks for the NLU model and to train the value finder."""
 
 import re
 from collections.abc import Iterator, Mapping

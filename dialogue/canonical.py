@@ -1,4 +1,8 @@
-"""The canonical form of each way in which a slot's value is worded."""
+"""Canonical values: which wordings of a slot stand for the same value.
+
+`canonical_forms` proposes them to a reviewer, from counts alone. `learn_wordings` collects those
+that reviewers and imported states confirm, and `CanonicalLookup` extends these to new wordings.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -12,10 +16,56 @@ from .records import DONTCARE, MIN_DIALOGUES, Text
 Wordings = dict[str, dict[Key, str]]
 """For each wording, its words joined by spaces, its canonical form in each slot."""
 _Place = tuple[str, Key]
-_TYPO_LIKENESS = 0.9
+MOST_VALUES = 60
+_ENDINGS = ("ly", "s", "es", "ern", "er", "est", "ed")
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_PROPOSED_TYPO, _SURE_TYPO = 0.82, 0.9
+"""How similar two spellings must be to ask a reviewer, and to be merged without asking."""
 
 
-class Forms:
+def canonical_forms(counts: Counter[str]) -> dict[str, str]:
+    """Maps inflections, spacings, misspellings and numbers in words to the value they stand for."""
+    values = [value for value, _ in counts.most_common(MOST_VALUES)]
+    squeezed = {value: "".join(filter(str.isalnum, value)) for value in values}
+    forms: dict[str, str] = {}
+    for place, value in enumerate(values):
+        letters = squeezed[value]
+        if value in _NUMBERS and any(other.isdigit() for other in values):
+            forms[value] = str(_NUMBERS.index(value))
+        elif letters.isalpha():
+            stems = {letters.removesuffix(end) for end in _ENDINGS if len(letters) - len(end) > 2}
+            inflected = (other for other in values if squeezed[other] in stems - {letters})
+            respelt = (
+                other
+                for other in values[:place]
+                if squeezed[other] == letters or _misspells(value, other, counts)
+            )
+            if other := next(inflected, None) or next(respelt, None):
+                forms[value] = other
+    for value, form in forms.items():
+        passed = {value}
+        while form in forms and form not in passed:
+            passed.add(form)
+            form = forms[form]
+        forms[value] = form
+    return {value: form for value, form in forms.items() if value != form}
+
+
+def _misspells(value: str, other: str, counts: Counter[str]) -> bool:
+    """Its letters are transposed, or it is a much rarer near miss."""
+    if len(value) < 5 or value[0] != other[0] or value.count(" ") != other.count(" "):
+        return False
+    rare = counts[value] * 4 <= counts[other]
+    return sorted(value) == sorted(other) or (
+        rare and _closest(value, [other], _PROPOSED_TYPO) is not None
+    )
+
+
+def _closest(value: str, known: Sequence[str], similarity: float) -> str | None:
+    return next(iter(get_close_matches(value, known, 1, similarity)), None)
+
+
+class CanonicalLookup:
     """Finds canonical forms, also for wordings that differ only a little from known ones."""
 
     def __init__(self, wordings: Wordings, common: Collection[str]) -> None:
@@ -46,8 +96,8 @@ class Forms:
         if any(map(str.isdigit, wording)) or wording in self._common:
             return None
         rivals = self._by_initial.get((wording[0], slot), ())
-        close = get_close_matches(wording, rivals, 1, _TYPO_LIKENESS)
-        return self._wordings[close[0]][slot] if close else None
+        close = _closest(wording, rivals, _SURE_TYPO)
+        return self._wordings[close][slot] if close else None
 
     def _core(self, wording: str, slot: Key) -> str:
         optional = self._optional.get(slot, ())
@@ -57,7 +107,7 @@ class Forms:
 def learn_wordings(
     dialogues: Sequence[Sequence[Text]], common: Collection[str], personal: Collection[Key]
 ) -> Wordings:
-    """A wording's form is its synonym or what imported states mostly make of it, else itself."""
+    """A wording's form is its synonym, else its usual value in imported states, else itself."""
     given: dict[_Place, Counter[str]] = defaultdict(Counter)
     typed: dict[_Place, Counter[str]] = defaultdict(Counter)
     stated: Counter[tuple[Key, str]] = Counter()
@@ -90,7 +140,7 @@ def learn_wordings(
     )
     spelt = _as_wordings([value for _, value in stated])
     for wording, ((slot, value), count) in zip(spelt, stated.items(), strict=True):
-        # Where no mention is its own value, as "wifi" stands for "yes", values are no wordings.
+        # If "wifi" is how users say "yes" for a slot, "yes" itself must not be looked for.
         if (wording, slot) in typed or literal[slot] > 2:
             given[wording, slot][value] += count
 
@@ -106,7 +156,7 @@ def learn_wordings(
         if 2 * count > tally.total():
             keep(wording, slot, form)
     settled = {wording: dict(slots) for wording, slots in found.items()}
-    known = Forms(settled, common)
+    known = CanonicalLookup(settled, common)
     for wording, slot in (place for place in typed if place not in given):
         form = known.of(wording, slot) if settled else None
         if not form and (wording, slot) not in said_by_users:

@@ -30,7 +30,7 @@ class Unrolled(NamedTuple):
     user_divergence: Tensor
 
 
-class Reader(nn.Module):
+class TurnEncoder(nn.Module):
     """A convolution over three words, pooled by maximum."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Reader(nn.Module):
 
 
 class Decoder(nn.Module):
-    """An LSTM that is reminded of its condition at every word, and shares the word vectors."""
+    """An LSTM that gets its condition as input at every word, with tied word embeddings."""
 
     def __init__(self, condition: int, hidden: int, tokens: int) -> None:
         super().__init__()
@@ -69,7 +69,7 @@ class Decoder(nn.Module):
         hidden = self.output(self.dropout(states)) + outward
         return functional.linear(hidden, words.weight, self.bias)
 
-    def surprise(self, words: nn.Embedding, ids: Tensor, condition: Tensor) -> Tensor:
+    def nll(self, words: nn.Embedding, ids: Tensor, condition: Tensor) -> Tensor:
         """The negative log-likelihood of each turn."""
         lengths = (ids != PAD).sum(1)
         totals = condition.new_zeros(len(ids))
@@ -88,7 +88,7 @@ class Decoder(nn.Module):
         return totals
 
 
-class Network(nn.Module):
+class VrnnModule(nn.Module):
     def __init__(self, vocabulary: Vocabulary, codes: Sequence[int]) -> None:
         """`codes` gives each system latent's number of values. With none, the user's turn has no
         latent either, and this is a plain hierarchical encoder-decoder."""
@@ -97,7 +97,7 @@ class Network(nn.Module):
         tokens, values = len(vocabulary.tokens), sum(codes)
         self.words = nn.Embedding(tokens, WORD, PAD)
         nn.init.normal_(self.words.weight[1:], std=0.3)
-        self.user_reader, self.system_reader = Reader(), Reader()
+        self.user_reader, self.system_reader = TurnEncoder(), TurnEncoder()
         self.facts = nn.Linear(len(vocabulary.facts) + 1, TURN)
         self.turns = nn.GRUCell(3 * TURN + USER_LATENT, TURN)
         self.user_prior = nn.Linear(TURN, 2 * USER_LATENT)
