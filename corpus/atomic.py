@@ -27,7 +27,8 @@ def staged(path: Path) -> Iterator[Path]:
             rmtree(abandoned, ignore_errors=True)
         with TemporaryDirectory(prefix=prefix, dir=path.parent) as folder:
             yield Path(folder, path.name)
-            moves = {file: path.parent / file.name for file in sorted(Path(folder).iterdir())}
+            files = sorted(file for file in Path(folder).rglob("*") if file.is_file())
+            moves = {file: path.parent / file.relative_to(folder) for file in files}
             for file, target in moves.items():
                 with file.open("rb+") as written:
                     os.fsync(written.fileno())
@@ -35,6 +36,7 @@ def staged(path: Path) -> Iterator[Path]:
                     copymode(target, file)
                 elif target.exists():
                     raise SlotsmithError(f"Cannot write {target}: it is not a file.")
+                target.parent.mkdir(parents=True, exist_ok=True)
             for file, target in moves.items():
                 file.replace(target)
     except OSError as error:

@@ -105,6 +105,11 @@ class Knowledge:
     """By turn, the checked dontcares and requests."""
     audited: set[int] = field(default_factory=set)
     """Turns of the random audit sample. No model may learn from them."""
+    asked: set[int | Key] = field(default_factory=set)
+    """The turns and clusters that the review queue chose. Others were picked by a person, most
+    often for being wrong or special, so they say less about the rest of the corpus."""
+    merged: Mapping[Key, Key | None] = field(default_factory=dict)
+    """Labels that a model may still predict, with those that replaced them, if any."""
 
     def learn(self, facts: Iterable[Fact]) -> None:
         """Add facts, oldest first."""
@@ -136,6 +141,12 @@ class Knowledge:
                     if self.intents.get(turn) == label:
                         del self.intents[turn]
 
+    def note_asked(self, facts: Iterable[Fact]) -> None:
+        """Take note that these facts answer a question of the queue."""
+        for fact in facts:
+            if isinstance(fact, ClusterFact | TurnFact):
+                self.asked.add(fact[0])
+
     def _learn_mention(self, fact: MentionFact) -> None:
         turn, start, end, label = fact
         if turn in self.spans:
@@ -146,16 +157,28 @@ class Knowledge:
         apart = {place: slot for place, slot in earlier if place[1] <= start or end <= place[0]}
         self.mentions[turn] = apart | {(start, end): label}
 
+    def current(self, key: Key) -> Key | None:
+        return self.merged.get(key, key)
+
     def decided(self, key: Key) -> Key | None:
         """The nearest cluster at or above `key` that has a verdict."""
         return next((node for node in lineage(key, self.clusters) if node in self.verdicts), None)
 
     def meaning(self, key: Key) -> Key | None:
         """What a suggested key stands for now: a label, an open cluster, or nothing."""
+        if key in self.merged:
+            return self.merged[key]
         if (decided := self.decided(key)) is not None:
             return self.verdicts[decided]
         keys = lineage(key, self.clusters)
         return next((node for node in reversed(keys) if node not in self.split), key)
+
+    def touched_clusters(self) -> set[Key]:
+        """Every cluster in a tree of which any part has a decision."""
+        named = {*self.verdicts, *self.split, *(key for key, _ in self.exceptions)}
+        named.update(*self.excluded.values())
+        roots = {lineage(key, self.clusters)[-1] for key in named}
+        return {key for key in self.clusters if lineage(key, self.clusters)[-1] in roots}
 
     def confirmed(self, turn: int) -> Labelling:
         """The labels of a turn that were checked whole."""

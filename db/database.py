@@ -1,7 +1,9 @@
 """Opening a project's database, and transactions on it."""
 
+import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -59,18 +61,30 @@ def is_url(location: str | Path) -> bool:
     return isinstance(location, str) and "://" in location
 
 
+def name_of(location: str | Path) -> str:
+    """The location, without any password."""
+    if not is_url(location):
+        return str(location)
+    return _server_url(str(location)).set(drivername="postgresql", query={}).render_as_string()
+
+
 class Database:
     """A SQLite file in a folder, or a PostgreSQL database at a URL."""
 
-    def __init__(self, location: str | Path, create: bool = False) -> None:
+    def __init__(
+        self,
+        location: str | Path,
+        create: bool = False,
+        fill: Callable[[Connection], None] | None = None,
+    ) -> None:
+        """`fill` runs in the transaction that makes the tables, so both happen or neither."""
         if not str(location).strip():  # As from a shell variable that is not set.
             raise SlotsmithError("The project's name is empty. Give a folder or a URL.")
-        self.created = False
+        self.name, self.created = name_of(location), False
         self._new_folders: list[Path] = []
         self.file = None if is_url(location) else Path(location).expanduser() / FILE_NAME
         if self.file is None:
             url = _server_url(str(location))
-            self.name = url.set(drivername="postgresql", query={}).render_as_string()
             try:
                 self._engine = create_engine(
                     url,
@@ -85,7 +99,6 @@ class Database:
                     'PostgreSQL needs an extra: pip install ".[postgres]" in slotsmith\'s folder.'
                 ) from None
         else:
-            self.name = str(location)
             if create:
                 try:
                     self._new_folders = [one for one in self.file.parents if not one.exists()]
@@ -105,7 +118,7 @@ class Database:
             event.listen(self._engine, "handle_error", _keep_connection)
         existed = self.file is None or self.file.exists()
         try:
-            self._migrate(create)
+            self._migrate(create, fill)
         except BaseException:
             self.close()
             if not existed:
@@ -151,6 +164,20 @@ class Database:
             yield connection
             connection.commit()
 
+    def check_room_to_compact(self) -> None:
+        """`compact` writes the file twice over, and can only follow the commit of an erasure."""
+        if not self.file:
+            return
+        size = self.file.stat().st_size
+        with suppress(OSError), tempfile.TemporaryFile(dir=self.file.parent) as probe:
+            probe.truncate(size + size // 50)  # meets a limit on file sizes, as SQLite's log would
+            if shutil.disk_usage(self.file.parent).free >= 2 * size:
+                return
+        raise UnavailableError(
+            f"Erasing text from {self.name} needs {2 * size / 1e6:,.0f} MB of free disk space. "
+            "Nothing was changed."
+        )
+
     def compact(self) -> None:
         """Rewrite the files, so that deleted rows are in no free page and no SQLite log."""
         with self._connect() as connection:
@@ -165,12 +192,6 @@ class Database:
                     f"Another process is reading {self.name}, so erased text is still in its log. "
                     "Repeat the command when that has finished."
                 )
-
-    def analyse(self) -> None:
-        """After a bulk write PostgreSQL plans badly until it has counted the rows again."""
-        if not self.file:
-            with self.write() as connection:
-                connection.exec_driver_sql(f"ANALYZE {', '.join(tables.metadata.tables)}")
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
@@ -196,13 +217,13 @@ class Database:
             f"There is no project at {self.name}. `slotsmith import FILE -p DIR` creates one."
         )
 
-    def _migrate(self, create: bool) -> None:
+    def _migrate(self, create: bool, fill: Callable[[Connection], None] | None) -> None:
         with self.read() as connection:
             present = set(inspect(connection).get_table_names())
             version = None
             if _VERSION_TABLE in present:
                 version = connection.scalar(text(f"SELECT version_num FROM {_VERSION_TABLE}"))
-        if version == SCHEMA_VERSION:
+        if version == SCHEMA_VERSION and not fill:
             return
         if version is None and not create:
             raise self._missing()
@@ -224,6 +245,8 @@ class Database:
                     "Use a database made with `createdb --encoding UTF8 --template template0`."
                 )
             upgrade(connection, _VERSION_TABLE)
+            if fill:
+                fill(connection)
         self.created = version is None
 
 
@@ -259,6 +282,12 @@ def _keep_connection(context: ExceptionContext) -> None:
     """After Ctrl+C SQLAlchemy would drop it with its cursor open, which keeps the files open."""
     if isinstance(context.original_exception, KeyboardInterrupt):
         context.is_disconnect = False
+
+
+def analyse(connection: Connection) -> None:
+    """After a bulk write PostgreSQL plans badly until it has counted the rows again."""
+    if connection.dialect.name != "sqlite":
+        connection.exec_driver_sql(f"ANALYZE {', '.join(tables.metadata.tables)}")
 
 
 def header(connection: Connection) -> Header:

@@ -17,11 +17,25 @@ def version(connection: Connection, model: str) -> int | None:
 def store(connection: Connection, model: str, folder: Path) -> None:
     revise(connection)
     following = header(connection).revision
-    connection.execute(delete(model_files).where(model_files.c.model == model))
+    remove(connection, model)
     for path in sorted(folder.rglob("*")):
         if path.is_file():
             name = path.relative_to(folder).as_posix()
             insert_rows(connection, model_files, [(model, name, following, path.read_bytes())])
+
+
+def remove(connection: Connection, model: str) -> None:
+    connection.execute(delete(model_files).where(model_files.c.model == model))
+
+
+def rename(connection: Connection, model: str, new: str) -> None:
+    remove(connection, new)
+    connection.execute(model_files.update().where(model_files.c.model == model).values(model=new))
+
+
+def read_file(connection: Connection, model: str, name: str) -> bytes | None:
+    own = model_files.c
+    return connection.scalar(select(own.content).where(own.model == model, own.name == name))
 
 
 def unpack(connection: Connection, model: str, folder: Path) -> None:

@@ -22,7 +22,7 @@ class Run(NamedTuple):
     kind: RunKind
     time: float
     last_decision: int
-    """The number of the newest decision when it began."""
+    """The number of the newest decision that it knows."""
     report: Mapping[str, Any]
 
 
@@ -41,12 +41,14 @@ def read_clusters(connection: Connection) -> dict[int, dict[Key, Cluster]]:
     return found
 
 
-def begin(connection: Connection, kind: RunKind, last_decision: int) -> int:
-    """Start a run, and clear away any that was killed or is now overtaken."""
-    run = (connection.scalar(select(func.max(runs.c.id))) or 0) + 1
+def begin(connection: Connection, kinds: Sequence[RunKind]) -> dict[RunKind, int]:
+    """Start the runs of one job, and clear away any that was killed or is now overtaken."""
+    last = connection.scalar(select(func.max(runs.c.id))) or 0
     abandon(connection)
-    insert_rows(connection, runs, [(run, kind, time.time(), last_decision, False, b"{}")])
-    return run
+    ids = {kind: run for run, kind in enumerate(kinds, last + 1)}
+    rows = [(run, kind, time.time(), 0, False, b"{}") for kind, run in ids.items()]
+    insert_rows(connection, runs, rows)
+    return ids
 
 
 def abandon(connection: Connection) -> None:
@@ -86,20 +88,20 @@ def remove_suggestions(connection: Connection, texts: Mapping[int, str]) -> None
             connection.execute(delete(suggestions).where(chosen))
 
 
-def finish(
-    connection: Connection, run: int, proposed: Sequence[Cluster], report: Mapping[str, Any]
-) -> None:
+def finish(connection: Connection, run: Run, proposed: Sequence[Cluster]) -> None:
     """Make a run the current one. Only memberships of earlier runs are still of use then."""
-    if connection.scalar(select(runs.c.kind).where(runs.c.id == run)) != "dialogue":
-        earlier = select(runs.c.id).where(runs.c.kind == "train", runs.c.id < run)
+    if run.kind != "dialogue":
+        earlier = select(runs.c.id).where(runs.c.kind == "train", runs.c.id < run.id)
         _drop_suggestions(connection, connection.scalars(earlier).all())
     rows = [
-        (c.key, run, position, c.kind, c.name, c.parent, pack(dict(c.evidence)), pack(c.typical))
+        (c.key, run.id, position, c.kind, c.name, c.parent, pack(dict(c.evidence)), pack(c.typical))
         for position, c in enumerate(proposed)
     ]
     insert_rows(connection, clusters, rows)
-    finished = runs.update().values(finished=True, report=pack(report))
-    connection.execute(finished.where(runs.c.id == run))
+    finished = runs.update().values(
+        finished=True, last_decision=run.last_decision, report=pack(run.report)
+    )
+    connection.execute(finished.where(runs.c.id == run.id))
     revise(connection)
 
 

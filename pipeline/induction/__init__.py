@@ -1,9 +1,10 @@
 """Induction: from unlabelled turns to slot and intent clusters, and a first tagger."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 from typing import NamedTuple
 
+from ...corpus.decisions import Knowledge
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from ...corpus.records import Item, Span
@@ -11,6 +12,7 @@ from ...corpus.schema import Cluster, Key, lineage
 from ...taggers.cnn import Tagger, TaggerSettings, train_tagger
 from ...taggers.examples import Example
 from ..sampling import readable
+from .carrying import EarlierTurn, reconcile
 from .clusters import intent_clusters, slot_clusters
 from .coverage import covering_sample
 from .intents import Node, induce_intents
@@ -18,7 +20,7 @@ from .reading import Reading, read
 from .settings import InductionSettings
 from .slots import Slots, induce_slots
 
-__all__ = ["Induction", "InductionSettings", "fit", "induce", "propose", "read_sample"]
+__all__ = ["History", "Induction", "InductionSettings", "fit", "induce", "propose", "read_sample"]
 
 FEWEST_TURNS = 10
 MOST_TURNS = 8000
@@ -28,6 +30,17 @@ RECALL_THRESHOLD = 0.35
 class Induction(NamedTuple):
     clusters: list[Cluster]
     tagger: Tagger
+    kept: Sequence[Key] = ()
+    new: Sequence[Key] = ()
+    """As in `Reconciled`."""
+
+
+class History(NamedTuple):
+    """What a project knew before this induction."""
+
+    knowledge: Knowledge
+    turns: Callable[[Sequence[int]], list[EarlierTurn]]
+    """For stored turns' ids."""
 
 
 class Proposal(NamedTuple):
@@ -38,11 +51,23 @@ class Proposal(NamedTuple):
 
 
 def induce(
-    items: Sequence[Item], settings: InductionSettings, progress: Progress = silent
+    items: Sequence[Item],
+    settings: InductionSettings,
+    progress: Progress = silent,
+    history: History | None = None,
 ) -> Induction:
-    """Propose clusters from a bounded sample of the items, and fit a tagger to them."""
+    """Propose clusters from a bounded sample of the items, and fit a tagger to them.
+
+    The proposal never sees `history`, which only says afterwards what of it is known already.
+    """
     reading = read_sample(items, settings, progress)
-    return fit(propose(reading, settings, progress), settings, progress)
+    proposal = propose(reading, settings, progress)
+    if history is None:
+        return fit(proposal, settings, progress)
+    knowledge, earlier = history.knowledge, history.turns([item.turn for item in reading.items])
+    clusters, examples, kept, new = reconcile(*proposal, reading.meaning.turns, earlier, knowledge)
+    every = [*(knowledge.clusters[key] for key in kept), *clusters]
+    return Induction(clusters, fit(Proposal(every, examples), settings, progress).tagger, kept, new)
 
 
 def read_sample(

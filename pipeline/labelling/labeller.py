@@ -4,6 +4,7 @@ import gc
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import asdict, replace
 from hashlib import sha256
 from itertools import pairwise
@@ -14,13 +15,16 @@ from ...corpus.decisions import Knowledge
 from ...corpus.errors import SlotsmithError, check_format
 from ...corpus.records import Labelling, Span, Utterance
 from ...corpus.schema import Cluster, Key, Label, lineage
-from ...corpus.text.words import number_words
+from ...corpus.text.words import NumberedWords, number_words
 from ...taggers.cnn import Tagger
 from ...taggers.loading import load_tagger
 from ...taggers.predictor import Predictor, portions
+from .hashed_values import HashedValue, HashedValues, hash_personal_values
+from .overlaid_tagger import OverlaidTagger
+from .overlay import Overlay
 from .resolve_batch import BatchResolver, Columns
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DESCRIPTION = "labeller.json"
 
 
@@ -39,18 +43,23 @@ def without_collecting() -> Iterator[None]:
 class Labeller:
     """Labels utterances with names. Safe to share between threads."""
 
-    def __init__(self, tagger: Predictor, knowledge: Knowledge) -> None:
-        self.tagger = tagger
+    def __init__(
+        self, tagger: Predictor, knowledge: Knowledge, hashed: Sequence[HashedValue] = ()
+    ) -> None:
+        self.tagger, self._hashed = tagger, hashed
         self.knowledge = _needed(knowledge, [*tagger.slots, *tagger.intents])
         self._resolver = BatchResolver(self.knowledge, tagger.slots, tagger.intents)
+        self._personal = HashedValues(hashed, tagger.fingerprint()) if hashed else None
+        self._met: tuple[set[str], BatchResolver] = set(), self._resolver
 
     def __reduce__(self) -> tuple:
         """How a labeller reaches worker processes."""
-        return Labeller, (self.tagger, self.knowledge)
+        return Labeller, (self.tagger, self.knowledge, self._hashed)
 
     def is_light(self) -> bool:
         """Whether a call keeps to one core, and takes under a millisecond for a usual turn."""
-        return isinstance(self.tagger, Tagger)
+        tagger = self.tagger
+        return isinstance(tagger.trained if isinstance(tagger, OverlaidTagger) else tagger, Tagger)
 
     def intents(self) -> list[str]:
         """The names that it can give."""
@@ -61,6 +70,7 @@ class Labeller:
         knowledge = self.knowledge
         keys = [*map(knowledge.meaning, self.tagger.slots), *knowledge.rules.values()]
         keys += knowledge.exceptions.values()
+        keys += [key for key, label in knowledge.labels.items() if label.personal and self._hashed]
         return sorted({self._resolver.name(key) for key in keys if key})
 
     def label(self, utterances: Sequence[Utterance]) -> list[Labelling]:
@@ -77,23 +87,32 @@ class Labeller:
         """As `label`, for some thousands of utterances."""
         texts = [text for text, _ in utterances]
         words = number_words(texts)
-        return self._resolver.resolve(texts, words, self.tagger.predict(utterances, words))
+        found = self.tagger.predict(utterances, words)
+        return self._resolver_for(texts, words).resolve(texts, words, found)
+
+    def _resolver_for(self, texts: Sequence[str], words: NumberedWords) -> BatchResolver:
+        """One that knows the decisions on each hashed value that these texts have."""
+        met, resolver = self._met
+        if self._personal and not (values := self._personal.find(texts, words)) <= met:
+            knowledge = deepcopy(self.knowledge)
+            knowledge.learn(self._personal.facts(met | values))
+            resolver = BatchResolver(knowledge, self.tagger.slots, self.tagger.intents)
+            self._met = met | values, resolver
+        return resolver
 
     def fingerprint(self) -> str:
         """Differs between any two labellers that may label differently."""
-        description = json.dumps([self.tagger.fingerprint(), self._description(set())])
+        description = json.dumps([self.tagger.fingerprint(), self._description()])
         return sha256(description.encode()).hexdigest()
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write the model folder. It holds no value of a personal slot."""
-        knowledge = self.knowledge
-        personal = {key for key, label in knowledge.labels.items() if label.personal}
-        personal |= {cluster for cluster, slot in knowledge.verdicts.items() if slot in personal}
+        """Write the model folder. The values of personal slots are hashed."""
         self.tagger.save(Path(folder))
-        Path(folder, _DESCRIPTION).write_text(json.dumps(self._description(personal), indent=1))
+        Path(folder, _DESCRIPTION).write_text(json.dumps(self._description(), indent=1))
 
-    def _description(self, personal: set[Key]) -> dict[str, object]:
-        knowledge = self.knowledge
+    def _description(self) -> dict[str, object]:
+        knowledge, tagger = self.knowledge, self.tagger
+        clear, hashed = hash_personal_values(knowledge, tagger.fingerprint())
         return {
             "format_version": FORMAT_VERSION,
             "labels": [asdict(label) for label in knowledge.labels.values()],
@@ -103,19 +122,12 @@ class Labeller:
             ],
             "verdicts": knowledge.verdicts,
             "split": sorted(knowledge.split),
-            "rules": {
-                value: slot for value, slot in knowledge.rules.items() if slot not in personal
-            },
-            "exceptions": [
-                [cluster, value, slot]
-                for (cluster, value), slot in knowledge.exceptions.items()
-                if personal.isdisjoint([cluster, slot])
-            ],
-            "synonyms": [
-                [slot, value, canonical]
-                for (slot, value), canonical in knowledge.synonyms.items()
-                if slot not in personal
-            ],
+            "merged": knowledge.merged,
+            "rules": clear.rules,
+            "exceptions": [[*pair, slot] for pair, slot in clear.exceptions.items()],
+            "synonyms": [[*pair, canonical] for pair, canonical in clear.synonyms.items()],
+            "hashed_values": [*self._hashed, *hashed],
+            "overlay": tagger.description() if isinstance(tagger, OverlaidTagger) else None,
         }
 
     @classmethod
@@ -132,15 +144,20 @@ class Labeller:
                 rules=saved["rules"],
                 exceptions={(key, value): slot for key, value, slot in saved["exceptions"]},
                 synonyms={(slot, value): same for slot, value, same in saved["synonyms"]},
+                merged=saved.get("merged", {}),
             )
+            hashed = [HashedValue(*fields) for fields in saved.get("hashed_values", ())]
+            overlay = Overlay(**saved["overlay"]) if saved.get("overlay") else None
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise SlotsmithError(f"{folder} holds no whole model: {error}") from error
-        return cls(load_tagger(folder), knowledge)
+        tagger = OverlaidTagger.load(folder, overlay) if overlay else load_tagger(folder)
+        return cls(tagger, knowledge, hashed)
 
 
 def _needed(knowledge: Knowledge, keys: Sequence[Key]) -> Knowledge:
     """A copy of what bears on a tagger with these keys, with nothing about stored turns."""
-    reached = {node for key in keys for node in lineage(key, knowledge.clusters)}
+    current = filter(None, map(knowledge.current, keys))
+    reached = {node for key in current for node in lineage(key, knowledge.clusters)}
     # Suggested names are made of the corpus's words, so only those that can be output are kept.
     shown = {knowledge.meaning(key) for key in keys}
     return Knowledge(
@@ -157,4 +174,5 @@ def _needed(knowledge: Knowledge, keys: Sequence[Key]) -> Knowledge:
         rules=dict(knowledge.rules),
         exceptions={at: slot for at, slot in knowledge.exceptions.items() if at[0] in reached},
         synonyms=dict(knowledge.synonyms),
+        merged={key: knowledge.merged[key] for key in keys if key in knowledge.merged},
     )

@@ -1,6 +1,11 @@
-"""The order of trust: what a turn's labels are, given suggestions, imports and decisions."""
+"""The order of trust: what a turn's labels are, given a model's answer, imports and decisions.
 
-from collections.abc import Iterator, Sequence
+First comes what a person confirmed on the turn, then what a file said of it, and then the model's
+answer with the decisions on clusters and values applied.
+"""
+
+from collections.abc import Iterator
+from typing import Any
 
 from ...corpus.decisions import Knowledge
 from ...corpus.records import Labelling, Source, Span, value_of
@@ -13,12 +18,17 @@ Claim = tuple[int, int, Key | None, float | None, Source]
 """A stretch of text with its slot, or None where it is known to have none."""
 
 
+def is_proper_part(start: Any, end: Any, outer_start: Any, outer_end: Any) -> Any:
+    """For offsets or arrays of them. A rule on "york" leaves the mention "new york" alone."""
+    return (outer_start <= start) & (end <= outer_end) & (end - start < outer_end - outer_start)
+
+
 class Resolver:
     """Applies one state of knowledge to any number of turns. Keys go in and keys come out."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self.knowledge = knowledge
-        self._rules = ValueMatcher(value for value, slot in knowledge.rules.items() if slot)
+        self.rules = ValueMatcher(value for value, slot in knowledge.rules.items() if slot)
 
     def resolve(
         self,
@@ -27,16 +37,13 @@ class Resolver:
         *,
         turn: int | None = None,
         imported: Labelling = NOTHING,
-        memberships: Sequence[Labelling] = (),
     ) -> Labelling:
-        """`suggested` is the current model's; `memberships` are induction runs', newest first."""
-        runs = [*memberships, suggested]
         return Labelling(
-            self._spans(text, runs, turn, imported), *self._intent(runs, turn, imported)
+            self._spans(text, suggested, turn, imported), *self._intent(suggested, turn, imported)
         )
 
     def _spans(
-        self, text: str, runs: list[Labelling], turn: int | None, imported: Labelling
+        self, text: str, suggested: Labelling, turn: int | None, imported: Labelling
     ) -> tuple[Span, ...] | None:
         knowledge = self.knowledge
         if turn in knowledge.spans:
@@ -45,8 +52,8 @@ class Resolver:
             checked = knowledge.mentions.get(turn, {}) if turn is not None else {}
             claims: list[Claim] = [(*at, slot, 1.0, "confirmed") for at, slot in checked.items()]
             if imported.spans is None:
-                claims += self._weak_claims(text, runs)
-                if not claims and runs[-1].spans is None:
+                claims += self._weak_claims(text, suggested.spans or ())
+                if not claims and suggested.spans is None:
                     return None
             spans = _first_come(claims)
             # Imported spans may nest, so they compete with confirmed ones only.
@@ -58,33 +65,22 @@ class Resolver:
         spans.sort(key=lambda span: span[:3])
         return tuple(self._canonical(text, span) for span in spans)
 
-    def _weak_claims(self, text: str, runs: list[Labelling]) -> Iterator[Claim]:
+    def _weak_claims(self, text: str, suggested: tuple[Span, ...]) -> Iterator[Claim]:
         knowledge = self.knowledge
-        suggested = runs[-1].spans or ()
-        for start, end, value in self._rules.find(text):
-            # "york" is a rule, yet "new york" is another value.
-            if not any(
-                s.start <= start and end <= s.end and s[:2] != (start, end) for s in suggested
-            ):
+        for start, end, value in self.rules.find(text):
+            if not any(is_proper_part(start, end, span.start, span.end) for span in suggested):
                 yield start, end, knowledge.rules[value], 1.0, "cluster"
-        open_claims: list[Claim] = []
-        for run in runs:
-            for start, end, key, confidence, *_ in run.spans or ():
-                value = value_of(text[start:end])
-                if knowledge.rules.get(value, key) is None:
-                    continue
-                if (key, value) in knowledge.exceptions:
-                    slot = knowledge.exceptions[key, value]
-                elif key in knowledge.verdicts:
-                    slot = knowledge.verdicts[key]
-                else:
-                    if run is runs[-1]:
-                        open_claims.append((start, end, key, confidence, "model"))
-                    continue
-                # A rejected cluster is no slot, but its words may still belong to one.
-                if slot is not None:
-                    yield start, end, slot, confidence, "cluster"
-        yield from open_claims
+        for start, end, predicted, confidence, *_ in suggested:
+            key, value = knowledge.current(predicted), value_of(text[start:end])
+            if key is None or knowledge.rules.get(value, key) is None:
+                continue
+            if (key, value) in knowledge.exceptions:
+                yield start, end, knowledge.exceptions[key, value], confidence, "cluster"
+            else:
+                yield start, end, knowledge.meaning(key), confidence, self.source_of(key)
+
+    def source_of(self, key: Key) -> Source:
+        return "model" if self.knowledge.decided(key) is None else "cluster"
 
     def _canonical(self, text: str, span: Span) -> Span:
         value = value_of(text[span.start : span.end])
@@ -92,7 +88,7 @@ class Resolver:
         return span if canonical == value else span._replace(value=canonical)
 
     def _intent(
-        self, runs: list[Labelling], turn: int | None, imported: Labelling
+        self, suggested: Labelling, turn: int | None, imported: Labelling
     ) -> tuple[Key | None, float | None, Source | None]:
         knowledge = self.knowledge
         if turn in knowledge.intents:
@@ -101,16 +97,12 @@ class Resolver:
         excluded = knowledge.excluded.get(turn, set()) if turn is not None else set()
         if imported.intent is not None and imported.intent not in excluded:
             return imported.intent, imported.intent_confidence, imported.intent_source or "imported"
-        for run in runs:
-            if run.intent is None or (meaning := knowledge.meaning(run.intent)) is None:
-                continue
-            if not excluded.isdisjoint([meaning, *lineage(run.intent, knowledge.clusters)]):
-                continue
-            if knowledge.decided(run.intent) is not None:
-                return meaning, run.intent_confidence, "cluster"
-            if run is runs[-1]:
-                return meaning, run.intent_confidence, "model"
-        return None, None, None
+        key = suggested.intent and knowledge.current(suggested.intent)
+        if not key or (meaning := knowledge.meaning(key)) is None:
+            return None, None, None
+        if excluded and not excluded.isdisjoint([meaning, *lineage(key, knowledge.clusters)]):
+            return None, None, None
+        return meaning, suggested.intent_confidence, self.source_of(key)
 
 
 def _first_come(claims: list[Claim]) -> list[Span]:

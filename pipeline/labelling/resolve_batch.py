@@ -1,6 +1,6 @@
 """What the resolver says of a tagger's predictions, worked out for a whole batch.
 
-Its answer on a mention hangs on the key and the value alone, so it is asked once for each pair.
+Its answer on a mention depends on the key and the value alone, so it is asked once for each pair.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from ...corpus.text.values import ValueMatcher
 from ...corpus.text.words import NumberedWords
 from ...taggers.arrays import Indices
 from ...taggers.predictor import Predictions
-from .resolve import Resolver
+from .resolve import Resolver, is_proper_part
 
 _TURN = 1 << 32
 """With so much added for each turn before, offsets rise through the whole batch."""
@@ -51,10 +51,12 @@ class BatchResolver:
         self._resolver, self._slots = Resolver(knowledge), slots
         self._names = {key: cluster.name for key, cluster in knowledge.clusters.items()}
         self._names |= {key: label.name for key, label in knowledge.labels.items()}
-        ruled = {value for value, slot in knowledge.rules.items() if slot}
+        self._rules = self._resolver.rules
         pairs = *knowledge.exceptions, *knowledge.synonyms
-        self._other_values = {*knowledge.rules, *(value for _, value in pairs)} - ruled
-        self._rules, self._others = ValueMatcher(ruled), ValueMatcher(self._other_values)
+        self._other_values = {*knowledge.rules, *(value for _, value in pairs)} - {
+            *self._rules.values
+        }
+        self._others = ValueMatcher(self._other_values)
         self._outcome = lru_cache(100_000)(self._outcome_alone)
         usual = [self._outcome_alone(slot, "") for slot in slots]
         usual += [self._outcome_alone(None, value) for value in self._rules.values]
@@ -117,13 +119,9 @@ class BatchResolver:
 
 def _with_rules(found: _Mentions, ruled: _Mentions) -> _Mentions:
     """A rule's match replaces the mentions that it touches, unless it is only a part of one."""
-    starts, ends, _, _ = ruled
-    before = np.searchsorted(found.starts, starts, "right")
-    around_start, around_end = (
-        np.append(-1, found.starts)[before],
-        np.append(-1, found.ends)[before],
-    )
-    ruled = ruled.at((ends > around_end) | ((starts == around_start) & (ends == around_end)))
+    before = np.searchsorted(found.starts, ruled.starts, "right")
+    around = np.append(-1, found.starts)[before], np.append(-1, found.ends)[before]
+    ruled = ruled.at(~is_proper_part(ruled.starts, ruled.ends, *around))
     touching = np.searchsorted(ruled.starts, found.ends) - np.searchsorted(
         ruled.ends, found.starts, "right"
     )

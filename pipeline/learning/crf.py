@@ -1,6 +1,6 @@
 """Forward-backward over BIO tags, where the only rule is that a slot goes on only if begun.
 
-Scores have one row a word and the columns O, then every slot's B, then every slot's I.
+Scores have one row a word, and their columns are the tags as `taggers.targets` numbers them.
 """
 
 from itertools import pairwise
@@ -8,6 +8,15 @@ from itertools import pairwise
 import numpy as np
 
 from ...taggers.arrays import Floats
+
+BEGINS, INSIDES = slice(1, None, 2), slice(2, None, 2)
+
+
+def bio_columns(outside: Floats, begins: Floats, insides: Floats) -> Floats:
+    """One matrix of all tags, from a column for O and a matrix each for B and I."""
+    return np.hstack(
+        [outside, np.stack([begins, insides], 2).reshape(len(outside), 2 * begins.shape[1])]
+    )
 
 
 class LinearChains:
@@ -24,17 +33,15 @@ class LinearChains:
 
     def marginals(self, potentials: Floats) -> tuple[Floats, np.ndarray]:
         """Each word's tag chances and each run's log total, given exponentiated scores."""
-        slots = potentials.shape[1] // 2
-        begins, insides = slice(1, slots + 1), slice(slots + 1, None)
         given = potentials[self._order]
         forward, totals = given.copy(), np.empty(len(given), np.float32)
         before = None
         for step in self._steps:
             now = forward[step]
             if before is None:
-                now[:, insides] = 0
+                now[:, INSIDES] = 0
             else:
-                now[:, insides] *= before[: len(now), begins] + before[: len(now), insides]
+                now[:, INSIDES] *= before[: len(now), BEGINS] + before[: len(now), INSIDES]
             totals[step] = now.sum(1) + 1e-30
             now /= totals[step, None]
             before = now
@@ -42,9 +49,11 @@ class LinearChains:
         for step in reversed(self._steps):
             weighed = given[step] / totals[step, None]
             if after is not None:
-                backward = np.repeat(after[:, : slots + 1].sum(1, keepdims=True), after.shape[1], 1)
-                backward[:, begins] += after[:, insides]
-                backward[:, insides] += after[:, insides]
+                backward = np.repeat(
+                    after[:, :1] + after[:, BEGINS].sum(1, keepdims=True), after.shape[1], 1
+                )
+                backward[:, BEGINS] += after[:, INSIDES]
+                backward[:, INSIDES] += after[:, INSIDES]
                 np.minimum(backward, 1e15, out=backward)
                 forward[step][: len(after)] *= backward
                 weighed[: len(after)] *= backward
@@ -56,8 +65,7 @@ class LinearChains:
 
 def spans_of(chances: Floats, owners: np.ndarray) -> tuple[np.ndarray, ...]:
     """First word, stop, slot and confidence of each span, whose words vote on the slot."""
-    slots = chances.shape[1] // 2
-    begins, insides = chances[:, 1 : slots + 1], chances[:, slots + 1 :]
+    begins, insides = chances[:, BEGINS], chances[:, INSIDES]
     inside = chances[:, 0] < 0.5
     continues = inside & np.roll(inside, 1) & (insides.sum(1) > begins.sum(1))
     continues &= np.diff(owners, prepend=-1) == 0

@@ -7,8 +7,9 @@ from random import Random
 from ...corpus.decisions import Knowledge
 from ...corpus.progress import Progress
 from ...corpus.records import Item, Labelling, Span
-from ...taggers.arrays import Floats
+from ...corpus.schema import Key
 from ...taggers.examples import Example
+from ...taggers.predictor import Predictor
 from ..labelling.resolve import Resolver
 from ..sampling import readable
 from .augmentation import reworded
@@ -70,18 +71,22 @@ def examples_of(
     learner: Learner,
     cases: Sequence[Case],
     knowledge: Knowledge,
+    induced: Predictor | None,
     seed: int,
     progress: Progress,
 ) -> list[Example]:
+    """`induced` is the induction's tagger, which says what clusters a reworded turn is in."""
+
     def whole(case: Case) -> bool:
         has_spans = case.imported.spans is not None or not learner.slots.slots
         return has_spans and (bool(case.imported.intent) or not learner.intents.intents)
 
     resolver = Resolver(knowledge)
     weight = OUTCLASSED_WEIGHT if sum(map(whole, cases)) > 2 * MOST_IMPORTED else 1.0
-    made_up = _made_up(cases, seed) if weight == 1 else []
-    cases = [*cases, *made_up]
-    said: dict[int, tuple[Labelling, Floats]] = {}
+    augmented = _augmented(cases, induced, seed) if weight == 1 else []
+    learner = replace(learner, anchor=learner.anchor and learner.anchor.including(augmented))
+    cases = [*cases, *augmented]
+    said: dict[int, tuple[Labelling, dict[Key, float]]] = {}
     unread = [
         readable(case.item) for case in cases if not whole(case) and case.item.turn not in pool.rows
     ]
@@ -102,17 +107,15 @@ def examples_of(
         )
         intent = {known.intent: 1.0} if known.intent else None
         if chances is not None and known.intent_source not in ("confirmed", "imported"):
-            shares = zip(learner.intents.intents, chances.tolist(), strict=True)
             excluded = knowledge.excluded.get(turn, ()) if checked else ()
-            intent = {
-                key: share for key, share in shares if share > 0.01 and key not in excluded
-            } or None
+            intent = {key: share for key, share in chances.items() if key not in excluded} or None
         read_to = len(readable(case.item).utterance.text)
         by_hand = checked and turn in knowledge.spans
         unknown = (
             () if by_hand or case.imported.spans is not None else ((read_to, len(utterance.text)),)
         )
-        trust = CHECKED_WEIGHT if by_hand else 1.0 if whole(case) else weight
+        confirmed = by_hand or known.intent_source == "confirmed"
+        trust = CHECKED_WEIGHT if confirmed else 1.0 if whole(case) else weight
         trust *= REWORDED_WEIGHT if turn < 0 else 1
         spans = known.spans and tuple(
             span._replace(confidence=_softened(span.confidence)) for span in known.spans
@@ -125,13 +128,15 @@ def examples_of(
     return examples
 
 
-def _made_up(cases: Sequence[Case], seed: int) -> list[Case]:
+def _augmented(cases: Sequence[Case], induced: Predictor | None, seed: int) -> list[Case]:
     """Reworded turns, under negative ids, as far as the corpus is small."""
     count = min(ENOUGH_TURNS - len(cases), REWORDINGS * len(cases))
     if count <= 0:
         return []
     utterances = reworded([readable(case.item).utterance for case in cases], count, Random(seed))
-    return [Case(Item(-number, utterance)) for number, utterance in enumerate(utterances, 1)]
+    members = induced.label(utterances) if induced else [Labelling()] * len(utterances)
+    pairs = enumerate(zip(utterances, members, strict=True), 2)
+    return [Case(Item(-number, utterance), membership=own) for number, (utterance, own) in pairs]
 
 
 def _softened(confidence: float | None) -> float | None:

@@ -48,6 +48,9 @@ class EncodedTurns:
     def stretch(self, first: int, stop: int) -> tuple[int, int]:
         return int(self.words.starts[first]), int(self.words.ends[stop - 1])
 
+    def text_of(self, first: int, stop: int) -> str:
+        return self.items[self.owners[first]].utterance.text[slice(*self.stretch(first, stop))]
+
     def row(self, row: int) -> "EncodedTurns":
         """A copy of one turn."""
         own, words = self.words.of(row), self.words

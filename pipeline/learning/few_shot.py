@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,13 +10,16 @@ import numpy as np
 from ...corpus.decisions import Knowledge
 from ...corpus.records import Item, Labelling, Utterance
 from ...corpus.schema import Key, Label
+from ...taggers.encoder import encoder_for
 from ...taggers.examples import Example
 from ..labelling.resolve import Resolver
+from .anchoring import FEWEST_TO_COMPARE, mutual_cosines
 
 if TYPE_CHECKING:
     from .pool import Case
 
 CANDIDATES, RIVALS, LIKELY = 200, 60, 0.3
+LEAST_TYPICAL = 0.1
 NAME_WEIGHT = 0.5
 NAMES_HELP_UP_TO = 10
 """With more examples than this, an intent's name has nothing to add."""
@@ -82,9 +86,22 @@ def likely_turns(
             candidates.append(Item(turn, utterance))
         if said.intent != intent and (settled or place >= rivals_from):
             examples.append(Example(utterance, None, {said.intent or "": 1.0}))
+    if candidates and len(given) >= FEWEST_TO_COMPARE:
+        candidates = _as_alike_as(given, candidates, language)
     if not candidates:
         return []
     tagger = adapt(shipped_prior(), examples, language, effort=0)
     read = tagger.read([item.utterance for item in candidates])
     chances = read.intents[:, tagger.intents.index(intent)]
     return [candidates[row].turn for row in np.argsort(-chances) if chances[row] >= LIKELY]
+
+
+def _as_alike_as(given: Sequence[Utterance], candidates: list[Item], language: str) -> list[Item]:
+    """Those that are nearer to the examples than the least typical examples are to the rest.
+
+    Once an intent's turns are all found, the nearest that remain are wrong, however likely.
+    """
+    texts = [text for text, _ in (*given, *(item.utterance for item in candidates))]
+    examples, others = np.split(encoder_for(language).meaning(texts).turns, [len(given)])
+    least = np.quantile(mutual_cosines(examples), LEAST_TYPICAL)
+    return list(compress(candidates, others @ examples.mean(0) >= least))

@@ -7,7 +7,9 @@ import numpy as np
 
 from ...corpus.decisions import Knowledge
 from ...corpus.records import Labelling, Span
+from ...corpus.schema import Key
 from ...taggers.arrays import Floats
+from .anchoring import Anchor, WordSpan
 from .crf import spans_of
 from .features import EncodedTurns
 from .intent_model import IntentModel, fit_intents
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 FOLDS = 4
 _TEMPERATURES = (0.5, 0.65, 0.8, 1.0, 1.25, 1.6)
 _FEWEST_TO_CALIBRATE = 20
+_LEAST_CHANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -29,32 +32,48 @@ class Learner:
     intents: IntentModel
     slot_temperature: float = 1.0
     intent_temperature: float = 1.0
-    """Temperatures, which make the confidences honest."""
+    """Temperatures, which calibrate the confidences."""
     teacher: "Teacher | None" = None
+    anchor: Anchor | None = None
+    """Without one, the two models have the last word everywhere."""
 
-    def label(self, encoded: EncodedTurns) -> tuple[list[Labelling], Floats]:
-        """Each turn's labels, and its chances of every intent."""
-        spans: list[list[Span]] = [[] for _ in encoded.items]
+    def label(self, encoded: EncodedTurns) -> tuple[list[Labelling], list[dict[Key, float]]]:
+        """Each turn's labels, and its distribution over intents."""
         tags = self.slots.chances(encoded, temperature=self.slot_temperature, teacher=self.teacher)
-        found = spans_of(tags, encoded.owners)
-        for first, stop, slot, confidence in zip(
-            *(column.tolist() for column in found), strict=True
-        ):
-            span = Span(*encoded.stretch(first, stop), self.slots.slots[slot], confidence, "model")
+        spans: list[list[Span]] = [[] for _ in encoded.items]
+        for first, stop, slot, confidence in self.mentions(encoded, tags):
+            span = Span(*encoded.stretch(first, stop), slot, confidence, "model")
             spans[encoded.owners[first]].append(span)
         chances = self.intents.chances(encoded.turn_vectors, self.intent_temperature)
-        labellings = [Labelling(tuple(found)) for found in spans]
-        if self.intents.intents:
-            labellings = [
-                Labelling(one.spans, self.intents.intents[row.argmax()], float(row.max()), "model")
-                for one, row in zip(labellings, chances, strict=True)
-            ]
-        return labellings, chances
+        distributions, labellings = self.distributions(encoded, chances), []
+        for own, shares in zip(spans, distributions, strict=True):
+            best = max(shares, key=shares.__getitem__, default=None)
+            intent = (best, shares[best], "model") if best else (None, None, None)
+            labellings.append(Labelling(tuple(own), *intent))
+        return labellings, distributions
+
+    def mentions(self, encoded: EncodedTurns, tags: Floats) -> list[WordSpan]:
+        columns = zip(*(column.tolist() for column in spans_of(tags, encoded.owners)), strict=True)
+        found = [
+            WordSpan(first, stop, self.slots.slots[n], sure) for first, stop, n, sure in columns
+        ]
+        return self.anchor.spans(encoded, found, tags[:, 0]) if self.anchor else found
+
+    def distributions(self, encoded: EncodedTurns, chances: Floats) -> list[dict[Key, float]]:
+        keys = self.intents.intents
+        found = [
+            {
+                keys[n]: float(row[n])
+                for n in np.flatnonzero(row >= min(_LEAST_CHANCE, row.max(initial=0)))
+            }
+            for row in chances
+        ]
+        return self.anchor.intents(encoded, found) if self.anchor else found
 
 
 def fit(pool: Pool, training: TrainingSet, knowledge: Knowledge) -> Learner:
     return Learner(
-        fit_slots(training.encoded, training.slots, pool.slot_head, knowledge, training.slot_hints),
+        fit_slots(training.encoded, training.slots, pool.slot_head, knowledge),
         fit_intents(training.intents, pool.intent_head, knowledge),
     )
 
@@ -94,7 +113,7 @@ def truth(training: TrainingSet) -> tuple[dict[int, set[tuple]], dict[int, str]]
 def calibrated(
     learner: Learner, pool: Pool, training: TrainingSet, knowledge: Knowledge
 ) -> Learner:
-    """With the temperatures at which confidences best foretell success on held-out turns."""
+    """With the temperatures at which confidences best predict success on held-out turns."""
     outcomes: list[list[list[tuple[float, bool]]]] = [[[] for _ in _TEMPERATURES] for _ in range(2)]
     for fold in range(FOLDS):
         outside, inside = split(training, fold)

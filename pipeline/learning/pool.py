@@ -27,15 +27,14 @@ POOL_CHARACTERS = 200_000
 _TURNS_A_LEAF = 6
 _LIKENESS_WIDTH = 96
 _OUTSIDE_WORDS = 8000
-_HINT = 3.0
 _MAPPED = 1200
 
 
 class Case(NamedTuple):
     item: Item
     imported: Labelling = Labelling()
-    memberships: tuple[Labelling, ...] = ()
-    """Its suggestions in induction runs, newest first."""
+    membership: Labelling = Labelling()
+    """Its clusters."""
 
 
 class PoolMention(NamedTuple):
@@ -50,7 +49,7 @@ def pool_items(cases: Sequence[Case], rng: Random) -> list[Item]:
     """Random turns, then a few more of each intent cluster that is rare among them."""
     worded = [case.item for case in cases if any(map(str.isalnum, case.item.utterance.text))]
     shuffled = [readable(item) for item in sample_items(worded, len(worded), rng)]
-    leaves = {case.item.turn: case.memberships[0].intent for case in cases if case.memberships}
+    leaves = {case.item.turn: case.membership.intent for case in cases}
     seen: Counter[Key | None] = Counter()
     items: list[Item] = []
     characters = 0
@@ -74,21 +73,21 @@ class Pool:
         self.rows = {case.item.turn: row for row, case in enumerate(cases)}
         volumes = np.array([case.item.turns for case in cases], np.float32)
         self.volumes = volumes / volumes.sum()
-        newest = [case.memberships[0] if case.memberships else Labelling() for case in cases]
+        memberships = [case.membership for case in cases]
         self.members: dict[Key, list[PoolMention]] = {}
         clusters: list[Key | None] = [None] * len(encoded.owners)
-        for row, labelling in enumerate(newest):
+        for row, labelling in enumerate(memberships):
             for start, end, key, *_ in labelling.spans or ():
                 first, stop = encoded.words.covering(row, start, end)
                 if first < stop:
                     clusters[first:stop] = [key] * (stop - first)
                     self.members.setdefault(key, []).append(PoolMention(first, stop, key))
-        leaves = [labelling.intent for labelling in newest]
+        leaves = [labelling.intent for labelling in memberships]
         step = len(clusters) // _OUTSIDE_WORDS + 1
         words = [
             word
             for word, key in enumerate(clusters)
-            if newest[encoded.owners[word]].spans is not None
+            if memberships[encoded.owners[word]].spans is not None
             and (key or encoded.tags[word, 0] < 0.99 or word % step == 0)
         ]
         self.slot_head = ClusterHead(
@@ -135,8 +134,7 @@ class Pool:
         return places, self.encoder.meaning(texts, silent).turns
 
     def value(self, first: int, stop: int) -> str:
-        text = self.encoded.items[self.encoded.owners[first]].utterance.text
-        return value_of(text[slice(*self.encoded.stretch(first, stop))])
+        return value_of(self.encoded.text_of(first, stop))
 
     def occurrences(self, values: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
         """The ranges of words at which each value stands."""
@@ -146,30 +144,8 @@ class Pool:
             found.setdefault(value, []).append(self.encoded.words.covering(row, start, end))
         return found
 
-    def slot_hints(self, knowledge: Knowledge) -> dict[Key | None, Counter[Key | None]]:
-        """What verdicts on earlier runs' clusters say of the members of the newest run's."""
-        counts: dict[Key | None, Counter[Key | None]] = {}
-        sizes: Counter[Key | None] = Counter()
-        for case in self.cases:
-            if len(case.memberships) < 2:
-                continue
-            newest, *earlier = (
-                {span[:2]: span.slot for span in run.spans or ()} for run in case.memberships
-            )
-            for place, key in newest.items():
-                sizes[key] += 1
-                decided = [run[place] for run in earlier if run.get(place) in knowledge.verdicts]
-                if decided:
-                    counts.setdefault(key, Counter())[knowledge.verdicts[decided[0]]] += 1
-        return {
-            key: Counter(
-                {label: _HINT * (count / sizes[key]) ** 2 for label, count in found.items()}
-            )
-            for key, found in counts.items()
-        }
-
     def intent_members(self, knowledge: Knowledge) -> dict[Key, np.ndarray]:
-        """The rows that a verdict on each intent cluster, of any run, decides or would decide."""
+        """The rows that a verdict on each intent cluster decides or would decide."""
         members: dict[Key, list[np.ndarray]] = {}
         for leaf, rows in self._leaf_rows.items():
             for node in lineage(leaf, knowledge.clusters):
@@ -185,6 +161,6 @@ class Pool:
     def _leaf_rows(self) -> dict[Key, np.ndarray]:
         rows: dict[Key, list[int]] = {}
         for row, case in enumerate(self.cases):
-            for leaf in filter(None, (run.intent for run in case.memberships)):
+            if leaf := case.membership.intent:
                 rows.setdefault(leaf, []).append(row)
         return {leaf: np.array(found) for leaf, found in rows.items()}

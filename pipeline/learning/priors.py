@@ -57,10 +57,10 @@ def meanings(
     chances: list[Counter[Key | None]] = []
     for key in keys:
         counts: Counter[Key | None] = Counter(seen[key] if key else {})
-        if key in knowledge.verdicts:
-            counts.update({knowledge.verdicts[key]: VERDICT})
-        else:
-            counts.update({key: OPEN})
+        meaning = key and knowledge.meaning(key)
+        counts.update(
+            {meaning: OPEN if meaning == key and key not in knowledge.labels else VERDICT}
+        )
         chances.append(Counter({label: count / counts.total() for label, count in counts.items()}))
     return chances
 

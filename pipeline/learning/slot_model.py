@@ -1,7 +1,7 @@
 """The slot learner: the clusters as a prior, corrected by a small CRF of what was checked."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,7 +12,7 @@ from ...corpus.decisions import Knowledge
 from ...corpus.schema import Key
 from ...taggers.arrays import Floats
 from ...taggers.heads import BEGIN, INSIDE
-from .crf import LinearChains
+from .crf import BEGINS, INSIDES, LinearChains, bio_columns
 from .features import EncodedTurns
 from .optimiser import minimise
 from .priors import ClusterHead, as_matrix, meanings
@@ -27,20 +27,22 @@ FLOOR = 0.003
 CLUSTER_WEIGHT = 0.7
 SHARED = 0.7
 STEPS = 40
-OWN_SAY, TEACHERS_SAY = 0.7, 0.45
+OWN_WEIGHT, TEACHER_WEIGHT = 0.7, 0.45
 
 Mark = tuple[int, int, Key | None]
-"""A range of a encoded's words with its slot."""
+"""A range of encoded words with its slot."""
 
 
 class SlotExample(NamedTuple):
-    """A run of a encoded's words. With `whole`, the words outside its marks have no slot."""
+    """A run of encoded words. With `whole`, the words outside its marks have no slot."""
 
     first: int
     stop: int
     marks: Sequence[Mark]
     whole: bool
     weight: float = 1.0
+    by_value: bool = False
+    """Whether it comes from a decision on a value, so that nobody saw this turn."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,10 @@ class SlotModel:
 
     def _consult(self, teacher: "Teacher", encoded: EncodedTurns, scores: Floats) -> None:
         """Share out again the chance of the tags that the teacher knows. The rest keep theirs."""
-        begins = 1 + np.array([self.slots.index(slot) for slot in teacher.slots])
-        known = np.hstack([0, np.column_stack([begins, begins + len(self.slots)]).ravel()])
+        begins = np.array([2 * self.slots.index(slot) + 1 for slot in teacher.slots])
+        known = np.hstack([0, np.column_stack([begins, begins + 1]).ravel()])
         opinion = teacher.read([item.utterance for item in encoded.items])
-        mixed = log_softmax(OWN_SAY * scores[:, known] + TEACHERS_SAY * opinion, 1)
+        mixed = log_softmax(OWN_WEIGHT * scores[:, known] + TEACHER_WEIGHT * opinion, 1)
         scores[:, known] = mixed + logsumexp(scores[:, known], 1, keepdims=True)
 
     def inputs(
@@ -88,24 +90,22 @@ class SlotModel:
         odds = np.log(expected[:, 1:] + floor, dtype=np.float32)
         odds -= np.log(expected[:, :1] + FLOOR * (1.05 - belief))
         goes_on = (tags[:, [INSIDE]] + 0.01) / (tags[:, [BEGIN]] + tags[:, [INSIDE]] + 0.03)
-        prior = np.hstack([0 * belief, odds + np.log(1 - goes_on), odds + np.log(goes_on)])
+        prior = bio_columns(0 * belief, odds + np.log(1 - goes_on), odds + np.log(goes_on))
         inputs = np.hstack([vectors, CLUSTER_WEIGHT * clusters, tags, np.ones_like(belief)])
         return inputs, (PRIOR * prior).astype(np.float32, copy=False)
 
     def scores(self, inputs: Floats, prior: Floats, weights: Floats) -> Floats:
-        learnt, count = inputs @ weights, len(self.slots)
-        scores = prior.copy()
-        for part in (scores[:, 1 : count + 1], scores[:, count + 1 :]):
+        learnt, scores = inputs @ weights, prior.copy()
+        for part in (scores[:, BEGINS], scores[:, INSIDES]):
             part += SHARED * learnt[:, [-3]]
             part[:, : self.named] += learnt[:, :-3]
             part[:, self.named :] += learnt[:, [-2]]
-        scores[:, 1 : count + 1] -= SHARED * learnt[:, [-1]]
-        scores[:, count + 1 :] += SHARED * learnt[:, [-1]]
+        scores[:, BEGINS] -= SHARED * learnt[:, [-1]]
+        scores[:, INSIDES] += SHARED * learnt[:, [-1]]
         return scores
 
     def gradient(self, inputs: Floats, errors: Floats) -> Floats:
-        count = len(self.slots)
-        begins, insides = errors[:, 1 : count + 1], errors[:, count + 1 :]
+        begins, insides = errors[:, BEGINS], errors[:, INSIDES]
         either = begins + insides
         shared = [
             SHARED * either.sum(1),
@@ -120,9 +120,7 @@ def fit_slots(
     examples: Sequence[SlotExample],
     head: ClusterHead,
     knowledge: Knowledge,
-    hints: Mapping[Key | None, Counter[Key | None]],
 ) -> SlotModel:
-    """`hints` count, for each cluster, the labels that earlier runs' decisions give its members."""
     words = np.array([word for one in examples for word in range(one.first, one.stop)], int)
     bounds = np.cumsum([0, *(one.stop - one.first for one in examples)])
     clusters = head(encoded.word_vectors[words])
@@ -133,7 +131,7 @@ def fit_slots(
     ]
     whole = np.repeat(np.array([one.whole for one in examples], bool), np.diff(bounds))
     weights = np.array([one.weight for one in examples], np.float32)
-    seen = _seen(head, clusters, marks, whole, hints)
+    seen = _seen(head, clusters, marks, whole)
     chances = meanings(head.keys, seen, knowledge)
     found = {key for row in chances for key in row} | {slot for _, _, slot in marks}
     labels = sorted(key for key in found if key and key in knowledge.labels)
@@ -150,7 +148,7 @@ def fit_slots(
 
     # A labelled mention is no evidence against open clusters, or the first labels would take
     # over the values of every slot that nobody has met yet.
-    unnamed = np.hstack([False, *[np.arange(len(slots)) >= len(labels)] * 2])
+    unnamed = np.arange(2 * len(slots) + 1) > 2 * len(labels)
     for first, stop, slot in marks:
         if slot:
             prior[first:stop, unnamed] = -np.inf
@@ -175,9 +173,9 @@ def _seen(
     clusters: Floats,
     marks: Sequence[Mark],
     whole: np.ndarray,
-    hints: Mapping[Key | None, Counter[Key | None]],
 ) -> dict[Key | None, Counter[Key | None]]:
-    seen = {key: Counter(hints.get(key, {})) for key in head.keys}
+    """For each cluster, the labels of its checked members."""
+    seen: dict[Key | None, Counter[Key | None]] = {key: Counter() for key in head.keys}
     unmarked = whole.copy()
     for first, stop, slot in marks:
         unmarked[first:stop] = False
@@ -192,16 +190,15 @@ def _seen(
 
 def _allowed(slots: list[Key], marks: Sequence[Mark], whole: np.ndarray) -> Floats:
     """Which tags each word may take. A word that nobody checked may take any."""
-    count = len(slots)
-    allowed = np.ones((len(whole) + 1, 2 * count + 1), np.float32)
+    allowed = np.ones((len(whole) + 1, 2 * len(slots) + 1), np.float32)
     allowed[:-1][whole, 1:] = 0
     for _, stop, _ in marks:
-        allowed[stop, count + 1 :] = 0
+        allowed[stop, INSIDES] = 0
     for first, stop, slot in marks:
         allowed[first:stop] = 0
         if slot is None:
             allowed[first:stop, 0] = 1
         else:
             number = slots.index(slot)
-            allowed[first, 1 + number] = allowed[first + 1 : stop, 1 + count + number] = 1
+            allowed[first, 2 * number + 1] = allowed[first + 1 : stop, 2 * number + 2] = 1
     return allowed[:-1]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
+from zlib import crc32
 
 from ...corpus.decisions import Knowledge
 from ...corpus.records import Item, Utterance
@@ -15,18 +16,23 @@ from .slot_model import Mark, SlotExample
 
 MOST_CHECKED = 1500
 MOST_IMPORTED = 600
-"""Bounds that keep a refit quick. `train` teaches the tagger all of both."""
+"""Bounds on the turns for slots, and on those for intents, that keep a refit quick.
+
+`train` teaches the tagger all of them.
+"""
 PLACES_PER_VALUE = 4
 MENTION_WEIGHT = 0.5
 UNTICKED_WEIGHT = 0.2
 """Low, since a mention is also unticked for having the wrong boundaries."""
+
+_TurnLabels = tuple[Sequence[Key | None] | None, Sequence[Key | None] | None]
+"""A turn's slots and its intent, each None where it says nothing of them."""
 
 
 class TrainingSet(NamedTuple):
     encoded: EncodedTurns
     slots: list[SlotExample]
     intents: list[IntentExample]
-    slot_hints: Mapping[Key | None, Counter[Key | None]]
 
 
 class TrainingSetBuilder:
@@ -38,33 +44,38 @@ class TrainingSetBuilder:
 
     def build(self, knowledge: Knowledge, cases: Mapping[int, Case]) -> TrainingSet:
         pool = self._pool
-        decided = [*knowledge.mentions, *knowledge.excluded, *knowledge.intents, *knowledge.spans]
-        imported = [
-            turn
-            for turn, case in cases.items()
-            if case.imported.spans is not None or case.imported.intent
-        ]
+        decided = {*knowledge.mentions, *knowledge.excluded, *knowledge.intents, *knowledge.spans}
+        for_slots, for_intents = _chosen(
+            {
+                turn: _checked_labels(turn, knowledge)
+                for turn in decided & cases.keys() - knowledge.audited
+            },
+            MOST_CHECKED,
+        )
+        imported = {
+            turn: (
+                None if spans is None else [span.slot for span in spans],
+                [intent] if intent else None,
+            )
+            for turn, (_, (spans, intent, *_), _) in cases.items()
+            if spans is not None or intent
+        }
+        more_slots, more_intents = _chosen(imported, MOST_IMPORTED)
+        for_slots, for_intents = for_slots | more_slots, for_intents | more_intents
         by_value: dict[int, list[tuple[int, int, Key | None]]] = {}
         for first, stop, slot in _value_marks(pool, knowledge):
             turn = pool.encoded.items[pool.encoded.owners[first]].turn
             by_value.setdefault(turn, []).append((*pool.encoded.stretch(first, stop), slot))
-        turns = [
-            *list(dict.fromkeys(decided))[-MOST_CHECKED:],
-            *imported[:: len(imported) // MOST_IMPORTED + 1],
-            *by_value,
-        ]
-        chosen = [
-            cases[turn]
-            for turn in dict.fromkeys(turns)
-            if turn in cases and turn not in knowledge.audited
-        ]
+        for_slots |= by_value.keys()
+        chosen = [cases[turn] for turn in sorted((for_slots | for_intents) - knowledge.audited)]
         encoded = self.encoded([case.item for case in chosen])
-        training = TrainingSet(encoded, [], [], pool.slot_hints(knowledge))
+        training = TrainingSet(encoded, [], [])
         for row, case in enumerate(chosen):
-            training.slots.extend(
-                _slot_examples(encoded, row, case, knowledge, by_value.get(case.item.turn, ()))
-            )
-            training.intents.extend(_intent_examples(encoded, row, case, knowledge))
+            if (turn := case.item.turn) in for_slots:
+                values = by_value.get(turn, ())
+                training.slots.extend(_slot_examples(encoded, row, case, knowledge, values))
+            if turn in for_intents:
+                training.intents.extend(_intent_examples(encoded, row, case, knowledge))
         training.intents.extend(_verdict_examples(pool, knowledge))
         training.intents.extend(self._name_examples(training.intents, knowledge))
         return training
@@ -96,8 +107,45 @@ class TrainingSetBuilder:
         return join([self._encodings[item] for item in items]) if items else pool.encoded.row(0)
 
 
+def _checked_labels(turn: int, knowledge: Knowledge) -> _TurnLabels:
+    slots: list[Key | None] | None = None
+    if turn in knowledge.spans:
+        slots = [span.slot for span in knowledge.spans[turn]]
+    elif turn in knowledge.mentions:
+        slots = list(knowledge.mentions[turn].values())
+    judged = turn in knowledge.intents or turn in knowledge.excluded
+    return slots, [knowledge.intents.get(turn)] if judged else None
+
+
+def _chosen(labels: Mapping[int, _TurnLabels], most: int) -> tuple[set[int], set[int]]:
+    """The turns for slots and those for intents."""
+    slots, intents = (
+        _stratified(
+            {turn: both[side] or [None] for turn, both in labels.items() if both[side] is not None},
+            most,
+        )
+        for side in (0, 1)
+    )
+    return slots, intents
+
+
+def _stratified(labels: Mapping[int, Sequence[Key | None]], most: int) -> set[int]:
+    """A sample that keeps the rare labels whole, and does not depend on when a turn was checked.
+
+    A label's share grows with the root of its size, so that common ones stay the commoner.
+    """
+    sizes = Counter(label for own in labels.values() for label in set(own))
+    taken: Counter[Key | None] = Counter()
+    ranks = {}
+    for turn in sorted(labels, key=lambda turn: crc32(str(turn).encode())):
+        rarest = min(labels[turn], key=lambda label: sizes[label])
+        ranks[turn] = taken[rarest] / sizes[rarest] ** 0.5
+        taken[rarest] += 1
+    return set(sorted(ranks, key=ranks.__getitem__)[:most])
+
+
 def _value_marks(pool: Pool, knowledge: Knowledge) -> Iterator[Mark]:
-    for value, places in pool.occurrences(list(knowledge.rules)).items():
+    for value, places in pool.occurrences(sorted(knowledge.rules)).items():
         for first, stop in places[:PLACES_PER_VALUE]:
             yield first, stop, knowledge.rules[value]
     for cluster in sorted({cluster for cluster, _ in knowledge.exceptions}):
@@ -117,7 +165,7 @@ def _slot_examples(
     by_value: Iterable[tuple[int, int, Key | None]],
 ) -> Iterator[SlotExample]:
     turn, own = case.item.turn, encoded.words.of(row)
-    checked = [(*place, slot) for place, slot in knowledge.mentions.get(turn, {}).items()]
+    checked = [(*place, slot) for place, slot in sorted(knowledge.mentions.get(turn, {}).items())]
     spans = knowledge.spans.get(turn, case.imported.spans)
     if spans is not None:
         longest_first = sorted((span[:3] for span in spans), key=lambda span: span[0] - span[1])
@@ -128,7 +176,7 @@ def _slot_examples(
         return
     for mark in _marks(encoded, row, [*checked, *by_value]):
         weight = UNTICKED_WEIGHT if mark[2] is None and checked else MENTION_WEIGHT
-        yield SlotExample(mark[0], min(own.stop, mark[1] + 1), [mark], False, weight)
+        yield SlotExample(mark[0], min(own.stop, mark[1] + 1), [mark], False, weight, not checked)
 
 
 def _marks(
@@ -155,6 +203,6 @@ def _intent_examples(
 
 def _verdict_examples(pool: Pool, knowledge: Knowledge) -> Iterator[IntentExample]:
     """A rejected cluster is learnt as a class of its own, which no label gets."""
-    for key, rows in pool.intent_members(knowledge).items():
-        if key in knowledge.verdicts:
-            yield IntentExample("cluster", pool.centre(rows), knowledge.verdicts[key] or key)
+    for key, rows in sorted(pool.intent_members(knowledge).items()):
+        if key in knowledge.verdicts or key in knowledge.merged or key in knowledge.labels:
+            yield IntentExample("cluster", pool.centre(rows), knowledge.meaning(key) or key)

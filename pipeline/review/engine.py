@@ -1,6 +1,7 @@
 """The review engine: it learns from each answer, and picks the question that is worth most."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
@@ -14,7 +15,9 @@ from ...corpus.records import Item, Labelling, Utterance
 from ...taggers.arrays import unit
 from ...taggers.cnn import Tagger, TaggerSettings, train_tagger
 from ...taggers.examples import Example
+from ...taggers.predictor import Predictor
 from ..induction.reading import encode
+from ..learning.anchoring import Anchor
 from ..learning.distillation import examples_of, with_teacher
 from ..learning.learner import Learner, calibrated, fit
 from ..learning.pool import Case, Pool, pool_items
@@ -23,7 +26,7 @@ from . import candidates, second_looks, synonyms, unexplained
 from .gains import Ranking
 from .predictions import PoolPredictions
 
-__all__ = ["MAX_CASES", "Case", "Engine"]
+__all__ = ["MAX_CASES", "Engine"]
 
 MAX_CASES = 20_000
 TRAINING_EFFORT = 1.5
@@ -45,7 +48,10 @@ class Engine:
         seed: int = 0,
         progress: Progress = silent,
         language: str = "en",
+        induced: Predictor | None = None,
     ) -> None:
+        """`induced` is the tagger that gave the cases their clusters, if that is at hand."""
+        self._induced = induced
         self._cases, self._seed = {case.item.turn: case for case in cases}, seed
         items = pool_items(cases, Random(seed))
         if len(items) < 2:
@@ -64,7 +70,8 @@ class Engine:
         """
         cases = self._cases | {case.item.turn: case for case in extra}
         training = self._builder.build(knowledge, cases)
-        learner = fit(self._pool, training, knowledge)
+        anchor = Anchor(self._pool, training, knowledge, cases)
+        learner = replace(fit(self._pool, training, knowledge), anchor=anchor)
         self._fitted = _Fitted(knowledge, cases, training, learner)
         if not ask:
             return
@@ -145,7 +152,9 @@ class Engine:
         knowledge, cases, training, learner = self._state()
         learner = calibrated(learner, self._pool, training, knowledge)
         learner = with_teacher(learner, self._pool, training, self._seed, progress)
-        return examples_of(self._pool, learner, [*cases.values()], knowledge, self._seed, progress)
+        return examples_of(
+            self._pool, learner, [*cases.values()], knowledge, self._induced, self._seed, progress
+        )
 
     def _state(self) -> _Fitted:
         assert self._fitted is not None, "refit comes first"

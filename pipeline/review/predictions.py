@@ -11,7 +11,7 @@ from ...corpus.records import Labelling, Span
 from ...corpus.schema import Key, Kind
 from ...taggers.arrays import Floats
 from ..labelling.resolve import Resolver
-from ..learning.crf import spans_of
+from ..learning.crf import BEGINS, INSIDES
 from ..learning.learner import Learner
 from ..learning.pool import Pool, PoolMention
 from ..learning.training_set import TrainingSet
@@ -38,14 +38,10 @@ class PoolPredictions:
         belief = intents.process.at(encoded.turn_vectors)
         self.intents = intents.chances(encoded.turn_vectors, belief=belief)
         self.intent_members = pool.intent_members(knowledge)
-        firsts, stops, chosen, self.confidences = spans_of(self.tags, encoded.owners)
-        self.mentions = [
-            PoolMention(first, stop, slots.slots[slot])
-            for first, stop, slot in zip(
-                firsts.tolist(), stops.tolist(), chosen.tolist(), strict=True
-            )
-        ]
-        self._mention_rows = encoded.owners[firsts]
+        found = learner.mentions(encoded, self.tags)
+        self.mentions = [PoolMention(*span[:3]) for span in found]
+        self.confidences = np.array([span.confidence for span in found], np.float32)
+        self._mention_rows = encoded.owners[[span.first for span in found]]
         turns = [case.item.turn for case in pool.cases]
         self.unchecked_spans = np.array(
             [
@@ -59,14 +55,13 @@ class PoolPredictions:
                 for turn, case in zip(turns, pool.cases, strict=True)
             ]
         )
-        self.words = self._word_doubts(training)
+        self.words = self._word_errors(training)
         worth = pool.volumes * self._interest("intent")
         self.turns = TurnErrors(intents.process, belief, self.unchecked_intents, worth, self.rng)
 
-    def _word_doubts(self, training: TrainingSet) -> WordErrors:
+    def _word_errors(self, training: TrainingSet) -> WordErrors:
         pool, model, encoded = self.pool, self.learner.slots, self.pool.encoded
-        count, named = len(model.slots), model.named
-        begins, insides = self.tags[:, 1 : count + 1], self.tags[:, count + 1 :]
+        named, begins, insides = model.named, self.tags[:, BEGINS], self.tags[:, INSIDES]
         sure = np.hstack([self.tags[:, :1], begins[:, :named], insides[:, :named]]).max(1)
         read = {
             word.casefold()
@@ -128,8 +123,7 @@ class PoolPredictions:
 
     def slot_chances(self, words: np.ndarray | Sequence[int]) -> Floats:
         """One column a slot, whether begun or continued."""
-        count = len(self.learner.slots.slots)
-        return self.tags[words, 1 : count + 1] + self.tags[words, count + 1 :]
+        return self.tags[words, BEGINS] + self.tags[words, INSIDES]
 
     def mention_example(self, first: int, stop: int, slot: Key) -> ShownTurn:
         encoded = self.pool.encoded
@@ -152,8 +146,8 @@ class PoolPredictions:
             )
             for n in own
         )
-        keys = self.learner.intents.intents
-        suggested = Labelling(spans, keys[self.intents[row].argmax()] if keys else None)
+        (shares,) = self.learner.distributions(encoded.row(row), self.intents[[row]])
+        suggested = Labelling(spans, max(shares, key=shares.__getitem__, default=None))
         turn, utterance, _ = case.item
         said = self._resolver.resolve(utterance.text, suggested, turn=turn, imported=case.imported)
         return ShownTurn(turn, utterance, said.spans or (), said.intent)

@@ -35,7 +35,7 @@ def test_it_gives_what_the_resolver_would(tagger, travel_examples, seed, tmp_pat
         return {key: rng.choice(verdicts) for key in rng.sample(subjects, rng.randrange(4))}
 
     knowledge = Knowledge(
-        labels={key: Label(key, label.kind, label.name) for key, label in LABELS.items()},
+        labels=LABELS,
         clusters=CLUSTERS,
         verdicts=some(["from", "to", "people"], ["L1", None])
         | some(["trips", "fly", "thank"], ["L3", None]),
@@ -58,7 +58,7 @@ def test_it_gives_what_the_resolver_would(tagger, travel_examples, seed, tmp_pat
     assert Labeller.load(tmp_path).label(utterances) == expected
 
 
-def test_personal_values_work_in_the_project_but_stay_out_of_the_folder(tagger, tmp_path):
+def test_personal_values_work_in_a_folder_that_does_not_spell_them_out(tagger, tmp_path):
     knowledge = Knowledge(
         labels=LABELS,
         clusters=CLUSTERS,
@@ -71,6 +71,12 @@ def test_personal_values_work_in_the_project_but_stay_out_of_the_folder(tagger, 
     (found,) = labeller.label([Utterance("thanks, Ms Quenneville")])
     assert (8, 22, "customer", 1.0, "cluster", None) in found.spans
     labeller.save(tmp_path)
+    texts = ["thanks, MS  Quenneville", "from quenneville jr to quenneville sr", "gatwick", ""]
+    loaded = Labeller.load(tmp_path)
+    loaded.save(tmp_path / "again")
+    for other in (loaded, Labeller.load(tmp_path / "again")):
+        for utterance in map(Utterance, texts):
+            assert other.label([utterance]) == labeller.label([utterance])
     saved = (tmp_path / "labeller.json").read_text()
     assert "gatwick" in saved
     assert not any(word in saved for word in ("quenneville", "zanzibar", "suggested_from"))

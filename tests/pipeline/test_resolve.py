@@ -58,8 +58,6 @@ def test_an_unticked_turn_loses_its_clusters_intent():
     assert resolved(ClusterFact("top", "go"), IntentFact(1, "go", holds=False)).intent is None
 
 
-def test_a_decision_outlives_the_next_induction():
-    later = Labelling((Span(5, 9, "new", 0.9),), "other", 0.9)
-    facts = ClusterFact("c1", "origin"), SynonymFact("origin", "york", "York, UK")
-    (span,) = resolved(*facts, suggested=later, memberships=[later, SUGGESTED]).spans
+def test_a_mention_gets_the_canonical_form_of_its_labels_value():
+    span, _ = resolved(ClusterFact("c1", "origin"), SynonymFact("origin", "york", "York, UK")).spans
     assert (span.slot, span.source, span.value) == ("origin", "cluster", "York, UK")

@@ -1,5 +1,5 @@
 """Long work, in a process of its own: pages stay quick, a reload does not touch it, and it can be
-cancelled at any moment, since a killed step leaves the project whole."""
+cancelled until it saves, since each job changes the project in one transaction."""
 
 import json
 import os
@@ -37,12 +37,15 @@ class Job:
     details: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     """What it wrote for download."""
+    cancelling: bool = False
+    revision: tuple[int, int] | None = None
+    """The project's, when the job began."""
 
     def cancel(self) -> None:
-        if self.state == "running":
-            self.state = "cancelled"
-            self.process.kill()
-            self.process.wait()
+        """The process stops at once unless it is saving its work, and then it finishes."""
+        if self.state == "running" and self.process.stdin:
+            self.cancelling = True
+            self.process.stdin.close()
 
 
 class Jobs:
@@ -94,6 +97,8 @@ class Jobs:
         shutil.rmtree(inbox, ignore_errors=True)
         if job.state == "done":
             self._on_done()
+        elif job.state == "running" and job.cancelling:
+            job.state = "cancelled"
         elif job.state == "running":
             job.summary = "It stopped unexpectedly. The server's log may say why; nothing was lost."
             job.state = "failed"

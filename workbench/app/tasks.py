@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...corpus.errors import SlotsmithError
-from ...corpus.progress import Progress
+from ...corpus.progress import SAVING, Progress
 from ...corpus.readers import ReadOptions
 from ...corpus.reports import PLACES_PER_REASON, counted
 from ...corpus.writers import WRITE_FORMATS, WriteOptions
 from ..project import Project
-from ..project.training import TurnModel
+from ..project.labelling import TurnModel
+from ..project.summaries import proposal_line
 
 
 class Result(NamedTuple):
@@ -36,11 +37,8 @@ def import_logs(
 
 
 def induce(project: Project, progress: Progress, intents: int | None, language: str) -> Result:
-    if language.strip():
-        project.set_language(language)
-    found = project.induce(intents, progress=progress).report
     return Result(
-        f"Proposed {counted(found['slots'], 'slot')} and {counted(found['intents'], 'intent')}."
+        proposal_line(project.induce(intents, progress=progress, language=language.strip())) + "."
     )
 
 
@@ -91,8 +89,7 @@ def export_model(project: Project, progress: Progress, folder: str, model: TurnM
 
 
 def forget(project: Project, progress: Progress, dialogue_id: str) -> Result:
-    progress("Erasing", 0, None)
-    project.forget([dialogue_id])
+    project.forget([dialogue_id], progress)
     return Result(f"Erased the dialogue {dialogue_id} with its labels and history.")
 
 
@@ -123,21 +120,29 @@ def main() -> None:
     pipe = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     task, location, arguments = json.loads(sys.stdin.readline())
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    stoppable = threading.Semaphore()
+    threading.Thread(target=_stop_when_told, args=(stoppable,), daemon=True).start()
 
     def tell(*message: object) -> None:
         print(json.dumps(message), file=pipe, flush=True)
 
+    def progress(step: str, done: int, total: int | None) -> None:
+        if step == SAVING:
+            stoppable.acquire()  # From here on "cancelled" would not be true.
+        tell("progress", step, done, total)
+
     try:
         with Project(location) as project:
-            result = TASKS[task](project, lambda *step: tell("progress", *step), **arguments)
+            result = TASKS[task](project, progress, **arguments)
         tell("done", *result)
     except SlotsmithError as error:
         tell("failed", str(error), [], [])
 
 
-def _end_with_the_server() -> None:
+def _stop_when_told(stoppable: threading.Semaphore) -> None:
+    """The input ends when the job is cancelled, and when the server is gone."""
     os.read(sys.stdin.fileno(), 1)
+    stoppable.acquire()
     os._exit(1)
 
 

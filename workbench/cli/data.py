@@ -25,7 +25,15 @@ from .options import (
     open_project,
     reads_files,
 )
-from .terminal import created_lines, say, say_json, say_next, say_table, shown_progress
+from .terminal import (
+    created_lines,
+    say,
+    say_if_behind,
+    say_json,
+    say_next,
+    say_table,
+    shown_progress,
+)
 
 if TYPE_CHECKING:
     from ..project.views import Card, Status
@@ -106,6 +114,7 @@ def export(
     )
     with open_project(project) as opened, shown_progress() as progress:
         report = opened.export(output, options, progress)
+        say_if_behind(opened, "cnn")
     say(report.lines(places), output)
 
 
@@ -125,12 +134,18 @@ def status(project: Location, as_json: AsJson = False) -> None:
     with open_project(project) as opened:
         now = opened.status()
         audit = opened.audit()
+        behind = {model: opened.unlearnt_decisions(model) for model in ("nlu", "dialogue")}
     if as_json:
         intents = {source or "none": count for source, count in now.coverage.intents.items()}
         coverage = now.coverage._asdict() | {"intents": intents}
-        say_json(asdict(now) | {"coverage": coverage, "audit": audit})
+        say_json(asdict(now) | {"coverage": coverage, "audit": audit, "decisions_since": behind})
         return
     say(_status_lines(now))
+    say(
+        f"The {model} model is older than {counted(n, 'decision')}"
+        for model, n in behind.items()
+        if n
+    )
     if audit:
         say([f"Audit of {counted(now.audited_turns, 'turn')}:", *score_lines(audit)])
     say_next(_NEXT_COMMANDS.get(now.next_step, now.next_step), opened)
@@ -194,6 +209,7 @@ def schema(
 
 def _schema_row(card: "Card") -> tuple[str, ...]:
     note = "suggested" if card.status == "open" else "personal" if card.personal else ""
+    note += ", new" if card.new else ""
     shown = [one.value for one in card.values[:4]] or [one.text for one in card.examples[:1]]
     examples = " ".join(", ".join(shown).split())
     if len(examples) > _EXAMPLE_CHARACTERS:
@@ -211,8 +227,8 @@ def forget(
 
     Example: slotsmith forget ticket-4711 ticket-4712 -p support
     """
-    with open_project(project) as opened:
-        erased = opened.forget(dialogue_ids)
+    with open_project(project) as opened, shown_progress() as progress:
+        erased = opened.forget(dialogue_ids, progress)
     say(
         [
             f"Erased {counted(erased.dialogues, 'dialogue')} with {counted(erased.turns, 'turn')}, "

@@ -9,7 +9,7 @@ import typer
 from ...corpus.atomic import staged
 from ...corpus.errors import SlotsmithError
 from .options import Location, open_project
-from .terminal import say, shown_progress
+from .terminal import say, say_if_behind, shown_progress
 
 _PATHS_PRINTED = 5
 
@@ -34,6 +34,7 @@ def flow(
         output /= "flow.svg"
     with open_project(project) as opened, shown_progress() as progress:
         whole, drawn = opened.flow(None, progress), opened.flow(nodes)
+        say_if_behind(opened, "dialogue")
     from ...dialogue.drawing import draw_flow
 
     with staged(output) as stand_in:

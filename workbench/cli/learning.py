@@ -19,7 +19,7 @@ from .options import (
     open_project,
     reads_files,
 )
-from .terminal import say, say_json, say_next, say_table, shown_progress
+from .terminal import say, say_if_behind, say_json, say_next, say_table, shown_progress
 
 if TYPE_CHECKING:
     from ...db.runs import Run
@@ -47,18 +47,15 @@ def induce(
     Example: slotsmith induce -p support
     """
     with open_project(project) as opened, shown_progress() as progress:
-        if language:
-            opened.set_language(language)
-        run = opened.induce(intents, frames, seed, progress)
+        run = opened.induce(intents, frames, seed, progress, language)
     say([induction_line(run)])
     say_next("review", opened)
 
 
 def induction_line(run: "Run") -> str:
-    return (
-        f"Proposed {counted(run.report['slots'], 'slot')} and "
-        f"{counted(run.report['intents'], 'intent')} in {run.report['seconds']:.0f} s."
-    )
+    from ..project.summaries import proposal_line
+
+    return f"{proposal_line(run)}, in {run.report['seconds']:.0f} s."
 
 
 @reads_files
@@ -155,6 +152,7 @@ def evaluate(
     if model == "dialogue":
         with open_project(project) as opened, shown_progress() as progress:
             tracked = opened.evaluate_dialogues(gold, read, progress)
+            say_if_behind(opened, model)
         if as_json:
             say_json(tracked)
         else:
@@ -162,6 +160,7 @@ def evaluate(
         return
     with open_project(project) as opened, shown_progress() as progress:
         scores = opened.evaluate(gold, read, progress, model)
+        say_if_behind(opened, model)
         unnamed = not opened.labels()
     if as_json:
         say_json(scores)

@@ -3,19 +3,23 @@
 import os
 import re
 import shlex
+import signal
 import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 import orjson
 
-from ...corpus.progress import Progress
+from ...corpus.progress import SAVING, Progress
+from ...corpus.reports import counted
 from .options import PROJECT_VARIABLE
 
 if TYPE_CHECKING:
     from ..project import Project
+    from ..project.freshness import ModelName
 
 _FIGURE = re.compile(r"~?[\d,.]+")
 _WIDEST = 10_000
@@ -39,6 +43,15 @@ def say_next(command: str, project: "Project") -> None:
     """A command that can be pasted as it stands. A password never shows in it."""
     named = os.environ.get(PROJECT_VARIABLE) == project.location
     say([f"Next: slotsmith {command}" + ("" if named else f" -p {shlex.quote(project.name)}")])
+
+
+def say_if_behind(project: "Project", model: "ModelName") -> None:
+    """To standard error, since a command's own output may go to standard output."""
+    if count := project.unlearnt_decisions(model):
+        command = "train" if model == "cnn" else f"train --model {model}"
+        decisions = counted(count, "decision")
+        note = f"The model is older than {decisions}. Run `slotsmith {command}`."
+        print(note, file=sys.stderr)
 
 
 def created_lines(project: "Project") -> list[str]:
@@ -71,6 +84,21 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
+    """Also holds off Ctrl+C once the work is being saved, when it could no longer be taken back."""
+    with ExitStack() as stack:
+        show = stack.enter_context(_display())
+
+        def report(step: str, done: int, total: int | None) -> None:
+            if step == SAVING and threading.current_thread() is threading.main_thread():
+                before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+                stack.callback(signal.signal, signal.SIGINT, before)
+            show(step, done, total)
+
+        yield report
+
+
+@contextmanager
+def _display() -> Iterator[Progress]:
     """A bar on a terminal, and a line now and then in a log."""
     if not sys.stderr.isatty():
         yield _Lines()

@@ -14,6 +14,8 @@ from . import (
     dialogue_model,
     editing,
     feedback,
+    freshness,
+    labelling,
     nlu,
     reviewing,
     simulating,
@@ -67,11 +69,13 @@ class Project:
 
     induce = _method(training.induce)
     train = _method(training.train)
-    labeller = _method(training.current_labeller)
-    try_sentence = _method(training.try_sentence)
-    export_model = _method(training.export_model)
-    evaluate = _method(training.evaluate)
-    audit = _method(training.audit)
+    unlearnt_decisions = _method(freshness.unlearnt_decisions)
+
+    labeller = _method(labelling.current_labeller)
+    try_sentence = _method(labelling.try_sentence)
+    export_model = _method(labelling.export_model)
+    evaluate = _method(labelling.evaluate)
+    audit = _method(labelling.audit)
 
     train_nlu = _method(nlu.train_nlu)
     meta_train = _method(nlu.meta_train)

@@ -2,18 +2,15 @@
 
 import logging
 import threading
-from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager
+from collections.abc import Collection
 from typing import TYPE_CHECKING
-
-from sqlalchemy import Connection
 
 from ...corpus.decisions import STATE_ACTS
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from ...corpus.questions import Question
 from . import cases
-from .state import State
+from .state import State, StateReader
 from .views import QueueStatus
 from .whole_dialogues import learning_sample
 
@@ -28,9 +25,7 @@ _DECISIONS_A_STATE_REFIT = 25
 
 
 class BackgroundEngine:
-    def __init__(
-        self, reading: Callable[[], AbstractContextManager[tuple[Connection, State]]], seed: int = 0
-    ) -> None:
+    def __init__(self, reading: StateReader, seed: int = 0) -> None:
         self._reading, self._seed = reading, seed
         self.engine: Engine | None = None
         self.state_questions: list[Question] = []
@@ -54,10 +49,6 @@ class BackgroundEngine:
         if self._problem and not behind:
             return QueueStatus("failed", self._problem)
         return QueueStatus("starting" if self.engine is None else "learning" if behind else "ready")
-
-    def current(self, state: State) -> "Engine | None":
-        """The engine, unless it was built on other turns or runs than these."""
-        return self.engine if self._built_for == _basis(state) else None
 
     def wake(self, state: State | None = None) -> None:
         """Catch up in the background. Answers that come meanwhile share the next refit."""

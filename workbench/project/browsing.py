@@ -6,12 +6,12 @@ from itertools import islice
 from typing import get_args
 
 from ...corpus.errors import SlotsmithError, check_choice
-from ...corpus.identity import is_material
 from ...corpus.records import SOURCES, Source
 from ...corpus.schema import Key, Kind, Label
 from ...db import turns
 from .cards import card_keys, card_of, members_of, status_of, values_of
 from .census import coverage_of
+from .freshness import unlearnt
 from .search import Filter, search
 from .state import State
 from .summaries import summary_of
@@ -121,22 +121,11 @@ def dialogue_by_id(workspace: Workspace, dialogue_id: str) -> list[TurnView]:
         return [state.view(t) for t in turns.of_dialogue(connection, dialogue_id, state.layers)]
 
 
-def around(
-    workspace: Workspace, turn: int, before: int = 4, after: int = 2, live: bool = False
-) -> list[TurnView]:
-    """A turn among its neighbours.
-
-    With `live`, suggestions are the review engine's where that is running and knows more than
-    the current model. They reach exports with the next training.
-    """
+def around(workspace: Workspace, turn: int, before: int = 4, after: int = 2) -> list[TurnView]:
+    """A turn among its neighbours."""
     with workspace.reading() as (connection, state):
         ids = turns.around(connection, turn, before, after)
-        found = turns.by_id(connection, ids, state.layers)
-    worded = [one for one in found if one.is_user and is_material(one.text)]
-    engine = workspace.engine.current(state) if live and _unlearnt(state) else None
-    said = engine.suggest([one.utterance for one in worded]) if engine else []
-    fresh = {one.id: labelling for one, labelling in zip(worded, said, strict=False)}
-    return [state.view(one, state.resolve(one, fresh=fresh.get(one.id))) for one in found]
+        return [state.view(one) for one in turns.by_id(connection, ids, state.layers)]
 
 
 def history(
@@ -167,7 +156,7 @@ def status(workspace: Workspace) -> Status:
     with workspace.reading() as (connection, state):
         coverage = coverage_of(connection, state)
     header, ledger, known = state.header, state.ledger, state.knowledge
-    unlearnt = _unlearnt(state)
+    behind = unlearnt(state)
     slots, intents = card_counts(workspace, "slot"), card_counts(workspace, "intent")
     return Status(
         dialogues=header.dialogues,
@@ -176,7 +165,7 @@ def status(workspace: Workspace) -> Status:
         language=header.language,
         language_chosen=header.language_chosen,
         decisions=ledger.cost,
-        decisions_since_model=unlearnt,
+        decisions_since_model=behind,
         slots=slots["label"],
         intents=intents["label"],
         open_slot_clusters=slots["open"],
@@ -186,14 +175,8 @@ def status(workspace: Workspace) -> Status:
         conflicts=len(ledger.disputed),
         coverage=coverage,
         runs=tuple(state.revision.runs),
-        next_step=_next_step(state, unlearnt),
+        next_step=_next_step(state, behind),
     )
-
-
-def _unlearnt(state: State) -> int:
-    """The standing decisions that are newer than the current model."""
-    since = state.ledger.log[state.model_run.last_decision if state.model_run else 0 :]
-    return sum(entry.cost for entry in since if entry.number not in state.ledger.retracted)
 
 
 def _next_step(state: State, unlearnt: int) -> NextStep:

@@ -87,6 +87,7 @@ def _cluster_card(connection: Connection, state: State, cluster: Cluster) -> Car
         values=tuple(values),
         examples=tuple({view.text: view for view in examples}.values())[:_CARD_EXAMPLES],
         evidence=cluster.evidence,
+        new=key in (state.induction.report.get("new", ()) if state.induction else ()),
         can_split=len(state.revision.below[key]) > 1,
     )
 

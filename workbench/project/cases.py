@@ -55,7 +55,7 @@ def _cases(connection: Connection, state: State, volumes: dict[int, int]) -> lis
         if any(span.source == "model" for span in imported.spans or ()):
             imported = imported._replace(spans=None)
         cases.append(
-            Case(Item(turn.id, turn.utterance, volumes[turn.id]), imported, turn.suggested)
+            Case(Item(turn.id, turn.utterance, volumes[turn.id]), imported, state.membership(turn))
         )
     return cases
 

@@ -50,7 +50,7 @@ class Census:
 
 
 def census_of(connection: Connection, state: State) -> Census:
-    if "census" not in state.cache:
+    if state.cache.census is None:
         sample, known = _sample(connection, state), state.knowledge
         census = Census(state.header.user_turns / len(sample) if sample else 1)
         for turn in sample:
@@ -64,8 +64,8 @@ def census_of(connection: Connection, state: State) -> Census:
             for key in {labelling.intent, *(span.slot for span in spans)}:
                 if key is not None:
                     census.turns[key].append((turn, labelling))
-        state.cache["census"] = census
-    return state.cache["census"]
+        state.cache.census = census
+    return state.cache.census
 
 
 def coverage_of(connection: Connection, state: State) -> Coverage:
@@ -83,7 +83,7 @@ def coverage_of(connection: Connection, state: State) -> Coverage:
 
 
 def _sample(connection: Connection, state: State) -> list[StoredTurn]:
-    cache, name, header = state.revision.cache, f"sample {state.layers}", state.header
+    cache, name, header = state.revision.cache.samples, state.layers, state.header
     if name not in cache:
         ids = range(1, header.last_turn + 1)
         draws = len(ids) * SAMPLE_TURNS // max(header.user_turns, SAMPLE_TURNS)
@@ -109,13 +109,13 @@ def label_volume(connection: Connection, state: State, key: Key) -> int:
 
 
 def _checked(state: State) -> Counter[Key | None]:
-    if "checked" not in state.cache:
+    if state.cache.checked is None:
         known = state.knowledge
         checked = Counter(known.intents.values())
         checked.update(slot for spans in known.spans.values() for slot in {s.slot for s in spans})
         checked.update(slot for places in known.mentions.values() for slot in {*places.values()})
-        state.cache["checked"] = checked
-    return state.cache["checked"]
+        state.cache.checked = checked
+    return state.cache.checked
 
 
 def value_volume(connection: Connection, state: State, values: Collection[str]) -> int:

@@ -1,11 +1,9 @@
 """The dialogue model in a project: training it, and the states, acts and flow that it gives."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,25 +13,19 @@ from ...corpus.atomic import staged
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from ...corpus.readers import Origin, ReadOptions, read_dialogues
-from ...corpus.records import SOURCES, Labelling, Source, Turn
+from ...corpus.records import SOURCES, Source, Turn
 from ...corpus.schema import Cluster, Key, lineage
-from ...db import models, runs, turns
-from ...db.postings import Labelled
+from ...db import models, turns
 from ...db.runs import Run
 from ...dialogue.flow import Flow, map_flow
 from ...dialogue.records import Belief, in_batches, no_system_turns, with_beliefs
 from .browsing import list_labels
+from .freshness import unlearnt
+from .labelling import current_labeller
+from .pending import PendingRuns
 from .state import State
-from .training import (
-    TURNS_AT_ONCE,
-    begin_run,
-    check_live,
-    current_labeller,
-    fill_run,
-    has_examples,
-    tag_new_turns,
-    train,
-)
+from .suggestions import DIALOGUE, TURNS_AT_ONCE, catch_up, grouped_by, load_dialogue_model
+from .training import add_training, check_trainable, has_examples
 from .walks import walks_of
 from .whole_dialogues import (
     acts_of,
@@ -51,10 +43,8 @@ if TYPE_CHECKING:
     from ...dialogue.scoring import DialogueScores
     from ...pipeline.labelling.dialogue_labeller import DialogueLabeller
 
-MODEL = "dialogue"
 _MOST_EFFORT = 100
 _MOST_TURNS = 40_000
-_GROUPING = "Grouping system turns"
 _AGREEMENT_TO_INHERIT = 0.7
 
 
@@ -66,19 +56,17 @@ def train_dialogue(
         raise SlotsmithError(
             f"The effort must be above 0 and at most {_MOST_EFFORT}, not {effort}."
         )
-    started, state = time.monotonic(), _with_system_turns(workspace, "The dialogue model")
-    newest = state.model_run
-    if newest is None or (
-        has_examples(state) and (newest.kind == "induce" or _tagger_is_behind(state, newest))
-    ):
-        train(workspace, seed=seed, progress=progress)
+    state = _with_system_turns(workspace, "The dialogue model")
+    check_trainable(state)
     progress("Loading models", 0, None)
     from ...dialogue.training import Material, train_dialogue_model
     from ...dialogue.vrnn.training import VrnnSettings
 
-    suggest_for_new_turns(workspace, progress)
-    run = begin_run(workspace, "dialogue")
-    with workspace.reading() as (connection, state):
+    catch_up(workspace, progress)
+    pending, newest = PendingRuns(workspace, ["train", "dialogue"], progress), state.model_run
+    if newest is None or (has_examples(state) and (newest.kind == "induce" or unlearnt(state))):
+        add_training(workspace, pending, seed)
+    with pending.reading() as (connection, state):
         dialogues, checks = learning_sample(connection, state, _MOST_TURNS, seed)
     slots = [label for label in state.labels.values() if label.kind == "slot"]
     names = {c.key: state.names[c.key] for c in state.visible_clusters("slot")}
@@ -90,34 +78,30 @@ def train_dialogue(
         {label.key for label in slots if label.personal},
         state.header.language,
     )
-    trained = train_dialogue_model(material, VrnnSettings(seed, effort), f"run{run}", progress)
+    run = f"run{pending.ids['dialogue']}"
+    trained = train_dialogue_model(material, VrnnSettings(seed, effort), run, progress)
     model, codes = trained.model, [turn.code for turn in trained.coded]
-    total = state.header.system_turns
-    fill_run(workspace, run, partial(_grouped_by, model), _GROUPING, progress, total)
     leaves = {t.turn: model.groups.key(model.groups.leaf(t.code)) for t in trained.coded}
-    with workspace.writing() as (connection, state):
-        check_live(connection, run)
-        workspace.store_model(connection, MODEL, model.save)
-        report = {
-            "seed": seed,
-            "decisions": state.ledger.cost,
-            "dialogues": len(dialogues),
-            "codes": model.codes,
-            "values_in_use": [len(set(values)) for values in zip(*codes, strict=True)],
-            "codes_in_use": len(set(codes)),
-            "imported_acts": trained.imported_acts,
-            "inherited": _inherited(connection, state, leaves, trained.clusters),
-            "seconds": round(time.monotonic() - started, 1),
-        }
-        runs.finish(connection, run, trained.clusters, report)
-    workspace.database.analyse()
-    return workspace.state().revision.action_runs[0]
+    with pending.reading() as (connection, now):
+        inherited = _inherited(connection, now, leaves, trained.clusters)
+    report = {
+        "seed": seed,
+        "decisions": state.ledger.cost,
+        "dialogues": len(dialogues),
+        "codes": model.codes,
+        "values_in_use": [len(set(values)) for values in zip(*codes, strict=True)],
+        "codes_in_use": len(set(codes)),
+        "imported_acts": trained.imported_acts,
+        "inherited": inherited,
+    }
+    pending.add("dialogue", state, report, grouped_by(model), model.save, trained.clusters)
+    return pending.commit()["dialogue"]
 
 
 def dialogue_run(workspace: Workspace) -> Run | None:
     """The training that made the current dialogue model, if there is one."""
     with workspace.reading() as (connection, state):
-        return state.revision.action_runs[0] if models.version(connection, MODEL) else None
+        return state.revision.action_runs[0] if models.version(connection, DIALOGUE) else None
 
 
 def current_dialogue_labeller(workspace: Workspace) -> "DialogueLabeller":
@@ -126,7 +110,7 @@ def current_dialogue_labeller(workspace: Workspace) -> "DialogueLabeller":
 
     _with_system_turns(workspace, "The dialogue model")
     with workspace.reading() as (connection, state):
-        model = _dialogue_model(workspace, connection)
+        model = load_dialogue_model(workspace, connection)
     acts = {key: acts_of(state, [key]) or () for key in map(model.groups.key, model.groups.sizes)}
     return DialogueLabeller(current_labeller(workspace), model, _slot_names(state, model), acts)
 
@@ -188,13 +172,13 @@ def flow_map(
 ) -> Flow:
     """Which user intents and system acts follow which. `most_nodes` folds the rarer ones."""
     _with_system_turns(workspace, "The flow map")
-    suggest_for_new_turns(workspace, progress)
+    catch_up(workspace, progress)
     with workspace.reading() as (connection, state):
-        if "walks" not in state.cache:
-            state.cache["walks"] = list(walks_of(connection, state, progress))
-    if (name := f"flow {most_nodes}") not in state.cache:
-        state.cache[name] = map_flow(state.cache["walks"], most_nodes)
-    if not (flow := state.cache[name]).knows("system"):
+        if state.cache.walks is None:
+            state.cache.walks = list(walks_of(connection, state, progress))
+    if most_nodes not in state.cache.flows:
+        state.cache.flows[most_nodes] = map_flow(state.cache.walks, most_nodes)
+    if not (flow := state.cache.flows[most_nodes]).knows("system"):
         raise SlotsmithError(
             "The flow map needs the system's actions. Run `slotsmith train --model dialogue`."
         )
@@ -225,10 +209,10 @@ def exported_turns(
 def _with_states(
     workspace: Workspace, connection: Connection, state: State, dialogues: Iterable[list[Turn]]
 ) -> Iterator[tuple[list[Turn], list[Belief]]]:
-    if not models.version(connection, MODEL):
+    if not models.version(connection, DIALOGUE):
         yield from ((dialogue, []) for dialogue in dialogues)
         return
-    model, checks = _dialogue_model(workspace, connection), checks_by_place(connection, state)
+    model, checks = load_dialogue_model(workspace, connection), checks_by_place(connection, state)
     names = _slot_names(state, model)
     for batch in in_batches(dialogues):
         for dialogue, beliefs in zip(batch, model.track(batch, names, checks), strict=True):
@@ -241,49 +225,11 @@ def _with_system_turns(workspace: Workspace, feature: str) -> State:
     return state
 
 
-def _dialogue_model(workspace: Workspace, connection: Connection) -> "DialogueModel":
-    from ...dialogue.model import DialogueModel
-
-    return workspace.load_model(connection, MODEL, DialogueModel.load)
-
-
-def suggest_for_new_turns(workspace: Workspace, progress: Progress) -> None:
-    tag_new_turns(workspace, progress)
-    with workspace.reading() as (connection, state):
-        if not models.version(connection, MODEL):
-            return
-        run = state.revision.action_runs[0].id
-        if sum(state.revision.counts.get(run, {}).values()) >= state.header.system_turns:
-            return
-        model = _dialogue_model(workspace, connection)
-    fill_run(workspace, run, partial(_grouped_by, model), _GROUPING, progress)
-
-
-def _grouped_by(
-    model: "DialogueModel", connection: Connection, run: int, after: int
-) -> list[Labelled]:
-    found = turns.ungrouped(connection, run, after, TURNS_AT_ONCE)
-    keys = model.actions([text for _, text in found]) if found else []
-    return [
-        (*turn, Labelling(None, key, None, "model")) for turn, key in zip(found, keys, strict=True)
-    ]
-
-
-def _tagger_is_behind(state: State, run: Run) -> bool:
-    """Whether anything was decided since, other than on the system's acts."""
-    clusters = state.knowledge.clusters
-    return any(
-        (cluster := clusters.get(getattr(fact, "cluster", ""))) is None or cluster.kind != "act"
-        for decision in state.ledger.log[run.last_decision :]
-        for fact in decision.facts
-    )
-
-
 def _slot_names(state: State, model: "DialogueModel") -> dict[Key, str]:
     """Today's names for the model's slots, where they still exist."""
     names = {}
     for slot in model.slots:
-        if (key := state.ledger.current(slot)) and (meaning := state.knowledge.meaning(key)):
+        if meaning := state.knowledge.meaning(slot):
             names[slot] = state.names.get(meaning, meaning)
     return names
 

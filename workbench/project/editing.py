@@ -24,8 +24,9 @@ from ...db import log, postings
 from ...db.log import LabelFact, MergeFact, Retraction
 from .census import label_volume, value_volume
 from .schema_files import read_schema
+from .state import State
 from .views import Outcome
-from .workspace import Draft, Workspace, check_kind, clean_name, listed
+from .workspace import DecisionDraft, Workspace, check_kind, clean_name, listed
 
 
 class Signature(TypedDict, total=False):
@@ -38,7 +39,7 @@ def name_clusters(
 ) -> Outcome:
     """Give each cluster a label, or reject it with None. Clusters with one name are merged."""
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         for key, name in names.items():
             cluster = _cluster(draft, key)
             label = None if name is None else draft.key_of(cluster.kind, name)
@@ -58,7 +59,7 @@ def accept_clusters(workspace: Workspace, keys: Iterable[Key], **by: Unpack[Sign
 def split_cluster(workspace: Workspace, key: Key, **by: Unpack[Signature]) -> Outcome:
     """Show an intent cluster's parts in its place. Slots are split by moving values."""
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         name, revision = _cluster(draft, key).name, draft.state.revision
         if len(revision.below[key]) == 1:
             raise SlotsmithError(f"{name!r} has no parts. Move some of its values or turns.")
@@ -73,15 +74,16 @@ def move_values(
 ) -> Outcome:
     """Give these values of a slot cluster or a slot to another slot, or to none."""
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         state, moved = draft.state, _values(values)
         label = None if to is None else draft.key_of("slot", to)
         if card in state.knowledge.clusters:
+            check_current(state, card)
             origins = [(state.revision.run_of[card], card)]
             owners = {card}
         else:
             origins = state.origins.get(draft.label(card).key, [])
-            owners = {card, *(key for _, key in origins if key in state.knowledge.clusters)}
+            owners = {card, *(k for k, to in state.knowledge.verdicts.items() if to == card)}
         for value in moved:
             earlier = state.knowledge.exceptions.items()
             arrived = {owner for (owner, v), slot in earlier if (v, slot) == (value, card)}
@@ -100,7 +102,7 @@ def label_values(
 ) -> Outcome:
     """Rule that these values have this slot, or none, in all text present and future."""
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         label = None if slot is None else draft.key_of("slot", slot)
         draft.facts += [ValueFact(value, label) for value in _values(values)]
         draft.cost = len(draft.facts)
@@ -114,7 +116,7 @@ def set_synonyms(
 ) -> Outcome:
     """Give values their canonical forms. An empty form means that a value is no synonym."""
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         key = draft.label(slot).key
         for value, form in canonical.items():
             draft.facts.append(SynonymFact(key, value_of(value), form.strip() or value_of(value)))
@@ -128,7 +130,7 @@ def move_turns(
 ) -> Outcome:
     """Confirm this intent for each turn. None says that no intent fits."""
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         label = None if to is None else draft.key_of("intent", to)
         draft.facts += [IntentFact(turn.id, label) for turn in draft.user_turns(turns)]
         draft.cost = draft.turns = len(draft.facts)
@@ -141,7 +143,7 @@ def move_mention(
 ) -> Outcome:
     """Confirm one mention's slot, or that it has none, and say nothing of the other words."""
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         check_spans([Span(start, end, "")], draft.user_turns([turn])[0].text)
         label = None if to is None else draft.key_of("slot", to)
         draft.facts.append(MentionFact(turn, start, end, label))
@@ -159,7 +161,7 @@ def fix_turn(
 ) -> Outcome:
     """Confirm all the mentions of a turn, and its intent."""
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         given = check_spans(spans, draft.user_turns([turn])[0].text)
         keyed = tuple(Span(s.start, s.end, draft.key_of("slot", s.slot)) for s in given)
         label = None if intent is None else draft.key_of("intent", intent)
@@ -181,7 +183,7 @@ def create_label(
     """Add a label that induction missed. A slot's `values` become rules."""
     check_kind(kind)
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         if (kind, clean_name(name)) in draft.state.keys:
             raise SlotsmithError(f"There is already a {kind} called {clean_name(name)!r}.")
         key = draft.key_of(kind, name)
@@ -201,7 +203,7 @@ def edit_label(
 ) -> Outcome:
     """Rename or describe a label, or mark a slot personal. None leaves a property alone."""
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         new_name = None if name in (None, draft.label(key).name) else clean_name(name or "")
         draft.facts.append(LabelFact(key, new_name, description, personal))
         draft.turns = label_volume(draft.connection, draft.state, key)
@@ -214,7 +216,7 @@ def merge_labels(
 ) -> Outcome:
     """Let labels give way to another. With None they are removed and their clusters reopen."""
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         for key in sorted({*listed(keys)} - {into}):
             if draft.label(key).kind != draft.label(into or key).kind:
                 raise SlotsmithError("A slot and an intent cannot be merged.")
@@ -228,7 +230,7 @@ def load_schema(workspace: Workspace, source: Origin, **by: Unpack[Signature]) -
     """Create the labels of a schema file. Listed values become rules."""
     entries = read_schema(source)
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         for entry in entries:
             key = draft.key_of(entry.kind, entry.name)
             draft.facts.append(LabelFact(key, None, entry.description, entry.personal))
@@ -246,15 +248,15 @@ def undo(workspace: Workspace, target: str, **by: Unpack[Signature]) -> Outcome:
     if number in state.ledger.retracted:
         return Outcome(state.ledger.retracted[number].id, 0)
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         draft.action, draft.cost = "undo", 0
         draft.facts.append(Retraction(number))
 
     return _edit(workspace, compose, by)
 
 
-def _edit(workspace: Workspace, compose: Callable[[Draft], None], by: Signature) -> Outcome:
-    def compose_something(draft: Draft) -> None:
+def _edit(workspace: Workspace, compose: Callable[[DecisionDraft], None], by: Signature) -> Outcome:
+    def compose_something(draft: DecisionDraft) -> None:
         compose(draft)
         if not draft.facts:
             raise SlotsmithError("Nothing was chosen.")
@@ -277,10 +279,18 @@ def check_spans(spans: Iterable[Span], text: str) -> list[Span]:
     return ordered
 
 
-def _cluster(draft: Draft, key: Key) -> Cluster:
+def _cluster(draft: DecisionDraft, key: Key) -> Cluster:
     if key not in draft.state.knowledge.clusters:
         raise SlotsmithError(f"No cluster has the key {key!r}.")
+    check_current(draft.state, key)
     return draft.state.knowledge.clusters[key]
+
+
+def check_current(state: State, key: Key) -> None:
+    if state.is_replaced(key):
+        raise SlotsmithError(
+            f"A newer run has replaced the cluster {state.names[key]!r}, so nothing was decided."
+        )
 
 
 def _values(values: Iterable[str]) -> list[str]:

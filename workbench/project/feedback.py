@@ -8,15 +8,17 @@ from typing import NamedTuple
 from zlib import crc32
 
 from ...corpus.identity import is_material
-from ...corpus.progress import Progress, silent
+from ...corpus.progress import SAVING, Progress, silent
 from ...corpus.readers import Origin, ReadReport, read_dialogues
 from ...corpus.records import UNSURE_BELOW, Labelling, value_of
 from ...corpus.reports import counted
 from ...corpus.writers import format_turn
 from ...db import turns, unsure
+from ...db.database import header
 from ...db.turns import StoredTurn
+from .language import settle_language
 from .state import State
-from .transfer import import_files
+from .transfer import add_dialogues
 from .workspace import Workspace
 
 MOST_DIALOGUES = 500
@@ -43,7 +45,7 @@ def send_unsure(
 ) -> Sent:
     """Import a sample of the dialogues that `label --unsure` wrote, and queue for review the
     new turns of which the project's model is unsure. Sending a file again adds nothing."""
-    read, before = ReadReport(), workspace.state().header
+    read = ReadReport()
     sample = nsmallest(
         MOST_DIALOGUES,
         read_dialogues(dialogues, None, read),
@@ -52,12 +54,16 @@ def send_unsure(
     if not sample:
         return Sent(0, 0, 0)
     lines = io.BytesIO(b"".join(map(format_turn, chain.from_iterable(sample))))
-    imported = import_files(workspace, lines, redact=before.redacted, progress=progress)
-    with workspace.writing() as (connection, state):
-        new = range(before.last_turn + 1, state.header.last_turn + 1)
+    with workspace.writing() as (connection, before):
+        redact = before.header.redacted
+        imported = add_dialogues(workspace, connection, before, lines, None, redact, progress)
+        settle_language(connection, None)
+        state = State.load(connection, header(connection))
+        new = range(before.header.last_turn + 1, state.header.last_turn + 1)
         stored = turns.by_id(connection, new, state.layers, users_only=True)
         ids = _worth_asking(state, stored, unsure_below)[: unsure.MOST_WAITING]
         unsure.add(connection, ids)
+        progress(SAVING, 0, None)
     return Sent(read.dialogues, imported.new_dialogues, len(ids))
 
 

@@ -13,13 +13,18 @@ AUTO = "auto"
 _SAMPLE_TURNS, _CHARACTERS_A_TURN = 2000, 300
 
 
-def settle_language(connection: Connection, wanted: str | None) -> tuple[str, bool]:
+def chosen_language(connection: Connection, wanted: str | None) -> tuple[str, bool]:
     """The language, and whether it was chosen. `wanted` is a code, `auto`, or None: as before."""
     now, wanted = header(connection), wanted and wanted.strip().lower()
     if wanted is None and now.language_chosen:
         return now.language, True
     chosen = wanted not in (None, AUTO)
-    language = language_code(wanted or "") if chosen else _detected(connection, now.last_turn)
+    return language_code(wanted or "") if chosen else _detected(connection, now.last_turn), chosen
+
+
+def settle_language(connection: Connection, wanted: str | None) -> tuple[str, bool]:
+    """Store `chosen_language`."""
+    now, (language, chosen) = header(connection), chosen_language(connection, wanted)
     if (language, chosen) != (now.language, now.language_chosen):
         revise(connection, language=language, language_chosen=chosen)
     return language, chosen

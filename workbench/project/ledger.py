@@ -71,6 +71,8 @@ class Ledger:
         self.used.update(fact.label for fact in decision.facts if isinstance(fact, LabelFact))
         facts = list(self.facts_of(decision))
         self.knowledge.learn(facts)
+        if decision.question is not None:
+            self.knowledge.note_asked(facts)
         for fact in facts:
             if isinstance(fact, SpansFact):
                 self.used.update(span.slot for span in fact.spans)

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...corpus.atomic import staged
 from ...corpus.errors import SlotsmithError
-from ...corpus.progress import Progress, silent
+from ...corpus.progress import SAVING, Progress, silent
 from ...corpus.records import Item, Utterance
 from ...corpus.reports import counted
 from ...corpus.schema import Key
 from ...db import models, turns
+from .freshness import LAST_DECISION
 from .reviewing import review_engine
 from .search import Filter, search
+from .suggestions import load_induction
 from .training import fitted_engine, has_examples, labelled_cases
 from .views import TurnView
 from .workspace import Workspace, listed
@@ -52,17 +54,21 @@ def train_nlu(
 
     The tagger stays the project's current model; `labeller("nlu")` gives this one.
     """
-    started = time.monotonic()
+    started, state = time.monotonic(), workspace.state()
     start, examples = _prior_and_examples(workspace, prior, seed, progress)
     from ...pipeline.learning.few_shot import name_examples
     from ...taggers.nlu.learning import adapt
 
-    named = name_examples(examples, workspace.state().labels)
-    tagger = adapt(
-        start, examples + named, workspace.state().header.language, seed, effort, progress
-    )
+    named = name_examples(examples, state.labels)
+    tagger = adapt(start, examples + named, state.header.language, seed, effort, progress)
+
+    def save(folder: Path) -> None:
+        tagger.save(folder)
+        (folder / LAST_DECISION).write_text(str(state.header.last_decision))
+
+    progress(SAVING, 0, None)
     with workspace.database.write() as connection:
-        workspace.store_model(connection, MODEL, tagger.save)
+        workspace.store_model(connection, MODEL, save)
     seconds = round(time.monotonic() - started, 1)
     return NluReport(len(examples), len(tagger.slots), len(tagger.intents), seconds)
 
@@ -110,8 +116,8 @@ def find_turns(
     with workspace.reading() as (connection, state):
         if (label := state.labels.get(intent)) is None or label.kind != "intent":
             raise SlotsmithError("That intent was merged or removed in the meantime.")
-        if (asked := f"found {intent} {typed}") in state.cache:
-            return state.cache[asked]
+        if (asked := (intent, typed)) in state.cache.found_turns:
+            return state.cache.found_turns[asked]
         given = [Utterance(text) for text in typed]
         for source in ("confirmed", "imported"):
             page = search(connection, state, Filter("", intent, source), 0, _MOST_EXAMPLES)
@@ -123,8 +129,8 @@ def find_turns(
         read = {turn.id: turn for turn in turns.by_id(connection, ids, state.layers)}
     ranked = [(Item(turn.id, turn.utterance), state.resolve(turn)) for turn in read.values()]
     found = likely_turns(intent, given, ranked, state.knowledge, workspace.state().header.language)
-    state.cache[asked] = [state.view(read[turn]) for turn in found]
-    return state.cache[asked]
+    state.cache.found_turns[asked] = [state.view(read[turn]) for turn in found]
+    return state.cache.found_turns[asked]
 
 
 def _prior_and_examples(
@@ -144,7 +150,10 @@ def _prior_and_examples(
     known = state.knowledge
     # What is said of a cluster, a value or one mention takes the review engine to spread.
     if any(known.verdicts.values()) or any(known.rules.values()) or known.mentions:
-        return start, fitted_engine(workspace, seed, progress)[0].examples(progress)
+        with workspace.reading() as (connection, state):
+            induced = load_induction(workspace, connection, state)
+        engine, _ = fitted_engine(workspace.reading, induced, seed, progress)
+        return start, engine.examples(progress)
     with workspace.reading() as (connection, state):
         checked = labelled_cases(connection, state, seed)
     return start, checked_examples(checked, state.knowledge)

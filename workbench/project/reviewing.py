@@ -18,11 +18,11 @@ from ...db.log import Decision, Retraction, turn_of
 from ...db.questions import Queue
 from ...pipeline.review.answers import facts_of
 from .census import value_volume
-from .editing import check_spans
+from .editing import check_current, check_spans
 from .replies import reply_of
 from .state import State
 from .views import Asked, MapPoint, Outcome, QueueStatus, TurnView
-from .workspace import LOCAL_AUTHOR, Draft, Workspace
+from .workspace import LOCAL_AUTHOR, DecisionDraft, Workspace
 
 if TYPE_CHECKING:
     from ...pipeline.review.engine import Engine
@@ -153,7 +153,7 @@ def answer(
 ) -> Outcome:
     """Record a reply to the question with this id. Sent again with its id, it is ignored."""
 
-    def compose(draft: Draft) -> None:
+    def compose(draft: DecisionDraft) -> None:
         connection, state = draft.connection, draft.state
         if (question := questions.read(connection, [asked]).get(asked)) is None:
             raise SlotsmithError("That question is not of this project, or it was erased.")
@@ -165,6 +165,8 @@ def answer(
             raise SlotsmithError("The answer changes an item that is not on its card.")
         if question.form == "turn" and texts.get(ids[0]):
             check_spans(reply.spans, texts[ids[0]])
+        if question.cluster is not None and not reply.skipped and question.reason != "conflict":
+            check_current(state, question.cluster)
         draft.action = "audit" if question.reason == "audit" else "answer"
         draft.question, draft.card, draft.cost = question.key, asked, reply.cost
         if question.reason == "conflict" and reply.skipped:
@@ -264,6 +266,8 @@ def _is_open(state: State, question: Question, holder: str | None) -> bool:
     if answers := state.ledger.answers.get(question.key):
         return holder is not None and _wants_second(state, answers, holder)
     if question.label in state.ledger.merged and question.form == "synonyms":
+        return False
+    if question.cluster is not None and state.is_replaced(question.cluster):
         return False
     if question.reason == "second_look":
         return True

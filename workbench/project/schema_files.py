@@ -16,7 +16,7 @@ _KINDS: dict[str, Kind] = {"intent": "intent", "slot": "slot", "entity": "slot"}
 _YES = ("true", "yes", "y", "x", "1")
 
 
-class Entry(NamedTuple):
+class SchemaEntry(NamedTuple):
     kind: Kind
     name: str
     description: str | None = None
@@ -24,8 +24,8 @@ class Entry(NamedTuple):
     values: tuple[str, ...] = ()
 
 
-def read_schema(source: Origin) -> list[Entry]:
-    entries: list[Entry] = []
+def read_schema(source: Origin) -> list[SchemaEntry]:
+    entries: list[SchemaEntry] = []
     for file in open_files([source], ReadOptions(), ReadReport()):
         if file.size > _LARGEST_BYTES:
             raise file.refusal(f"a schema has at most {_LARGEST_BYTES:,} bytes.")
@@ -41,7 +41,7 @@ def read_schema(source: Origin) -> list[Entry]:
     return entries
 
 
-def _table(file: File) -> Iterator[Entry]:
+def _table(file: File) -> Iterator[SchemaEntry]:
     """The header is the first row with both columns, whatever separates them."""
     for delimiter in ",;\t":
         rows, header = csv.reader(file.lines(), delimiter=delimiter), None
@@ -57,7 +57,7 @@ def _table(file: File) -> Iterator[Entry]:
             raise file.refusal(f"invalid CSV ({error}).", f"line {rows.line_num}") from error
 
 
-def _row_entry(file: File, row: dict[str, str], line: int) -> Entry:
+def _row_entry(file: File, row: dict[str, str], line: int) -> SchemaEntry:
     if (kind := _KINDS.get(row["kind"].strip().casefold())) is None:
         raise file.refusal(f"the kind is {row['kind']!r}, not intent or slot.", f"line {line}")
     if not row["name"].strip():
@@ -65,7 +65,7 @@ def _row_entry(file: File, row: dict[str, str], line: int) -> Entry:
     return _entry(kind, row["name"], row | {"values": row.get("values", "").split("|")})
 
 
-def _document(file: File) -> Iterator[Entry]:
+def _document(file: File) -> Iterator[SchemaEntry]:
     from ...corpus.readers.rasa_nlu import load_yaml
 
     if file.suffix == ".json":
@@ -82,21 +82,21 @@ def _document(file: File) -> Iterator[Entry]:
             yield from _listed("slot", part.get("entities") or part.get("slots"))
 
 
-def _listed(kind: Kind, listing: Any) -> Iterator[Entry]:
+def _listed(kind: Kind, listing: Any) -> Iterator[SchemaEntry]:
     for item in listing if isinstance(listing, list) else [listing]:
         if isinstance(item, dict) and isinstance(item.get("name"), str) and item is not listing:
             yield _entry(kind, item["name"], item)
         elif isinstance(item, dict):
             yield from (_entry(kind, name, details) for name, details in item.items())
         elif item:
-            yield Entry(kind, str(item))
+            yield SchemaEntry(kind, str(item))
 
 
-def _entry(kind: Kind, name: str, details: Any) -> Entry:
+def _entry(kind: Kind, name: str, details: Any) -> SchemaEntry:
     if not isinstance(details, dict):
         details = {"values" if isinstance(details, list) else "description": details}
     values = details.get("values") if kind == "slot" else None
-    return Entry(
+    return SchemaEntry(
         kind,
         name,
         str(details.get("description") or "").strip() or None,

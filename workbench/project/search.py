@@ -129,9 +129,9 @@ class _TextFinder:
         self._connection = connection
         self._needles = needles
         cache = state.revision.cache
-        if "text index" not in cache:
-            cache["text index"] = TextIndex(connection, state.header.last_turn)
-        self._hits = np.array([cache["text index"].blocks_with(needle) for needle in needles])
+        if cache.text_index is None:
+            cache.text_index = TextIndex(connection, state.header.last_turn)
+        self._hits = np.array([cache.text_index.blocks_with(needle) for needle in needles])
         self._blocks = np.asarray(self._hits.any(axis=0))
 
     def among(self, ids: Iterable[int]) -> list[int]:
@@ -159,12 +159,12 @@ class _LabelFinder:
 
     def __init__(self, connection: Connection, state: State, wanted: Filter) -> None:
         self._connection, self._wanted = connection, wanted
-        known = state.knowledge
+        known = state.model_knowledge
         self._decided = state.decided_turns
         self._keys: dict[int, set[Key]] = {}
         for meaning, origins in state.origins.items():
             for run, key in origins if wanted.label in (None, meaning) else ():
-                source = "model" if known.decided(key) is None else "cluster"
+                source = state.resolver.source_of(known.current(key) or key)
                 if run == postings.IMPORTED or wanted.source in (None, source):
                     self._keys.setdefault(run, set()).add(key)
         if wanted.source is not None and wanted.source != "imported":
@@ -173,11 +173,12 @@ class _LabelFinder:
         self._rules = None
         if wanted.source in (None, "cluster"):
             self._moved = [
-                (run, key, value)
+                (run, stored, value)
                 for (key, value), slot in known.exceptions.items()
                 if self._covers(value, slot)
                 for run in state.layers
-                if key in state.revision.counts.get(run, ())
+                for stored in state.revision.counts.get(run, ())
+                if known.current(stored) == key
             ]
             ruled = [value for value, slot in known.rules.items() if self._covers(value, slot)]
             if ruled and wanted.confidence[1] >= 1:

@@ -1,9 +1,9 @@
 """All that is small about a project, in memory, and the one way from stored turns to labels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 from sqlalchemy import Connection
 
@@ -16,9 +16,14 @@ from ...db.importing import without_guesses
 from ...db.packing import NOTHING
 from ...db.runs import Run
 from ...db.turns import StoredTurn
+from ...pipeline.labelling.overlay import Overlay, overlay_since
 from ...pipeline.labelling.resolve import Resolver
+from .caches import RevisionCache, StateCache
 from .ledger import Ledger
 from .views import TurnView
+
+PendingRun = tuple[Run, Sequence[Cluster]]
+StateReader = Callable[[], AbstractContextManager[tuple[Connection, "State"]]]
 
 
 @dataclass(frozen=True)
@@ -29,9 +34,26 @@ class Revision:
     action_runs: list[Run]
     """The dialogue model's trainings. They are not among `runs`."""
     clusters: dict[int, dict[Key, Cluster]]
-    """By run."""
+    """By run. An induction also has those that it kept of earlier ones."""
     counts: dict[int, dict[Key, int]]
-    cache: dict[str, Any] = field(default_factory=dict)
+    cache: RevisionCache = field(default_factory=RevisionCache)
+
+    @classmethod
+    def load(cls, connection: Connection, pending: Sequence[PendingRun] = ()) -> "Revision":
+        """`pending` are runs, oldest first, to take as finished although they are not."""
+        every = [*(run for run, _ in reversed(pending)), *runs.read_runs(connection)]
+        clusters = runs.read_clusters(connection)
+        clusters |= {run.id: {one.key: one for one in own} for run, own in pending}
+        by_key = {key: cluster for own in clusters.values() for key, cluster in own.items()}
+        for run in every:
+            kept = {key: by_key[key] for key in run.report.get("kept", ())}
+            clusters[run.id] = kept | clusters.get(run.id, {})
+        return cls(
+            [run for run in every if run.kind != "dialogue"],
+            [run for run in every if run.kind == "dialogue"],
+            dict(sorted(clusters.items())),
+            postings.read_key_counts(connection),
+        )
 
     @cached_property
     def all_clusters(self) -> dict[Key, Cluster]:
@@ -39,6 +61,7 @@ class Revision:
 
     @cached_property
     def run_of(self) -> dict[Key, int]:
+        """The newest run that has each cluster."""
         return {key: run for run, clusters in self.clusters.items() for key in clusters}
 
     @cached_property
@@ -49,9 +72,6 @@ class Revision:
             for ancestor in lineage(key, self.all_clusters):
                 found.setdefault(ancestor, []).append(key)
         return found
-
-    def is_finished(self, run: int) -> bool:
-        return any(one.id == run for one in (*self.runs, *self.action_runs))
 
     def members(self, cluster: Key) -> int:
         counts = self.counts.get(self.run_of[cluster], {})
@@ -66,16 +86,12 @@ class State:
     revision: Revision
     label_rows: list[log.LabelRow]
     ledger: Ledger
-    cache: dict[str, Any] = field(default_factory=dict)
+    cache: StateCache = field(default_factory=StateCache)
 
     @classmethod
     def load(cls, connection: Connection, header: Header) -> "State":
-        counts = postings.read_key_counts(connection)
-        every = runs.read_runs(connection)
-        tagging = [run for run in every if run.kind != "dialogue"]
-        grouping = [run for run in every if run.kind == "dialogue"]
-        revision = Revision(tagging, grouping, runs.read_clusters(connection), counts)
-        empty = cls(header, revision, [], Ledger(frozenset(turns.former_texts(connection))))
+        ledger = Ledger(frozenset(turns.former_texts(connection)))
+        empty = cls(header, Revision.load(connection), [], ledger)
         return empty.caught_up(connection, header)
 
     def caught_up(self, connection: Connection, header: Header) -> "State":
@@ -92,12 +108,15 @@ class State:
 
     @cached_property
     def membership_runs(self) -> tuple[int, ...]:
-        """The newest induction, and older ones on whose clusters something was decided."""
-        knowledge, run_of = self.ledger.knowledge, self.revision.run_of
-        keys = [*knowledge.verdicts, *(cluster for cluster, _ in knowledge.exceptions)]
-        decided = {run_of[key] for key in keys if key in run_of}
+        """The newest induction, and older ones with decided clusters that it did not keep."""
+        decided = {self.revision.run_of[key] for key in self.touched_clusters}
         newest = {self.induction.id} if self.induction else set()
-        return tuple(sorted((decided | newest) - {*self.action_layers}, reverse=True))
+        inductions = {run.id for run in self.revision.runs}
+        return tuple(sorted((decided | newest) & inductions, reverse=True))
+
+    @cached_property
+    def touched_clusters(self) -> set[Key]:
+        return self.decided_knowledge.touched_clusters()
 
     @cached_property
     def action_layers(self) -> tuple[int, ...]:
@@ -108,10 +127,30 @@ class State:
 
     @cached_property
     def layers(self) -> tuple[int, ...]:
-        """The runs to read for `resolve`: memberships, then the current model's."""
-        if self.model_run is None:
-            return ()
-        return (*(r for r in self.membership_runs if r != self.model_run.id), self.model_run.id)
+        """The runs to read for `resolve`: the induction if an overlay needs it, and the model's."""
+        needed = self.induction if self.overlay else None, self.model_run
+        return tuple(run.id for run in needed if run)
+
+    @cached_property
+    def overlay(self) -> Overlay | None:
+        """What was decided on clusters since the current model was trained."""
+        run = self.model_run
+        if run is None or not run.report.get("keeps_induction"):
+            return None
+        assert self.induction is not None
+        induction, then = self.induction.id, self.ledger_at(run.last_decision)
+        keys = {*self.revision.clusters[induction], *self.revision.counts.get(induction, ())}
+        learnt = replace(then.knowledge, clusters=self.revision.all_clusters, merged=then.merged)
+        return overlay_since(learnt, self.knowledge, sorted(keys), run.report["labels"])
+
+    def ledger_at(self, last_decision: int) -> Ledger:
+        """As it was when this decision was the newest."""
+        ledgers = self.revision.cache.ledgers
+        if last_decision == len(self.ledger.log):
+            return ledgers.setdefault(last_decision, self.ledger)
+        if last_decision not in ledgers:
+            ledgers[last_decision] = Ledger().extended(self.ledger.log[:last_decision])
+        return ledgers[last_decision]
 
     @property
     def dialogue_layers(self) -> tuple[int, ...]:
@@ -133,9 +172,8 @@ class State:
 
     @cached_property
     def labels(self) -> dict[Key, Label]:
-        """A label exists while a file, a standing decision or the current model uses it."""
-        learnt = self.model_run.report.get("labels", ()) if self.model_run else ()
-        used = self.ledger.used.union(learnt, (r.key for r in self.label_rows if r.imported))
+        """A label exists while a file or a standing decision uses it."""
+        used = self.ledger.used.union(row.key for row in self.label_rows if row.imported)
         used -= self.ledger.merged.keys()
         return {key: label for key, label in self.every_label.items() if key in used}
 
@@ -159,7 +197,9 @@ class State:
     def decided_knowledge(self) -> Knowledge:
         """`knowledge` with only the verdicts that people gave."""
         clusters = self.revision.all_clusters
-        return replace(self.ledger.knowledge, labels=self.labels, clusters=clusters)
+        gone = dict.fromkeys(self.every_label.keys() - self.labels.keys())
+        merged = gone | self.ledger.merged
+        return replace(self.ledger.knowledge, labels=self.labels, clusters=clusters, merged=merged)
 
     @cached_property
     def names(self) -> dict[Key, str]:
@@ -173,20 +213,21 @@ class State:
             for key, cluster in self.revision.all_clusters.items()
         }
 
-    def portable_knowledge(self) -> Knowledge:
-        """For a labeller, which sees no stored turn and learnt its keys before later merges."""
+    @cached_property
+    def model_knowledge(self) -> Knowledge:
+        """For a model's answers. A trained one predicts a label in place of its clusters, so the
+        label takes over their source and their moved values."""
         known = self.knowledge
-        return Knowledge(
-            labels=known.labels,
-            clusters={
-                key: Cluster(key, cluster.kind, self.names[key], cluster.parent)
-                for key, cluster in known.clusters.items()
-            },
-            verdicts=known.verdicts | self.ledger.merged,
-            split=known.split,
-            rules=known.rules,
-            exceptions=known.exceptions,
-            synonyms=known.synonyms,
+        moved = {
+            (label, value): slot
+            for (cluster, value), slot in known.exceptions.items()
+            if (label := known.verdicts.get(cluster))
+        }
+        return replace(
+            known,
+            clusters={k: replace(one, name=self.names[k]) for k, one in known.clusters.items()},
+            verdicts=known.verdicts | {label: label for label in known.verdicts.values() if label},
+            exceptions=moved | known.exceptions,
         )
 
     @cached_property
@@ -195,31 +236,26 @@ class State:
         return sorted({*known.spans, *known.intents, *known.mentions, *known.excluded})
 
     @cached_property
-    def _resolver(self) -> Resolver:
-        return Resolver(self.knowledge)
+    def resolver(self) -> Resolver:
+        return Resolver(self.model_knowledge)
 
-    def resolve(
-        self, turn: StoredTurn, with_decisions: bool = True, fresh: Labelling | None = None
-    ) -> Labelling:
+    def resolve(self, turn: StoredTurn, with_decisions: bool = True) -> Labelling:
         """The labels, as keys, of a turn that was read with `layers`.
 
-        Without decisions, those on this very turn are ignored: that is what an audit checks.
-        A `fresh` suggestion stands in for the current model's.
+        Without decisions, those on this very turn are ignored.
         """
         if not turn.is_user:
             return self.ledger.updated(turn.imported)
-        *memberships, suggested = turn.suggested or [NOTHING]
-        if fresh is not None:
-            memberships, suggested = [*turn.suggested[: len(self.membership_runs)]], fresh
-        imported = turn.imported
+        suggested, imported = turn.suggested[-1] if turn.suggested else NOTHING, turn.imported
+        if self.overlay:
+            suggested = self.overlay.apply(suggested, turn.suggested[0])
         if suggested is not NOTHING and imported is not NOTHING:
             imported = without_guesses(imported)
-        return self._resolver.resolve(
+        return self.resolver.resolve(
             turn.text,
-            self.ledger.updated(suggested),
+            suggested,
             turn=turn.id if with_decisions else None,
             imported=self.ledger.updated(imported),
-            memberships=memberships,
         )
 
     def named(self, labelling: Labelling, names: Mapping[Key, str] | None = None) -> Labelling:
@@ -234,6 +270,34 @@ class State:
         return TurnView(
             *place, "user" if turn.is_user else "system", turn.text, turn.context, named
         )
+
+    def membership(self, turn: StoredTurn) -> Labelling:
+        """The clusters of a turn that was read with `membership_runs`.
+
+        An older run's decided cluster takes the place of an open one, until an induction keeps it.
+        """
+        found, *older = turn.suggested or [NOTHING]
+        decided, run_of = self.touched_clusters, self.revision.run_of
+        for run, said in zip(self.membership_runs[1:], older, strict=True):
+            spans = found.spans or ()
+            for span in said.spans or ():
+                touched = [one for one in spans if one.overlaps(span.start, span.end)]
+                own = span.slot in decided and run_of[span.slot] == run
+                if own and decided.isdisjoint(one.slot for one in touched):
+                    spans = (*(one for one in spans if one not in touched), span)
+            own = said.intent in decided and run_of[said.intent or ""] == run
+            if own and found.intent not in decided:
+                found = said
+            found = (
+                found._replace(spans=tuple(sorted(spans)))
+                if spans
+                else found._replace(spans=found.spans and ())
+            )
+        return found
+
+    def is_replaced(self, cluster: Key) -> bool:
+        """Whether a newer run has taken a cluster's place, so that no page shows it any more."""
+        return self.revision.run_of[cluster] not in (*self.membership_runs, *self.action_layers)
 
     def reach(self, cluster: Key) -> int:
         """The members that a verdict on a cluster is about. A part with its own keeps that."""
@@ -263,10 +327,13 @@ class State:
     def origins(self) -> Mapping[Key, list[tuple[int, Key]]]:
         """For each label or open cluster, the runs and stored keys that stand for it."""
         found: dict[Key, list[tuple[int, Key]]] = {}
+        overlay = self.overlay
         for run in (postings.IMPORTED, *self.action_layers[:1], *self.layers):
-            for stored in self.revision.counts.get(run, ()):
-                key = self.ledger.current(stored)
-                meaning = key and self.knowledge.meaning(key)
-                if meaning in self.labels or (meaning and run in self.layers[-1:]):
-                    found.setdefault(meaning or "", []).append((run, stored))
+            keys: Iterable[Key] = self.revision.counts.get(run, ())
+            if overlay and run == self.layers[0] and not overlay.removed:
+                keys = [key for key in keys if key in overlay.changed]
+            for stored in keys:
+                meaning = self.knowledge.meaning(stored)
+                if meaning and (meaning in self.labels or run in self.layers):
+                    found.setdefault(meaning, []).append((run, stored))
         return found

@@ -1,4 +1,4 @@
-"""A decision in one line of plain words."""
+"""A decision or an induction in one line of plain words."""
 
 from collections.abc import Callable
 
@@ -12,13 +12,22 @@ from ...corpus.decisions import (
     SynonymFact,
     ValueFact,
 )
+from ...corpus.reports import counted
 from ...corpus.schema import Key
 from ...db.log import Decision, LabelFact, MergeFact, Retraction, Statement
+from ...db.runs import Run
 from .state import State
 
 _FACTS_SHOWN = 2
 _CHARACTERS_SHOWN = 60
 _OPENINGS = {"audit": "Audit: ", "settle": "Settled: "}
+
+
+def proposal_line(run: Run) -> str:
+    """What an induction found, without a full stop."""
+    report = run.report
+    line = f"Proposed {counted(report['slots'], 'slot')} and {counted(report['intents'], 'intent')}"
+    return line + (" that no decision explains" if report.get("kept") else "")
 
 
 def summary_of(decision: Decision, state: State, text_of: Callable[[int], str]) -> str:

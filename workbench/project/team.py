@@ -68,7 +68,7 @@ def agreement(workspace: Workspace) -> Agreement:
             by_author[decision.author] += decision.cost
             if decision.question is not None and decision.action != "settle":
                 by_question.setdefault(decision.question, []).append(decision)
-    tally = _Tally()
+    tally = _AgreementCounts()
     for answers in by_question.values():
         if len(answers) > 1:
             opinions = ledger.opinions(answers)
@@ -77,7 +77,7 @@ def agreement(workspace: Workspace) -> Agreement:
     return tally.agreement(dict(by_author.most_common()))
 
 
-class _Tally:
+class _AgreementCounts:
     def __init__(self) -> None:
         self._questions: Counter[tuple[str, str]] = Counter()
         self._agreed: Counter[tuple[str, str]] = Counter()

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from ...corpus.errors import SlotsmithError
-from ...corpus.progress import Progress, silent
+from ...corpus.progress import SAVING, Progress, silent
 from ...corpus.readers import Origin, ReadOptions, read_dialogues
 from ...corpus.records import Turn
 from ...corpus.redaction.masking import redact_dialogue, redact_id
@@ -17,12 +17,13 @@ from ...corpus.writers import WriteOptions, WriteReport, format_of, write_turns
 from ...corpus.writers.options import FORMATS_WITH_STATES
 from ...db import erasing, log
 from ...db.copying import copy_all
-from ...db.database import Database, revise
+from ...db.database import analyse, revise
 from ...db.erasing import Erased
 from ...db.importing import Importer, ImportReport
-from .dialogue_model import exported_turns, suggest_for_new_turns
+from .dialogue_model import exported_turns
 from .language import settle_language
 from .state import State
+from .suggestions import catch_up, suggest_for_new_turns
 from .workspace import Workspace, listed, unused_label
 
 _MOST_LABELS = 10_000
@@ -36,34 +37,60 @@ def import_files(
     progress: Progress = silent,
     language: str | None = None,
 ) -> ImportReport:
-    """Add what is new, in one transaction. The current model then labels the new turns.
+    """Add what is new, and let the current models label it, in one transaction.
 
     The project's language is detected, unless one was chosen before or is given here.
     """
-    report = ImportReport()
-    read = report.read
     progress("Importing turns", 0, None)
     with workspace.writing() as (connection, state):
-        dialogues: Iterable[list[Turn]] = read_dialogues(sources, options, read)
-        if redact:
-            if not state.header.redacted:
-                revise(connection, redacted=True)
-            personal = _personal_names(state)
-            dialogues = (redact_dialogue(dialogue, personal) for dialogue in dialogues)
-        importer = Importer(connection, _ImportedKeys(connection, state), report, not redact)
-        importer.add(
-            dialogues,
-            lambda: progress("Importing turns", read.user_turns + read.system_turns, None),
-        )
-        if not read.dialogues:
-            reasons = " ".join(f"{n.place}: {n.reason}." for n in read.left_out.notes[:3])
-            raise SlotsmithError(f"There are no turns to import. {reasons}".strip())
+        report = add_dialogues(workspace, connection, state, sources, options, redact, progress)
         report.language, report.language_chosen = settle_language(connection, language)
-    if redact and report.changed_turns:
-        workspace.database.compact()
-    workspace.database.analyse()
-    suggest_for_new_turns(workspace, progress)
+        if replaces_clear_text := redact and report.changed_turns:
+            workspace.database.check_room_to_compact()
+        progress(SAVING, 0, None)
+    if replaces_clear_text:
+        _compact(workspace, "The turns are imported")
     return report
+
+
+def add_dialogues(
+    workspace: Workspace,
+    connection: Connection,
+    state: State,
+    sources: Origin | Sequence[Origin],
+    options: ReadOptions | None,
+    redact: bool,
+    progress: Progress,
+) -> ImportReport:
+    """An import, within the caller's transaction."""
+    report = ImportReport()
+    read = report.read
+    dialogues: Iterable[list[Turn]] = read_dialogues(sources, options, read)
+    if redact:
+        if not state.header.redacted:
+            revise(connection, redacted=True)
+        personal = _personal_names(state)
+        dialogues = (redact_dialogue(dialogue, personal) for dialogue in dialogues)
+    importer = Importer(connection, _ImportedKeys(connection, state), report, not redact)
+    importer.add(
+        dialogues, lambda: progress("Importing turns", read.user_turns + read.system_turns, None)
+    )
+    if not read.dialogues:
+        reasons = " ".join(f"{n.place}: {n.reason}." for n in read.left_out.notes[:3])
+        raise SlotsmithError(f"There are no turns to import. {reasons}".strip())
+    analyse(connection)
+    suggest_for_new_turns(workspace, connection, state, progress)
+    return report
+
+
+def _compact(workspace: Workspace, done: str) -> None:
+    """This follows a commit, so its failure must say what has happened."""
+    try:
+        workspace.database.compact()
+    except SlotsmithError as error:
+        raise SlotsmithError(
+            f"{done}, but the project's files may still hold the old text. {error}"
+        ) from error
 
 
 def export(
@@ -75,7 +102,7 @@ def export(
     """Write every turn with its labels, as they stand at one moment."""
     options = options or WriteOptions()
     workspace.refuse_own_file(path)
-    suggest_for_new_turns(workspace, progress)
+    catch_up(workspace, progress)
     with workspace.reading() as (connection, state):
         if not state.header.dialogues:
             raise SlotsmithError("The project has no turns to export. Import some first.")
@@ -95,31 +122,29 @@ def export(
             return write_turns(labelled, path, options, labels, synonyms, state.header.language)
 
 
-def forget(workspace: Workspace, dialogue_ids: Iterable[str]) -> Erased:
+def forget(
+    workspace: Workspace, dialogue_ids: Iterable[str], progress: Progress = silent
+) -> Erased:
     """Erase dialogues with their labels and history, and any word that only they had."""
     names = {name: redact_id(name) for name in listed(dialogue_ids)}
-    try:
-        with workspace.database.write() as connection:
-            found = erasing.find_dialogues(connection, {*names, *names.values()})
-            for name, redacted in names.items():
-                if name not in found and redacted not in found:
-                    raise SlotsmithError(f"No dialogue has the id {name!r}. Nothing was erased.")
-            return erasing.erase(connection, found.values())
-    finally:
-        # Also after a refusal, so that repeating an interrupted command completes it.
-        workspace.drop_caches()
-        workspace.database.compact()
+    progress("Erasing", 0, None)
+    workspace.database.check_room_to_compact()
+    with workspace.database.write() as connection:
+        found = erasing.find_dialogues(connection, {*names, *names.values()})
+        unknown = [name for name, redacted in names.items() if not found.keys() & {name, redacted}]
+        erased = None if unknown else erasing.erase(connection, found.values())
+        progress(SAVING, 0, None)
+    workspace.drop_caches()
+    # Also before a refusal, so that repeating an interrupted command completes it.
+    _compact(workspace, "The dialogues are erased" if erased else "Nothing more was erased")
+    if erased is None:
+        raise SlotsmithError(f"No dialogue has the id {unknown[0]!r}. Nothing was erased.")
+    return erased
 
 
 def copy_to(workspace: Workspace, location: str | Path, progress: Progress = silent) -> None:
     """Copy the whole project, models too, to a new folder or an empty PostgreSQL database."""
-    target = Database(location, create=True)
-    try:
-        with closing(target):
-            copy_all(workspace.database, target, progress)
-    except BaseException:
-        target.discard_if_unused()
-        raise
+    copy_all(workspace.database, location, progress)
 
 
 def _personal_names(state: State) -> set[str]:

@@ -58,6 +58,8 @@ class Card:
     can_split: bool = False
     description: str = ""
     personal: bool = False
+    new: bool = False
+    """Whether the newest induction found this cluster, and the one before had nothing like it."""
 
 
 class Outcome(NamedTuple):
@@ -128,6 +130,7 @@ class Status:
     decisions: int
     """That stand. A card or a turn counts one, and each item changed on it one more."""
     decisions_since_model: int
+    """That the current model could learn from, and that were made or undone after its training."""
     slots: int
     intents: int
     open_slot_clusters: int

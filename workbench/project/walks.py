@@ -20,7 +20,7 @@ from .state import State
 from .whole_dialogues import grouped, with_acts
 
 
-class _Outline(NamedTuple):
+class Outline(NamedTuple):
     layers: tuple[int, ...]
     patterns: list[StoredTurn]
     dialogues: dict[str, list[tuple[int, int, int]]]
@@ -28,9 +28,9 @@ class _Outline(NamedTuple):
 
 
 def walks_of(connection: Connection, state: State, progress: Progress) -> Iterator[Walk]:
-    outline = state.revision.cache.get("outline")
+    outline = state.revision.cache.outline
     if outline is None or outline.layers != state.dialogue_layers:
-        outline = state.revision.cache["outline"] = _outline(connection, state, progress)
+        outline = state.revision.cache.outline = _outline(connection, state, progress)
     usual = with_acts(state, outline.patterns, SOURCES)
     ids = {*state.knowledge.intents, *state.knowledge.excluded}
     stored = turns.by_id(connection, ids, outline.layers)
@@ -40,7 +40,7 @@ def walks_of(connection: Connection, state: State, progress: Progress) -> Iterat
         yield walk_of([Turn(name, at, t.speaker, "", t.intent, acts=t.acts) for at, t in alike])
 
 
-def _outline(connection: Connection, state: State, progress: Progress) -> _Outline:
+def _outline(connection: Connection, state: State, progress: Progress) -> Outline:
     numbers: dict[StoredTurn, int] = {}
     dialogues = {}
     with closing(turns.in_order(connection, state.dialogue_layers)) as stored:
@@ -51,7 +51,7 @@ def _outline(connection: Connection, state: State, progress: Progress) -> _Outli
                 (turn.id, turn.position, numbers.setdefault(_pattern(turn), len(numbers)))
                 for turn in own
             ]
-    return _Outline(state.dialogue_layers, list(numbers), dialogues)
+    return Outline(state.dialogue_layers, list(numbers), dialogues)
 
 
 def _pattern(turn: StoredTurn) -> StoredTurn:

@@ -31,9 +31,9 @@ def as_turn(stored: StoredTurn, number: int, labelling: Labelling) -> Turn:
     spans, intent, confidence, source = labelling
     speaker: Speaker = "user" if stored.is_user else "system"
     labels = intent, confidence, source, spans, acts if acts is None else tuple(acts), slots
-    return Turn(
-        stored.dialogue_id, number, speaker, stored.text, *labels, *sources, time=stored.time
-    )
+    acts_source, state_source = sources or (None, None)
+    rest = acts_source, state_source, stored.time
+    return Turn(stored.dialogue_id, number, speaker, stored.text, *labels, *rest)
 
 
 def _named_turn(state: State, stored: StoredTurn) -> Turn:
@@ -46,7 +46,7 @@ def with_acts(state: State, stored: list[StoredTurn], sources: Collection[Source
     dialogue = [_named_turn(state, turn) for turn in stored]
     if not state.action_layers or "cluster" not in sources:
         return dialogue
-    found = state.cache.setdefault(f"acts {'model' in sources}", {})
+    found = state.cache.acts.setdefault("model" in sources, {})
     for place, turn in enumerate(dialogue):
         if turn.speaker == "system" and (turn.acts is None or turn.acts_source):
             if (leaves := leaves_of(state, stored[place])) not in found:

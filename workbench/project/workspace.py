@@ -51,7 +51,7 @@ def check_kind(kind: Kind) -> None:
 
 
 @dataclass
-class Draft:
+class DecisionDraft:
     """A decision in the making. Nothing else writes to the project meanwhile."""
 
     connection: Connection
@@ -179,7 +179,7 @@ class Workspace:
 
     def decide(
         self,
-        compose: Callable[[Draft], None],
+        compose: Callable[[DecisionDraft], None],
         author: str = LOCAL_AUTHOR,
         decision_id: str | None = None,
     ) -> Outcome:
@@ -190,7 +190,7 @@ class Workspace:
         with self.writing() as (connection, state):
             if log.number_of(connection, decision_id) is not None:
                 return Outcome(decision_id, 0)
-            draft = Draft(connection, state)
+            draft = DecisionDraft(connection, state)
             compose(draft)
             stamp = state.header.last_decision + 1, decision_id, author, time.time()
             about = draft.action, draft.question, draft.card, draft.cost

@@ -19,7 +19,7 @@ LABELS = {
 def engine(coach_items, coach_induction):
     found = coach_induction.tagger.label([item.utterance for item in coach_items])
     return Engine(
-        [Case(item, Labelling(), (one,)) for item, one in zip(coach_items, found, strict=True)]
+        [Case(item, Labelling(), one) for item, one in zip(coach_items, found, strict=True)]
     )
 
 

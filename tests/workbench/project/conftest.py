@@ -2,13 +2,13 @@
 
 import itertools
 import json
-import time
 
 import pytest
 from slotsmith.corpus.progress import silent
 from slotsmith.corpus.records import Span, Utterance
 from slotsmith.corpus.schema import Cluster
-from slotsmith.workbench.project.training import begin_run, store_run
+from slotsmith.workbench.project.pending import PendingRuns
+from slotsmith.workbench.project.suggestions import tagged_by
 
 FOODS = ["thai", "greek", "pizza", "sushi"]
 DAYS = ["monday", "friday", "sunday"]
@@ -81,9 +81,11 @@ def log_file(tmp_path):
 def propose(tagger):
     """Stores the known clusters as an induction."""
 
-    def store(project, clusters=CLUSTERS):
-        run = begin_run(project._workspace, "induce")
-        store_run(project._workspace, run, tagger, clusters, {}, time.monotonic(), silent)
+    def store(project, clusters=CLUSTERS, progress=silent):
+        workspace = project._workspace
+        pending = PendingRuns(workspace, ["induce"], progress)
+        pending.add("induce", workspace.state(), {}, tagged_by(tagger), tagger.save, clusters)
+        pending.commit()
 
     return store
 

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 from slotsmith import Project, SlotsmithError
-from slotsmith.corpus.progress import silent
-from slotsmith.workbench.project.training import begin_run, store_run
+from slotsmith.corpus.progress import SAVING
 
 KILLED_MIDWAY = """
 import os, signal, sys
@@ -53,10 +52,23 @@ def test_kill_during_import(shop, long_log, exported):
 
 
 @pytest.mark.parametrize("location", ["sqlite"], indirect=True)
-def test_kill_before_new_turns_have_their_suggestions(shop, long_log, exported):
+def test_kill_while_an_imports_turns_are_labelled(shop, long_log, exported):
+    before = exported(shop)
     kill_during("Labelling turns", shop, "import_files", long_log)
-    assert b'"intent":"wish"' in exported(shop).splitlines()[-2]
+    assert exported(shop) == before
+    shop.import_files(long_log)
     assert shop.card("day").turns == 6012
+
+
+def test_a_killed_copy_is_no_project(location, tmp_path):
+    source, target = Project(tmp_path / "source", create=True), location
+    source.create_label("slot", "city")
+    kill_during("Copying tables", source, "copy_to", target)
+    with pytest.raises(SlotsmithError, match="There is no project"):
+        Project(target)
+    source.copy_to(target)
+    with source, Project(target) as copy:
+        assert copy.labels() == source.labels()
 
 
 @pytest.mark.parametrize("location", ["sqlite"], indirect=True)
@@ -81,23 +93,24 @@ def test_kill_while_a_run_is_being_stored(induced, propose, exported, method):
 
 
 @pytest.mark.parametrize("location", ["sqlite"], indirect=True)
-def test_an_import_succeeds_when_another_run_overtakes_it(shop, log_file, tagger, said):
-    def train_meanwhile(step, done, total):
-        if step == "Labelling turns" and not done:
-            with Project(shop.location) as other:
-                store_run(
-                    other._workspace,
-                    begin_run(other._workspace, "train"),
-                    tagger,
-                    [],
-                    {},
-                    0,
-                    silent,
-                )
+def test_turns_that_are_imported_during_a_run_get_its_labels(orders, log_file, propose, said):
+    def import_meanwhile(step, done, total):
+        if step == SAVING:
+            with Project(orders.location) as other:
+                other.import_files(log_file({"late": ["book greek for sunday"]}))
 
-    shop.import_files(log_file({"late": ["book greek for sunday"]}), progress=train_meanwhile)
-    assert said(shop, "late") == ("wish", {"greek": "food", "sunday": "day"})
-    assert shop.card("day").turns == 13
+    propose(orders, progress=import_meanwhile)
+    assert said(orders, "late") == ("wish", {"greek": "food", "sunday": "day"})
+    assert orders.card("day").turns == 13
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_forget_on_a_full_disk_erases_nothing(shop, exported):
+    before = exported(shop)
+    shop.close()
+    result = with_little_disk(1_000_000, "forget", "thai-monday", "-p", shop.location)
+    assert (result.returncode, exported(shop)) == (1, before)
+    assert "free disk space. Nothing was changed" in result.stderr
 
 
 def test_a_failure_does_not_remove_a_new_project_that_another_process_has_open(tmp_path):

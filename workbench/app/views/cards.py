@@ -111,6 +111,7 @@ def _body(visit: Visit, card: Card) -> Html:
     taken = any(label.name == card.name for label in labels)
     return tag(
         "div",
+        row(tag("span.ss-badge", "new")) if card.new and card.status == "open" else None,
         hint(f"Accept adds it to the {card.kind} that has this name.") if taken else None,
         card.description and tag("div.ss-hint", card.description, dir="auto"),
         tag("div.ss-values", values),

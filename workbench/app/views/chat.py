@@ -22,6 +22,7 @@ def show(visit: Visit) -> None:
     if visit.project.dialogue_run() is None:
         dialogue_model.training(visit)
         return
+    dialogue_model.training_if_behind(visit)
     answers: list[Answer] = st.session_state.setdefault("chat", [])
     left, right = st.columns([3, 2])
     transcript = left.container()

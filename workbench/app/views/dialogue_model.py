@@ -7,7 +7,7 @@ from ....dialogue.records import Belief, no_system_turns
 from ..markup import Html, hint, row, table, tag, value_badge
 from ..visit import Visit
 from . import jobs_panel
-from .parts import ago, empty, heading, panel
+from .parts import ago, empty, heading, note_if_behind, panel
 
 _RULES_SHOWN = 100
 
@@ -41,9 +41,15 @@ def training(visit: Visit) -> None:
                 "It tracks the state, groups the system's turns into acts, and replies. "
                 "Training takes a minute or two, and learns from all that was reviewed.",
             )
+        behind = note_if_behind(visit, "dialogue", "dialogue model")
         start = jobs_panel.starter(visit, "train_dialogue", "Training the dialogue model")
-        jobs_panel.button(visit, "Train the dialogue model", start, primary=run is None)
+        jobs_panel.button(visit, "Train the dialogue model", start, primary=run is None or behind)
         jobs_panel.outcome(visit, "train_dialogue")
+
+
+def training_if_behind(visit: Visit) -> None:
+    if visit.project.unlearnt_decisions("dialogue"):
+        training(visit)
 
 
 def rules(visit: Visit) -> None:

@@ -123,7 +123,7 @@ def _dialogue(visit: Visit, focus: TurnView) -> None:
         st.session_state.get("dialogue", (None,))[0] != opening
         or "mounted-dialogue" not in st.session_state
     ):
-        turns = visit.project.around(focus.id, _MOST_TURNS // 2, _MOST_TURNS // 2, live=True)
+        turns = visit.project.around(focus.id, _MOST_TURNS // 2, _MOST_TURNS // 2)
         tracked = {turn.turn: turn for turn, _ in visit.project.tracked(focus.dialogue_id)}
         st.session_state.dialogue = (
             opening,

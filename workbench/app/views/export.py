@@ -11,7 +11,7 @@ from ...project.views import Status
 from ..markup import notice
 from ..visit import Visit
 from . import jobs_panel
-from .parts import SOURCE_CAPTIONS, empty, heading, line, panel, title
+from .parts import SOURCE_CAPTIONS, empty, heading, line, note_if_behind, panel, title
 
 _SPLIT = (80, 10, 10)
 _USUAL = {
@@ -97,6 +97,7 @@ def _options(earlier: dict[str, Any]) -> dict[str, Any]:
 
 def _model(visit: Visit, status: Status) -> None:
     heading("The model", "A folder that labels new logs without this project.")
+    note_if_behind(visit, "nlu", "NLU model")
     folder = str(visit.site.scratch / "model")
     with line():
         for model, caption, exists in (

@@ -10,7 +10,7 @@ from ...project.views import Card
 from ..markup import hint
 from ..visit import Visit
 from . import jobs_panel, moving
-from .parts import heading, line, panel, tick, tick_all, ticked
+from .parts import heading, line, note_if_behind, panel, tick, tick_all, ticked
 
 _SHOWN = 20
 _LONGEST_EXAMPLES = 4000
@@ -72,6 +72,7 @@ def training(visit: Visit) -> None:
             "A second model for new logs: slower than the current one, and more accurate, above "
             "all with few examples. Adapting takes minutes, and changes no label in this project.",
         )
+        note_if_behind(visit, "nlu", "NLU model")
         with line():
             train = starter("train_nlu", "Training the NLU model")
             jobs_panel.button(visit, "Adapt the NLU model", train, primary=False)

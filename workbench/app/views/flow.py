@@ -29,6 +29,7 @@ def show(visit: Visit) -> None:
             raise
         dialogue_model.training(visit)
         return
+    dialogue_model.training_if_behind(visit)
     nodes = {node.id: node for node in flow.nodes}
     picture, paths, endings = st.tabs(["Map", "Main paths", "Endings"])
     with picture:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import streamlit as st
 
+from ....corpus.progress import SAVING
 from ..jobs import Job, Uploads
 from ..markup import hint, notice, row, tag
 from ..visit import Notice, Visit
@@ -18,7 +19,9 @@ _TONES = {"done": "good", "failed": "error", "cancelled": "info"}
 
 def start(visit: Visit, task: str, title: str, uploads: Uploads = (), **arguments: Any) -> Job:
     """Start one of `tasks.TASKS`."""
+    revision = visit.project.revision
     job = visit.site.jobs.start(task, title, arguments, uploads)
+    job.revision = revision
     st.session_state.started = job, st.session_state.page
     return job
 
@@ -78,7 +81,11 @@ def _progress(visit: Visit, job: Job) -> None:
             tag("div", caption, tag("div.ss-meter" + ("" if job.total else ".ss-endless"), bar))
         )
         if visit.visitor.admin:
-            st.button("Cancel", on_click=visit.action(job.cancel))
+            st.button(
+                "Cancel",
+                disabled=job.cancelling or job.step == SAVING,
+                on_click=visit.action(job.cancel),
+            )
 
 
 def outcome(visit: Visit, *tasks: str) -> None:
@@ -87,12 +94,12 @@ def outcome(visit: Visit, *tasks: str) -> None:
     job = max(jobs, key=lambda job: job.started, default=None)
     if job is None or job.state == "running":
         return
+    if job.files and job.revision != visit.project.revision and job.task != "meta_train":
+        st.html(notice("The project has changed since the last download was prepared.", "info"))
+        return
     st.html(notice(_ending(job), _TONES[job.state]))
     if job.files and visit.visitor.admin:
         st.html(row(_link(job, place) for place in range(len(job.files))))
-        if any(entry.time > job.started for entry in visit.project.history(limit=1)):
-            outdated = "There are newer decisions than these files hold. Prepare them again."
-            st.html(notice(outdated, "info"))
     if job.details:
         st.html(tag("div.ss-report", with_captions("\n".join(job.details))))
 

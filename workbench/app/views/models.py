@@ -7,7 +7,7 @@ from ...project.views import Status
 from ..markup import hint, row, tag
 from ..visit import Visit
 from . import few_shot, jobs_panel, quality
-from .parts import ago, empty, heading, panel, title
+from .parts import ago, empty, heading, note_if_behind, panel, title
 
 _LONGEST_SENTENCE = 400
 
@@ -37,7 +37,7 @@ def _train(visit: Visit, status: Status) -> None:
         run, unlearnt = status.runs[0], status.decisions_since_model
         made = "Trained" if run.kind == "train" else "Made from the proposed slots and intents"
         news = (
-            f"It has not seen the last {counted(unlearnt, 'decision')}."
+            f"It is older than {counted(unlearnt, 'decision')}."
             if unlearnt
             else "It knows every decision."
         )
@@ -60,6 +60,8 @@ def _try_a_sentence(visit: Visit, status: Status) -> None:
     both = bool(status.runs) and visit.project.has_nlu_model()
     with_nlu = st.toggle("With the NLU model") if both else not status.runs
     if text.strip():
+        if with_nlu:
+            note_if_behind(visit, "nlu", "NLU model")
         said = visit.project.try_sentence(text, context, "nlu" if with_nlu else "cnn")
         intent = (
             [visit.chip("intent", said.intent), hint(f"{said.intent_confidence or 0:.0%} sure")]

@@ -88,7 +88,9 @@ def show(visit: Visit) -> None:
                 jobs_panel.outcome(visit, "import_logs")
         if not beginning:
             with st.expander("Propose slots and intents again"):
-                st.caption("Worth doing after a large import. Every decision so far is kept.")
+                st.caption(
+                    "Worth doing after a large import. Only what no decision explains is proposed."
+                )
                 _induce(visit, primary=False)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import streamlit as st
 
 from ....corpus.reports import counted
-from ..markup import tag
+from ...project.freshness import ModelName
+from ..markup import notice, tag
 from ..visit import Visit
 
 SOURCE_CAPTIONS = {
@@ -33,6 +34,13 @@ def heading(text: str, lead: str = "") -> None:
 
 def panel(key: str) -> Any:
     return st.container(border=True, key=f"panel-{key}")
+
+
+def note_if_behind(visit: Visit, model: ModelName, name: str) -> bool:
+    if count := visit.project.unlearnt_decisions(model):
+        advice = f"The {name} is older than {counted(count, 'decision')}. Train it again."
+        st.html(notice(advice, "info"))
+    return bool(count)
 
 
 def empty(visit: Visit, headline: str, advice: str, page: str | None = None) -> None:

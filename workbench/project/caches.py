@@ -1,0 +1,48 @@
+"""What is worked out on demand, and kept for as long as it holds."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ...corpus.schema import Key
+
+if TYPE_CHECKING:
+    from collections import Counter
+
+    from ...db.text_index import TextIndex
+    from ...db.turns import StoredTurn
+    from ...dialogue.flow import Flow, Walk
+    from ...pipeline.labelling.labeller import Labeller
+    from ...pipeline.labelling.scoring import Scores
+    from .census import Census
+    from .ledger import Ledger
+    from .views import TurnView
+    from .walks import Outline
+
+
+@dataclass
+class RevisionCache:
+    """Until the next import, run or erasure."""
+
+    text_index: "TextIndex | None" = None
+    outline: "Outline | None" = None
+    samples: "dict[tuple[int, ...], list[StoredTurn]]" = field(default_factory=dict)
+    """By the runs that they were read with."""
+    ledgers: "dict[int, Ledger]" = field(default_factory=dict)
+    """By the number of their last decision."""
+
+
+@dataclass
+class StateCache:
+    """Until the next decision, too."""
+
+    census: "Census | None" = None
+    checked: "Counter[Key | None] | None" = None
+    labeller: "Labeller | None" = None
+    audit: "Scores | None" = None
+    walks: "list[Walk] | None" = None
+    flows: "dict[int | None, Flow]" = field(default_factory=dict)
+    """By their greatest number of nodes."""
+    found_turns: "dict[tuple[Key, tuple[str, ...]], list[TurnView]]" = field(default_factory=dict)
+    """By intent and typed examples."""
+    acts: dict[bool, dict[tuple, dict[str, Any]]] = field(default_factory=dict)
+    """By whether suggestions count and by a system turn's groups, its acts and their source."""

@@ -1,0 +1,105 @@
+"""Using and scoring the current model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+from ...corpus.atomic import staged
+from ...corpus.errors import SlotsmithError, check_choice
+from ...corpus.progress import Progress, silent
+from ...corpus.readers import Origin, ReadOptions, read_turns
+from ...corpus.records import Labelling, Utterance, with_context
+from ...db import turns
+from ...db.database import batches
+from .suggestions import INDUCTION, TURNS_AT_ONCE, load_tagger
+from .training import TurnModel
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from ...pipeline.labelling.labeller import Labeller
+    from ...pipeline.labelling.scoring import Scores
+    from ...taggers.predictor import Predictor
+
+
+def current_labeller(workspace: Workspace, model: TurnModel = "cnn") -> "Labeller":
+    """The current model with today's names and rules. It needs the project no more."""
+    from ...pipeline.labelling.labeller import Labeller
+    from ...pipeline.labelling.overlaid_tagger import OverlaidTagger
+
+    check_choice("model", model, get_args(TurnModel))
+    with workspace.reading() as (connection, state):
+        if model == "nlu":
+            from ...taggers import loading
+
+            nlu = workspace.load_model(connection, model, loading.load_tagger)
+            return Labeller(nlu, state.model_knowledge)
+        if state.model_run is None:
+            raise SlotsmithError("The project has no model yet. Run `slotsmith induce` first.")
+        if state.cache.labeller is None:
+            tagger: Predictor = load_tagger(workspace, connection)
+            if state.overlay:
+                induced = load_tagger(workspace, connection, INDUCTION)
+                tagger = OverlaidTagger(tagger, induced, state.overlay)
+            state.cache.labeller = Labeller(tagger, state.model_knowledge)
+        return state.cache.labeller
+
+
+def try_sentence(
+    workspace: Workspace, text: str, context: str = "", model: TurnModel = "cnn"
+) -> Labelling:
+    return current_labeller(workspace, model).label([Utterance(text, context)])[0]
+
+
+def export_model(workspace: Workspace, folder: str | Path, model: TurnModel = "cnn") -> None:
+    """Write a model folder that labels without its project."""
+    labeller = current_labeller(workspace, model)
+    with staged(Path(folder, "model")) as stand_in:
+        labeller.save(stand_in.parent)
+
+
+def evaluate(
+    workspace: Workspace,
+    gold: Origin | Sequence[Origin],
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
+    model: TurnModel = "cnn",
+) -> "Scores":
+    """Score the current model against labelled files."""
+    from ...pipeline.labelling.scoring import score
+
+    labeller = current_labeller(workspace, model)
+    truths = (
+        (Labelling(turn.spans, turn.intent), utterance)
+        for turn, utterance in with_context(read_turns(gold, options))
+        if utterance and (turn.spans is not None or turn.intent is not None)
+    )
+    pairs: list[tuple[Labelling, Labelling]] = []
+    for batch in batches(truths, TURNS_AT_ONCE):
+        predicted = labeller.label([utterance for _, utterance in batch])
+        pairs += zip((truth for truth, _ in batch), predicted, strict=True)
+        progress("Labelling turns", len(pairs), None)
+    if not pairs:
+        raise SlotsmithError("No user turn in these files has labels to compare with.")
+    return score(pairs)
+
+
+def audit(workspace: Workspace) -> "Scores | None":
+    """How good the current model is, judged by the audited random turns. None before any."""
+    with workspace.reading() as (connection, state):
+        if not state.knowledge.audited:
+            return None
+        if state.cache.audit is None:
+            from ...pipeline.labelling.scoring import score
+
+            known = state.knowledge
+            # An auditor who picks an open cluster's name agrees with that cluster.
+            names = state.names | {key: one.name for key, one in known.clusters.items()}
+            pairs = [
+                (
+                    state.named(known.confirmed(turn.id)),
+                    state.named(state.resolve(turn._replace(imported=Labelling()), False), names),
+                )
+                for turn in turns.by_id(connection, sorted(known.audited), state.layers)
+            ]
+            state.cache.audit = score(pairs)
+        return state.cache.audit
