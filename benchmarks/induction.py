@@ -56,7 +56,7 @@ def with_tagger(reading, settings):
 
 
 def without_tagger(reading, settings):
-    """Each new candidate shares the fate of the sample's nearest: a slot, or being dropped."""
+    """Each new candidate gets the slot of the nearest one in the sample, or is dropped with it."""
     slots = induce_slots(reading, settings)
     known = describe(reading, gather(reading, settings.sources))
     fates = dict(zip(slots.mentions.firsts, slots.groups, strict=True))

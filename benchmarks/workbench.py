@@ -2,7 +2,8 @@
 
     python benchmarks/workbench.py --data DIR
 
-The two projects are induced, given a dialogue model, and kept in --keep; every run works on copies.
+The two projects are induced, given a dialogue model, and kept in --keep for each commit; every run
+works on copies.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from corpora import cache_folder
 from playwright.sync_api import Locator, Page, sync_playwright
 from slotsmith import Project
 from slotsmith.corpus.readers import ReadOptions
@@ -217,7 +219,8 @@ def main() -> None:
     parser.add_argument("--pace", type=float, default=0.2, help="seconds between answers")
     options = parser.parse_args()
 
-    templates = [built(options.data, options.keep, size) for size in options.turns]
+    keep = cache_folder(options.keep)
+    templates = [built(options.data, keep, size) for size in options.turns]
     results = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(

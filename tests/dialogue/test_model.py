@@ -40,8 +40,11 @@ def test_the_prior_foresees_the_act_and_the_decoder_its_words(trained, spans_onl
     contexts = model.vrnn.contexts(dialogues)
     forecast = model.vrnn.forecast(contexts)
     assert forecast.sum(1) == pytest.approx(1, abs=1e-4)
-    tree = ActTree([turn.code for turn in trained.coded], gold_acts)
-    assert tree.likely(forecast @ tree.odds(model.vrnn.every_code.tolist())) == gold_acts[:40]
+    codes = [turn.code for turn in trained.coded]
+    tree, used = ActTree(codes, gold_acts), sorted(set(codes))
+    # The prior also gives weight to codes that no turn has, whose acts the tree can only guess.
+    odds = forecast[:, [model.vrnn.every_code.tolist().index([*code]) for code in used]]
+    assert tree.likely(odds / odds.sum(1, keepdims=True) @ tree.odds(used)) == gold_acts[:40]
     nll, tokens = model.vrnn.nll(contexts, [step for own in dialogues for step in own])
     assert 1 < math.exp(nll / tokens) < 1.5
 
