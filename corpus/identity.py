@@ -10,7 +10,7 @@ from .records import Turn
 
 _OPENING_TURNS = 50
 _ADDED = re.compile(r"~[0-9a-f]{8}\Z")
-_PAYLOAD = re.compile(r"/[\w.+/-]+(@[\d.]+)?(\{.*\})?", re.DOTALL)
+_PAYLOAD = re.compile(r"/[\w.+-]+(@[\d.]+)?\s*(\{.*\})?", re.DOTALL)
 
 
 def is_material(text: str) -> bool:

@@ -7,6 +7,8 @@ MAX_DIALOGUE_TURNS = 100_000
 MAX_COLUMNS = 16_384
 MAX_RECORD_CHARACTERS = 32_000_000
 """Of one line, or one element of a JSON array."""
+MAX_WHOLE_CHARACTERS = 128_000_000
+"""Of a file that is held in memory: YAML, or a bot's export."""
 MAX_NESTING = 100
 """Levels of JSON or YAML that are always read. Parsers refuse somewhat deeper."""
 MAX_EXPANSION = 250

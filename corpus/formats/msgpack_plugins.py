@@ -9,7 +9,7 @@ from srsly import msgpack_decoders, msgpack_encoders
 @contextmanager
 def without_plugin_search() -> Iterator[None]:
     """srsly searches every installed package for msgpack plug-ins three times a document, which
-    takes nine tenths of the time. A DocBin needs none."""
+    takes half of the time. A DocBin needs none."""
     registries = msgpack_encoders, msgpack_decoders
     try:
         for registry in registries:

@@ -1,9 +1,10 @@
-"""Rasa's notation for entities inside an example, which has no way to escape itself."""
+"""Rasa's names, its tokens, and its notation for entities, which cannot escape itself."""
 
 import json
 import re
 from collections.abc import Iterable
 from typing import Any
+from unicodedata import category
 
 from ..records import Span
 
@@ -12,6 +13,26 @@ EDGE_SPACE = "\n\r "
 _AFTER_MENTION = re.compile(
     r"\((?P<slot>[^:)]++)(?::(?P<value>[^)]++))?\)|(?P<one>\{[^}]++\})|\[(?P<many>[^\]\n]*+)\]"
 )
+# What its WhitespaceTokenizer takes for a gap: punctuation at a word's end, at its start unless a
+# digit follows, and between letters unless an address could hold it.
+_GAP = re.compile(
+    r"[^\w#@&]{1,50}(?!\S)|(?:\s|^)[^\w#@&]{1,50}(?=[^\s0-9])"
+    r"|(?<=[^\s0-9])[^\w!#$&()*+,./:;=?@\[\]~-]{1,50}(?=[^\s0-9])"
+)
+
+
+def intent_name(intent: str) -> str:
+    return intent.replace("/", "_")  # a slash would make a retrieval intent
+
+
+def off_tokens(text: str, spans: Iterable[Span]) -> list[Span]:
+    """Those that do not begin and end where Rasa's default tokenizer cuts the text."""
+    if not text.isascii():  # To Rasa a combining mark is part of a word.
+        text = "".join("a" if category(one)[0] == "M" else one for one in text)
+    cut = _GAP.sub(lambda gap: " " * len(gap[0]), text)
+    tokens = [word.span() for word in re.finditer(r"\S+", cut)] or [(0, len(text))]
+    starts, ends = map(set, zip(*tokens, strict=True))
+    return [span for span in spans if span.start not in starts or span.end not in ends]
 
 
 def parse_example(example: str) -> tuple[str, list[dict[str, Any]]]:
@@ -54,6 +75,6 @@ def _attributes(match: re.Match[str]) -> list[dict[str, Any]]:
         return [{"entity": match["slot"], "value": match["value"]}]
     try:
         items = map(json.loads, re.findall(r"\{[^}]++\}", match["one"] or match["many"]))
-        return [{"entity": item["entity"], "value": item.get("value")} for item in items]
+        return [{"value": None} | item | {"entity": item["entity"]} for item in items]
     except (KeyError, ValueError, RecursionError):
         raise ValueError(f"{match[0][:60]!r} is not a valid entity annotation") from None

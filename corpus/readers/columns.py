@@ -1,26 +1,29 @@
 """Which column of a table holds what."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .labels import holds_spans
+from .message_rules import SIDE_FLAGS, speaker_name
 from .sources import File
-from .speakers import plain, usual_side
+from .speakers import given_side, plain, usual_side
 
 # Groups run from the surest names to the vaguest. Two names of one group are ambiguous.
 _NAMES = {
     "text": (
         "text",
+        "bodytext textbody plainbody plaintext",
         "utterance message content body messagetext messagebody messagecontent utterancetext msg "
-        "chatmessage plainbody commentbody commenttext chattext sentence nachricht mensaje texto "
+        "chatmessage commentbody commenttext chattext sentence nachricht mensaje texto "
         "texte",
-        "comment transcript tweet",
+        "comment transcript tweet htmlbody bodyhtml",
     ),
     "speaker": (
         "speaker",
         "role speakerrole authorrole senderrole participantrole authortype sendertype speakertype "
         "usertype actortype",
-        "inbound iscustomer isuser fromcustomer isagent isbot direction",
+        " ".join([*SIDE_FLAGS, "direction"]),
         "sender author from participant actor who party side sprecher",
         "speakername sendername authorname speakerid",
     ),
@@ -39,10 +42,10 @@ _NAMES = {
     ),
     "time": (
         "timestamp createdat datetime sentat",
-        "time created createdtime sent ts starttime",
+        "time created createdtime createtime createddate createdon sent senttime ts starttime",
         "date",
     ),
-    "intent": ("intent", "intentname intentlabel intents labeltext", "label"),
+    "intent": ("intent", "intentname intentlabel intents labeltext", "label", "cats labels"),
     "spans": ("spans", "entities"),
     "user": (
         "usermessage customermessage usertext customertext userutterance userinput userquery "
@@ -59,6 +62,7 @@ _NAMES = {
     ),
 }
 _GROUPS = {role: [set(group.split()) for group in groups] for role, groups in _NAMES.items()}
+_OTHER_PARTY = re.compile(r"to|to(?:type|role)|.*(?:recipient|receiver|assignee).*")
 _KNOWN = {name for groups in _GROUPS.values() for group in groups for name in group}
 
 
@@ -77,9 +81,14 @@ def names_text(file: File, cell: str) -> bool:
     return is_text_name(cell) or cell in filter(None, given)
 
 
-def choose_columns(file: File, header: Sequence[str]) -> dict[str, str]:
-    """The column for each role that the table has."""
-    given = file.options.columns
+def candidates(role: str, header: Sequence[str]) -> list[str]:
+    """The columns that may hold a role, the surest first."""
+    return [name for group in _GROUPS[role] for name in header if plain(name) in group]
+
+
+def choose_columns(file: File, header: Sequence[str], known: Mapping[str, str]) -> dict[str, str]:
+    """The column for each role that the table has. Some are `known` from the product."""
+    given = {**known, **file.options.columns}
     chosen = {role: _named(file, header, name) for role, name in given.items() if name}
     file.summary.columns = chosen  # a preview shows those that were found before a refusal
 
@@ -89,6 +98,9 @@ def choose_columns(file: File, header: Sequence[str]) -> dict[str, str]:
         free = [name for name in header if name not in chosen.values()]
         for group in _GROUPS[role]:
             names = [name for name in free if plain(name) in group]
+            # Of flags such as `is_customer` and `is_bot`, the first says enough.
+            if role == "speaker" and any(SIDE_FLAGS.get(plain(name)) == "user" for name in names):
+                names = [name for name in names if SIDE_FLAGS.get(plain(name)) == "user"][:1]
             if len(names) > 1 and role != "time":
                 raise file.refusal(
                     f"{' and '.join(map(repr, names))} could each be the {role} column. "
@@ -123,23 +135,51 @@ def choose_columns(file: File, header: Sequence[str]) -> dict[str, str]:
 
 
 def choose_by_values(
-    file: File, chosen: Mapping[str, str], sample: Sequence[Mapping[str, Any]]
+    file: File, chosen: Mapping[str, str], sample: Sequence[Mapping[str, Any]], known: bool
 ) -> dict[str, str]:
     """Speakers and spans under a vague name such as `type`, and an `id` that rows share."""
     settled = {*chosen, *file.options.columns}
     found = {}
+    if not (known or "system" in settled):
+        taken = {name for role, name in chosen.items() if role != "speaker"}
+        others = [{key: row[key] for key in row if key not in taken} for row in sample]
+        if speaker := better_speaker(file, chosen.get("speaker"), others):
+            found["speaker"] = speaker
     for name in dict.fromkeys(name for row in sample for name in row):
         if name in chosen.values():
             continue
         values = [str(row.get(name) or "")[:100] for row in sample]
-        if not settled & {"speaker", "system"} and _are_speakers(values):
-            found["speaker"] = name
-        elif "dialogue" not in settled and plain(name) == "id":
+        if "dialogue" not in settled and plain(name) == "id":
             if 0 < len(set(values) - {""}) < 0.7 * len(sample):
                 found["dialogue"] = name
         elif "spans" not in settled and any(holds_spans(row.get(name)) for row in sample):
             found["spans"] = name
     return found
+
+
+def better_speaker(
+    file: File, usual: str | None, sample: Sequence[Mapping[str, Any]]
+) -> str | None:
+    """A field whose values name both sides, where the usual one is missing or shows no answer,
+    as when it holds people's names or two roles that both read as the customer."""
+    options = file.options
+
+    def values(field: str) -> list[str]:
+        return [speaker_name(row.get(field))[:100] for row in sample]
+
+    if "speaker" in options.columns:
+        return None
+    # That a message is not a bot's does not make it a customer's.
+    if usual and plain(usual) != "isbot":
+        is_named = any(given_side(file, name) for name in values(usual))
+        if is_named or plain(usual) in SIDE_FLAGS or "system" in map(usual_side, values(usual)):
+            return None
+    for field in dict.fromkeys(field for row in sample for field in row):
+        if field == usual or _OTHER_PARTY.fullmatch(plain(field)) or is_text_name(field):
+            continue
+        if SIDE_FLAGS.get(plain(field)) == "user" or _are_speakers(values(field)):
+            return field
+    return None
 
 
 def _are_speakers(values: Sequence[str]) -> bool:

@@ -147,11 +147,11 @@ def _span(item: Any, text: str, source: Source) -> Span:
             raise BadRecordError(f"{str(item)[:60]!r} is not a span")
         item = dict(zip(("start", "end", "slot"), item, strict=True))
     get = item.get
-    slot = get("slot") or first_of(item, "entity", "label", "labels", "type")
+    slot = get("slot") or first_of(item, "entity", "label", "labels", "type", "category")
     slot = name_of(slot[0] if type(slot) is list and slot else slot)
     start, end = get("start"), get("end")
     if type(start) is not int or type(end) is not int:
-        start, end = (_offset(first_of(item, key, f"{key}_offset")) for key in ("start", "end"))
+        start, end = offsets_in(item)
     if slot is None or start is None or end is None:
         raise BadRecordError(f"{str(item)[:80]} lacks a start, an end or a slot")
     if not 0 <= start < end <= len(text):
@@ -169,6 +169,16 @@ def _span(item: Any, text: str, source: Source) -> Span:
         source_of(get("source"), source),
         None if value == covered else value,
     )
+
+
+def offsets_in(span: Mapping[str, Any]) -> tuple[int | None, int | None]:
+    """LUIS's `endPos` is the last character, and CLU gives a length."""
+    start = _offset(first_of(span, "start", "start_offset", "startPos", "offset"))
+    if (last := _offset(span.get("endPos"))) is not None:
+        return start, last + 1
+    if start is not None and "category" in span and (length := _offset(span.get("length"))):
+        return start, start + length
+    return start, _offset(first_of(span, "end", "end_offset"))
 
 
 def storable(value: Any) -> str:

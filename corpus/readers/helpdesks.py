@@ -8,8 +8,8 @@ from typing import Any
 from ..records import Speaker
 from .fields import first_of, name_of, object_of, objects_of, structure_of, text_of
 from .html_text import text_of_html
+from .message_rules import truth_of, without_markup
 from .messages import Dialogue, Message, Sent
-from .rows import truth_of
 from .sources import BadRecordError, File
 from .speakers import given_side, sides_of, usual_side
 from .times import by_time, times_of
@@ -28,7 +28,8 @@ def read_zendesk(file: File, place: str, ticket: Record) -> Dialogue:
     if not comments:
         file.warn(place, "ticket without comments, so only its description was read")
         (sent,) = times_of(file, [ticket.get("created_at")])
-        opening = Message(place, "user", text_of(ticket.get("description")), sent=sent)
+        text = text_of(first_of(ticket, "description_text", "description"))
+        opening = Message(place, "user", without_markup(file, place, text), sent=sent)
         return Dialogue(place, ticket_id, [opening])
     rows = [(f"{place}, comment {number}", item) for number, item in enumerate(comments, 1)]
     timed = by_time(file, rows, [comment.get("created_at") for comment in comments])
@@ -43,7 +44,7 @@ def read_zendesk(file: File, place: str, ticket: Record) -> Dialogue:
             file.leave_out(at, "private note")
             continue
         author = _person(comment, "author") or ""
-        text = text_of(first_of(comment, "body", "plain_body"))
+        text = without_markup(file, at, text_of(first_of(comment, "body", "plain_body")))
         text = text or text_of_html(text_of(comment.get("html_body")))
         side: Speaker = "user" if author in customers else "system"
         if given := given_side(file, author):

@@ -5,6 +5,13 @@ from html.parser import HTMLParser
 
 _BLOCKS = {"p", "div", "br", "li", "tr", "blockquote", "pre", "hr", *(f"h{n}" for n in range(1, 7))}
 _UNSEEN = {"script", "style", "title"}
+_OPENING = re.compile(
+    r"\s*<(?:p|div|span|html|body|head|meta|table|[uo]l|h[1-6]|blockquote|font|strong|[abi])"
+    r"(?:\s[^<>]*)?>",
+    re.IGNORECASE,
+)
+_CLOSING = re.compile(r"(?:</\w+>|<br ?/?>)\s*\Z", re.IGNORECASE)
+_BREAK = re.compile(r"[^\s'\"(]<br ?/?>", re.IGNORECASE)
 
 
 class _Text(HTMLParser):
@@ -27,6 +34,13 @@ class _Text(HTMLParser):
 
     def parse_marked_section(self, i: int, report: int = 1) -> int:
         return self.parse_bogus_comment(i)  # as browsers treat Outlook's <![if ...]>
+
+
+def is_html(text: str) -> bool:
+    """Whether it is written in HTML. One that quotes some, as in "my <div> is empty", is not."""
+    if _OPENING.match(text):
+        return bool(_CLOSING.search(text[-100:]) or _BREAK.search(text))
+    return "`" not in text and bool(_BREAK.search(text))
 
 
 def text_of_html(html: str) -> str:

@@ -8,9 +8,10 @@ from typing import IO, Any
 import orjson
 
 from ..limits import MAX_RECORD_CHARACTERS
+from .chats import is_message
 from .gathering import Row
 from .messages import Dialogue
-from .shapes import read_records, records_within
+from .shapes import read_records, records_within, unread_texts
 from .sources import TOO_DEEP, BadRecordError, File
 
 _TWO_LINES = re.compile(r"^\{.*\}[ \t\r]*\n\s*\{", re.MULTILINE)
@@ -66,12 +67,12 @@ def _document(file: File) -> Iterator[Row]:
             if opening == "[":
                 yield from cursor.elements()
             elif opening == "{":
-                yield from _unwrap(cursor)
+                yield from _unwrap(file, cursor)
             else:
                 yield cursor.place(), cursor.value()
 
 
-def _unwrap(cursor: "_Cursor") -> Iterator[Row]:
+def _unwrap(file: File, cursor: "_Cursor") -> Iterator[Row]:
     """An outermost object is one record, unless it only wraps a list or a mapping of them."""
     place, record, wrapper = cursor.place(), {}, False
     for _ in cursor.items("}"):
@@ -80,7 +81,7 @@ def _unwrap(cursor: "_Cursor") -> Iterator[Row]:
         if key in _WRAPPERS and cursor.peek() == "[":
             own = []
             for row in cursor.elements():
-                if key == "conversations" and isinstance(row[1], dict) and _is_message(row[1]):
+                if key == "conversations" and is_message(row[1]):
                     own.append(row[1])
                 else:
                     wrapper = True
@@ -95,13 +96,24 @@ def _unwrap(cursor: "_Cursor") -> Iterator[Row]:
             record[key] = value
     if not wrapper:
         rows = records_within(record)
+        if rows and file.is_first(place):
+            _account_for_the_rest(file, record, rows)
         yield from ((f"record {number}", row) for number, row in enumerate(rows, 1))
         if not rows:
             yield place, record
 
 
-def _is_message(record: dict[str, Any]) -> bool:
-    return "from" in record or "role" in record
+def _account_for_the_rest(file: File, document: dict[str, Any], rows: list[Any]) -> None:
+    read = set(map(id, rows))
+    for key, value in document.items():
+        unread = unread_texts(value, read) if isinstance(value, list | dict) else 0
+        if unread > len(rows):
+            raise file.refusal(
+                f"most of its texts stand under {key!r}, in a form that is not known. Save them "
+                "as CSV or JSON Lines, with one message in each row."
+            )
+        for _ in range(unread):
+            file.leave_out(repr(key), "text in a part of the document that is not understood")
 
 
 class _Cursor:

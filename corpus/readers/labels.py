@@ -8,7 +8,16 @@ import orjson
 
 from ..errors import SlotsmithError
 from ..records import Turn
-from .fields import objects_of, set_intent, set_spans, source_of, storable, structure_of, text_of
+from .fields import (
+    number_of,
+    objects_of,
+    set_intent,
+    set_spans,
+    source_of,
+    storable,
+    structure_of,
+    text_of,
+)
 from .messages import Message
 from .sources import BadRecordError
 
@@ -36,8 +45,8 @@ def set_labels(
 ) -> None:
     get, labels = row.get, message.labels
     intent, spans = get(columns.get("intent")), get(columns.get("spans"))
-    if "intent_source" not in row:  # in our own files an intent is always a name
-        intent = _if_structure(intent, intent)
+    if intent is not None and "intent_source" not in row:  # ours is always a name
+        intent = _chosen(_if_structure(intent, intent))
     if type(intent) is list and (not intent or isinstance(intent[0], list | dict)):
         intent, spans = None, intent if spans is None else spans  # doccano's "label"
     if type(intent) is dict:  # the shape of a model's parse
@@ -60,6 +69,29 @@ def set_labels(
         labels["state"] = {
             storable(slot): storable(value) for slot, value in state.items() if value is not None
         }
+
+
+def _chosen(intent: Any) -> Any:
+    """The names in Label Studio's choices and taxonomies, or in a mapping of scores."""
+    first = intent[0] if type(intent) is list and intent else intent
+    if type(first) is not dict or first.keys() & {"name", "start", "start_offset"}:
+        return intent
+    if first.keys() & {"choices", "taxonomy"}:
+        return choices_in(first) or None
+    return [name for name, score in first.items() if (number_of(score) or 0) >= 0.5] or None
+
+
+def choices_in(value: Mapping[str, Any]) -> list[Any]:
+    """A path in a taxonomy is one name, as `billing/refund`."""
+    chosen = value.get("taxonomy") or value.get("choices")
+    chosen = chosen if isinstance(chosen, list) else [chosen] * bool(chosen)
+    return ["/".join(map(text_of, one)) if isinstance(one, list) else one for one in chosen]
+
+
+def holds_offsets(row: Mapping[str, Any]) -> bool:
+    """Whether it has spans under any of the names that a table's header may not show."""
+    labels = (_if_structure(row.get(key)) for key in ("spans", "label", "labels"))
+    return any(type(own) is list and own and isinstance(own[0], list | dict) for own in labels)
 
 
 def holds_spans(cell: Any) -> bool:

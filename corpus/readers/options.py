@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 
 from ..errors import SlotsmithError, check_choice
 
-READ_FORMATS = ("json", "csv", "excel", "parquet", "transcript", "lines", "rasa", "spacy", "conll")
+READ_FORMATS = (
+    *("json", "csv", "excel", "parquet", "transcript", "subtitles", "lines"),
+    *("rasa", "spacy", "conll"),
+)
 COLUMN_ROLES = ("text", "speaker", "dialogue", "turn", "time", "intent", "spans", "user", "system")
 """`user` and `system` hold the two texts of a table that has a whole exchange in each row."""
 DATE_ORDERS = ("dmy", "mdy")

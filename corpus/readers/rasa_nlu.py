@@ -1,61 +1,71 @@
-"""Rasa's NLU training data in YAML."""
+"""Rasa's NLU training data in YAML, and in the Markdown of Rasa 1 and 2."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
 from ..formats.rasa_markup import EDGE_SPACE, parse_example
-from ..limits import MAX_NESTING, MAX_RECORD_CHARACTERS, MAX_TURN_CHARACTERS
-from .fields import objects_of, set_intent, set_spans, text_of
-from .messages import Dialogue, Message
+from ..limits import MAX_NESTING, MAX_TURN_CHARACTERS
+from .bots import RASA_FEATURE, add_rasa_example
+from .fields import objects_of, text_of
+from .messages import Dialogue
 from .sources import TOO_DEEP, BadRecordError, File
+from .training_data import ANY_ENTITY, TrainingData
 
 # The base loader leaves `404` and `yes` as the names that they are.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_MAX_CHARACTERS = 4 * MAX_RECORD_CHARACTERS
+_SECTION = re.compile(r"^## *(intent|synonym|regex|lookup):(.*)$", re.MULTILINE)
 
 
 def read(file: File) -> Iterator[Dialogue]:
+    data = TrainingData(file)
+    for name in file.parts or [""]:
+        with file.part(name) as part:
+            items = _items(part)
+        if name and not items:
+            file.leave_out(name, "file without examples or values")
+        for number, item in enumerate(items, 1):
+            place = f"{name}, item {number}".removeprefix(", ")
+            try:
+                if "intent" in item:
+                    _add_intent(data, name, item)
+                elif "synonym" in item:
+                    data.add_value(ANY_ENTITY, item["synonym"], _examples(file, place, item))
+                else:
+                    file.leave_out(place, RASA_FEATURE)
+            except BadRecordError as error:
+                file.bad(place, error)
+    return data.dialogues()
+
+
+def _items(file: File) -> list[dict[str, Any]]:
+    if _SECTION.search(file.head) and not re.search("^nlu:", file.head, re.MULTILINE):
+        text = re.sub(r"<!--.*?(?:-->|\Z)", "", file.whole_text(), flags=re.DOTALL)
+        _, *pieces = _SECTION.split(re.sub(r"(?m)^[ \t]*[-*+]", "-", text))
+        sections = zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True)
+        return [{kind: name.strip(), "examples": lines} for kind, name, lines in sections]
     document = load_yaml(file)
-    try:
-        items = objects_of(document.get("nlu") or None, "nlu")
-        synonyms = {
-            wording.lower(): text_of(item["synonym"])
-            for item in items
-            if "synonym" in item
-            for wording in _examples(file, "a synonym", item)
-        }
-    except BadRecordError as error:
-        raise file.refusal(f"{error}.") from error
-    for number, item in enumerate(items, 1):
-        try:
-            if "intent" in item:
-                yield from _intent(file, item, synonyms)
-            elif "synonym" not in item:
-                file.leave_out(f"item {number}", "regular expression or lookup table")
-        except BadRecordError as error:
-            file.bad(f"item {number}", error)
+    for key in ("stories", "rules") if document.get("nlu") else ():
+        for _ in document.get(key) or ():
+            file.leave_out(key, "story or rule")
+    return objects_of(document.get("nlu") or None, "nlu")
 
 
-def _intent(file: File, item: dict[str, Any], synonyms: dict[str, str]) -> Iterator[Dialogue]:
+def _add_intent(data: TrainingData, part: str, item: dict[str, Any]) -> None:
     intent = text_of(item["intent"])
-    for number, example in enumerate(_examples(file, f"intent {intent}", item), 1):
-        place = f"intent {intent}, example {number}"
+    section = f"{part}, intent {intent}".removeprefix(", ")
+    for number, example in enumerate(_examples(data.file, section, item), 1):
+        place = f"{section}, example {number}"
         try:
             # What is too long is refused later, and need not be parsed first.
             sized = len(example) < 2 * MAX_TURN_CHARACTERS
             text, entities = parse_example(example) if sized else (example, [])
         except ValueError as error:
-            file.bad(place, error)
-            continue
-        for entity in entities:
-            mention = text[entity["start"] : entity["end"]]
-            entity["value"] = entity["value"] or synonyms.get(mention.lower())
-        message = Message(place, "user", text)
-        set_intent(message, intent)
-        set_spans(message, entities)
-        yield Dialogue(place, None, [message])
+            data.file.bad(place, error)
+        else:
+            add_rasa_example(data, place, text, intent, entities)
 
 
 def _examples(file: File, place: str, item: dict[str, Any]) -> Iterator[str]:
@@ -72,10 +82,7 @@ def _examples(file: File, place: str, item: dict[str, Any]) -> Iterator[str]:
 
 
 def load_yaml(file: File) -> dict[str, Any]:
-    with file.text() as stream:
-        text = stream.read(_MAX_CHARACTERS + 1)
-    if len(text) > _MAX_CHARACTERS:
-        raise file.refusal(f"the YAML is longer than the limit of {_MAX_CHARACTERS:,} characters.")
+    text = file.whole_text()
     try:
         _check_size(file, text)
         document = yaml.load(text, _LOADER)

@@ -13,7 +13,8 @@ from ..reports import ReadReport
 from .delimited import is_table
 from .messages import turns_of
 from .options import ReadOptions
-from .sources import File, Origin, open_files, refusing_damage
+from .sources import BadRecordError, File, Origin, open_files, refusing_damage
+from .subtitles import are_subtitles
 from .transcripts import is_transcript
 
 # Imported on demand, since some need large libraries.
@@ -27,28 +28,33 @@ _MODULES = {
     "rasa": "rasa_nlu",
     "spacy": "docbin",
     "conll": "conll",
+    "subtitles": "subtitles",
+    "slack": "slack",
+    "dialogflow": "bots",
+    "lex": "bots",
 }
 _BY_SUFFIX = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".csv", ".tsv"), "csv"),
     **dict.fromkeys((".yml", ".yaml"), "rasa"),
     **dict.fromkeys((".conll", ".bio", ".iob"), "conll"),
+    **dict.fromkeys((".srt", ".vtt", ".sbv"), "subtitles"),
 }
 # By their first bytes. The text among them would else pass for one utterance a line.
 _UNREAD = {
     rb"\xd0\xcf\x11\xe0": "this is an old or protected Office file. Save it as .xlsx or CSV.",
     rb"PK.{28}mimetype": "this is an OpenDocument file. Save it as .xlsx, CSV or plain text.",
     rb"%PDF|\{\\rtf|\x89PNG|\xff\xd8\xff": "this is a document or a picture, not a text file.",
-    rb"(\xef\xbb\xbf)?\s*(<\?xml|<!doctype|<html|WEBVTT\b)": (
-        "XML, HTML and subtitles are not read. Save it as CSV, JSON or a plain transcript."
+    rb"(\xef\xbb\xbf)?\s*(<\?xml|<!doctype|<html)": (
+        "XML and HTML are not read. Save it as CSV, JSON or a plain transcript."
     ),
     rb"\x1f\x8b|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|.{257}ustar(\x00|  \x00)": (
         "this archive is of a kind that is not read, or inside another. Unpack it first."
     ),
 }
 _JSON = re.compile(r'\s*(\[\s*)*\{\s*"')
-_RASA = re.compile(r"^nlu:\s*$", re.MULTILINE)
-_CONLL = re.compile(r"^\S+[ \t]+(\S+[ \t]+)*(O|[BIESLU]-\S+)[ \t\r]*$", re.MULTILINE)
+_RASA = re.compile(r"^(?:nlu:\s*$|## *intent:)", re.MULTILINE)
+_BIO_TAG = re.compile(r"[ \t](?:O|[BIESLU]-\S+)(?!\S)|^(?:O|[BI]-[^\t]+)\t")
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1a]")
 
 
@@ -109,10 +115,13 @@ def read_file(file: File) -> Generator[list[Turn], None, None]:
     file.report.files.append(file.summary)
     before = file.report.dialogues
     with refusing_damage(file.name):
-        file.summary.format = file.options.format or _recognise(file)
-        if file.size:
+        file.summary.format = file.summary.format or file.options.format or _recognise(file)
+        if file.size or file.parts:
             reader = import_module(f".{_MODULES[file.summary.format]}", __package__)
-            yield from turns_of(file, reader.read(file))
+            try:
+                yield from turns_of(file, reader.read(file))
+            except BadRecordError as error:  # in the frame of a file, which cannot be skipped
+                raise file.refusal(f"{error}.") from error
     if file.report.dialogues == before:
         file.leave_out("", "file without turns")
 
@@ -132,13 +141,16 @@ def _recognise(file: File) -> str:
         raise file.refusal("this is not a text file. If it is one, name its --encoding.")
     if _JSON.match(file.head):
         return "json"
+    lines = [line[:500] for line in file.head.split("\n") if line.strip() and line[0] != "#"]
+    is_tagged = sum(bool(_BIO_TAG.search(line.strip())) for line in lines) > 0.9 * len(lines)
+    if is_tagged and file.suffix != ".csv" and not is_table(file):
+        return "conll"
     if file.suffix in _BY_SUFFIX:
         return _BY_SUFFIX[file.suffix]
+    if are_subtitles(file.head):
+        return "subtitles"
     if _RASA.search(file.head):
         return "rasa"
-    lines = [line[:500] for line in file.head.split("\n") if line.strip() and line[:2] != "# "]
-    if lines and sum(bool(_CONLL.match(line)) for line in lines) > 0.9 * len(lines):
-        return "conll"
     if is_table(file) or file.options.columns:
         return "csv"
     if is_transcript(file):

@@ -8,10 +8,11 @@ from operator import lt
 from typing import Any
 
 from ..records import Speaker
-from .columns import choose_by_values, choose_columns
+from .columns import candidates, choose_by_values, choose_columns
 from .fields import id_of, name_of, number_of, text_of
 from .gathering import Row, gather
-from .labels import LABEL_COLUMNS, set_labels
+from .labels import LABEL_COLUMNS, holds_offsets, set_labels
+from .message_rules import rules_for, speaker_name
 from .messages import UNKNOWN_TIME, Dialogue, Message, Sent, check_length
 from .sources import BadRecordError, File
 from .speakers import Side, plain, sides_of
@@ -22,18 +23,8 @@ Rows = Callable[[], Iterator[Row]]
 """Starts a pass over a file. A record that cannot be parsed comes as a `BadRecordError`."""
 
 _NATIVE = {"dialogue": "dialogue_id", "turn": "turn", "speaker": "speaker", "text": "text"}
-_USER_FLAGS = ("inbound", "iscustomer", "isuser", "fromcustomer")
-_SYSTEM_FLAGS = ("isagent", "isbot")
-_PRIVATE_FLAGS = {"public": False, "ispublic": False, "private": True, "isprivate": True}
-_PRIVATE_FLAGS |= {"internal": True, "isinternal": True}
-_TRUTHS = dict.fromkeys(("true", "1", "1.0", "yes", "y", "t", "wahr", "vrai"), True)
-_TRUTHS |= dict.fromkeys(("false", "0", "0.0", "no", "n", "f", "falsch", "faux"), False)
 _SAMPLE_ROWS = 200
 _MAX_TURN_NUMBER = 2**30
-
-
-def truth_of(value: Any) -> bool | None:
-    return _TRUTHS.get(str(value).strip().casefold())
 
 
 def sound(file: File, rows: Iterable[Row]) -> Iterator[Row]:
@@ -61,9 +52,12 @@ def read_rows(file: File, header: Sequence[str], rows: Rows) -> Iterator[Dialogu
 class _Table:
     def __init__(self, file: File, header: Sequence[str], rows: Rows) -> None:
         self.file, self.rows = file, rows
-        chosen = choose_columns(file, header)
+        self.rules = rules_for(tuple(header))
+        file.summary.format = self.rules.product.name or file.summary.format
+        chosen = choose_columns(file, header, self.rules.columns)
         sample = [row for _, row in islice(rows(), _SAMPLE_ROWS) if isinstance(row, dict)]
-        chosen = file.summary.columns = chosen | choose_by_values(file, chosen, sample)
+        known = "speaker" in self.rules.columns
+        chosen = file.summary.columns = chosen | choose_by_values(file, chosen, sample, known)
         self.native = _NATIVE.items() <= chosen.items() and "time" not in file.options.columns
         if self.native and file.summary.format == "json":
             file.summary.format = "native"
@@ -72,9 +66,9 @@ class _Table:
         self.columns |= chosen
         dates = [name for name in header if plain(name) == "date" and name != chosen.get("time")]
         self.date = dates[0] if dates and plain(chosen.get("time", "")) == "time" else None
-        self.private = [
-            (name, _PRIVATE_FLAGS[plain(name)]) for name in header if plain(name) in _PRIVATE_FLAGS
-        ]
+        # Spans count into the text as it is given, and so may those of a later export of ours.
+        labelled = candidates("spans", header) or "spans" in chosen
+        self.verbatim = self.native or bool(labelled) or "intent_source" in header
         self.text = self.columns.get("text") or self.columns["user"]
         self.id_of = name_of if "intent_source" in header else id_of  # our own ids are exact
         self.sides: dict[str, Side] = {}
@@ -102,21 +96,18 @@ class _Table:
                     next(sound(self.file, [(place, row)]))
                 continue
             learns_times = learns_times and survey_time(self.file, self._stamp(row))
+            hidden = self.rules.hides and self.rules.reason_to_hide(row, self.has_sides)
             try:
-                names[text_of(row.get(speaker))] = None
+                name = "" if hidden else row.get(speaker)
+                names[name if type(name) is str else speaker_name(name)] = None
                 if (key := row.get(dialogue)) != last:
                     last, mark = key, hash(self.id_of(key))
                     together = together and mark not in seen
                     seen.add(mark)
             except BadRecordError:
                 continue  # reported in the second pass
-        flag = plain(speaker or "")
-        if flag in _USER_FLAGS + _SYSTEM_FLAGS:
-            self.sides = {
-                name: "user" if truth == (flag in _USER_FLAGS) else "system"
-                for name in names
-                if (truth := truth_of(name)) is not None
-            }
+        coded = ((name, self.rules.side(speaker or "", name)) for name in names)
+        self.sides = {name: side for name, side in coded if side}
         self.sides |= sides_of(
             self.file, [name for name in names if name.strip() and name not in self.sides]
         )
@@ -128,7 +119,7 @@ class _Table:
             try:
                 if key := self.id_of(row[1].get(column)):
                     yield key, row
-                elif text_of(row[1].get(self.text)).strip():
+                elif _is_filled(row[1].get(self.text)):
                     raise BadRecordError(
                         f"{column!r} is empty or a merged cell, so the turn has no dialogue"
                     )
@@ -169,7 +160,8 @@ class _Table:
                 said = [self._message(place, row, side, number, sent)]
                 if reply:
                     after = None if number is None else number + 1
-                    said.append(Message(place, "system", text_of(row.get(reply)), after, sent))
+                    text = self.rules.text(self.file, place, row.get(reply))
+                    said.append(Message(place, "system", text, after, sent))
                 elif self.may_hold_transcripts and (
                     lines := split_transcript(self.file, place, said[0].text)
                 ):
@@ -182,13 +174,13 @@ class _Table:
         return Dialogue(rows[0][0], key, messages)
 
     def _side(self, row: Mapping[str, Any]) -> Side:
-        for column, private in self.private:
-            if truth_of(row.get(column)) is private:
-                return "private note"
+        if self.rules.hides and (reason := self.rules.reason_to_hide(row, self.has_sides)):
+            return reason
         if "speaker" not in self.columns:
             return "user"
-        side = self.sides.get(text_of(row.get(self.columns["speaker"])))
-        if side is None and text_of(row.get(self.text)).strip():
+        name = row.get(self.columns["speaker"])
+        side = self.sides.get(name if type(name) is str else speaker_name(name))
+        if side is None and _is_filled(row.get(self.text)):
             raise BadRecordError(f"{self.columns['speaker']!r} is empty, so the turn has no side")
         return side or "event"
 
@@ -197,9 +189,15 @@ class _Table:
     ) -> Message:
         if self.text not in row:
             raise BadRecordError(f"{self.text!r} is missing")
-        message = Message(place, side, text_of(row[self.text]), number, sent)
+        text = row[self.text]
+        if type(text) is not str or "<" in text:
+            text = self.rules.text(self.file, place, text, self.verbatim or holds_offsets(row))
+        message = Message(place, side, text, number, sent)
         if self.file.options.labels:
             set_labels(message, row, self.columns)
+            if type(relations := row.get("relations")) is list:
+                for _ in relations:
+                    self.file.leave_out(place, "relation between spans")
         return message
 
     def _stamp(self, row: Mapping[str, Any]) -> Any:
@@ -256,6 +254,10 @@ class _Table:
                 kept.append((number, row))
         whole = [int(number) for number, _ in kept]
         return [row for _, row in kept], whole if _rising(whole) else [None] * len(kept)
+
+
+def _is_filled(cell: Any) -> bool:
+    return bool(cell if isinstance(cell, list | dict) else text_of(cell).strip())
 
 
 def _rising(numbers: Sequence[int]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from . import chats, helpdesks, label_studio, schema_guided, trackers, twitter
+from . import bots, chats, helpdesks, label_studio, prodigy, schema_guided, slack, trackers, twitter
 from .columns import is_text_name
 from .messages import Dialogue
 from .rows import Rows, read_examples, read_rows, sound
@@ -21,7 +21,11 @@ def read_records(file: File, rows: Rows) -> Iterator[Dialogue]:
 
     def records() -> Iterator[tuple[str, Any]]:
         for place, record in rows():
-            yield place, {"messages": record} if type(record) is list else record
+            if type(record) is list:
+                record = {"messages": record}
+            elif type(record) is dict and "helpdesk_ticket" in record:  # Freshdesk's account export
+                record = record["helpdesk_ticket"]
+            yield place, record
 
     sample = [record for _, record in islice(records(), _SAMPLE) if isinstance(record, dict)]
     if not sample:
@@ -29,11 +33,25 @@ def read_records(file: File, rows: Rows) -> Iterator[Dialogue]:
         sample = [record for _, record in islice(sound(file, records()), 1)]
         if not sample:
             return iter(())
+    if product := bots.format_of(sample[0]):
+        file.summary.format = product
+        return bots.read(file)
+    if 2 * sum(map(slack.is_message, sample)) > len(sample) and not file.options.columns:
+        file.summary.format = "slack"
+        return slack.read(file, rows)
+    if all(map(chats.is_message, sample)) and any(
+        one is not chats.unwrapped(one) for one in sample
+    ):
+        whole = {"messages": [record for _, record in sound(file, rows())]}
+        file.summary.format = "messages"
+        return _dialogues(file, lambda: iter([("record 1", whole)]), ("messages", chats.read_chat))
     flat = any(file.options.columns.get(role) in sample[0] for role in ("text", "user"))
     # One stray record does not make a table something else.
     flat |= 2 * sum("text" in each and not _shape_of(each) for each in sample) > len(sample)
     if not flat and (shape := next(filter(None, map(_shape_of, sample)), None)):
         file.summary.format = shape[0]
+        if shape[1] is chats.read_chat:
+            chats.survey_times(file, (record for _, record in records()))
         return _dialogues(file, records, shape)
     if label_studio.is_task(sample[0]):
         file.summary.format = "label-studio"
@@ -46,6 +64,11 @@ def read_table(file: File, header: Sequence[str], rows: Rows) -> Iterator[Dialog
     file.header = list(header)
     columns = {plain(name): name for name in header}
     if not file.options.columns:
+        if "text" in header and {"answer", "_task_hash"} & set(header):
+            sample = [row for _, row in islice(rows(), _SAMPLE) if isinstance(row, dict)]
+            if prodigy.are_tasks(sample):
+                file.summary.format = "prodigy"
+                return prodigy.read(file, rows)
         if columns.keys() >= {"tweetid", "inresponsetotweetid", "inbound", "text"}:
             file.summary.format = "twitter"
             return twitter.read_threads(file, columns, rows)
@@ -57,8 +80,11 @@ def read_table(file: File, header: Sequence[str], rows: Rows) -> Iterator[Dialog
 
 def records_within(record: Record, depth: int = 3) -> list[Any]:
     """The dialogues or rows in a document that is not itself one, whatever it calls them."""
+    if bots.format_of(record):
+        return []
     if key := chats.messages_key(record):
-        return record[key] if chats.mixes_dialogues(record[key]) else []
+        are_rows = chats.mixes_dialogues(record[key]) or any(map(slack.is_message, record[key]))
+        return record[key] if are_rows else []
     if not depth or _is_log(record) or label_studio.is_task(record):
         return []
     columns = [value for value in record.values() if isinstance(value, dict)]
@@ -71,6 +97,18 @@ def records_within(record: Record, depth: int = 3) -> list[Any]:
         if isinstance(value, list) and value and isinstance(value[0], dict) and _is_log(value[0]):
             found += value
     return found
+
+
+def unread_texts(value: Any, read: set[int], depth: int = 8) -> int:
+    """How many objects with a text lie in a document, outside those whose `id` is in `read`."""
+    if id(value) in read or not depth or not isinstance(value, list | dict):
+        return 0
+    if isinstance(value, dict) and any(
+        type(value[key]) is str and is_text_name(key) for key in value
+    ):
+        return 1
+    inner = value.values() if isinstance(value, dict) else value
+    return sum(unread_texts(one, read, depth - 1) for one in inner)
 
 
 def _is_log(record: Record) -> bool:
@@ -92,9 +130,8 @@ def _shape_of(record: Record) -> Shape | None:
         record.get("type") == "conversation" and "source" in record
     ):
         return "intercom", helpdesks.read_intercom
-    if has("comments") or (
-        "description" in record and record.keys() & {"requester_id", "requester"}
-    ):
+    is_ticket = "description" in record and record.keys() & {"requester_id", "requester"}
+    if has("comments") or (is_ticket and not chats.messages_key(record)):
         return "zendesk", helpdesks.read_zendesk
     if has("turns") and any(
         isinstance(turn, dict) and "frames" in turn for turn in record["turns"]

@@ -3,14 +3,15 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import os
 import shutil
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from pathlib import Path, PurePath
 from tempfile import TemporaryFile
@@ -18,17 +19,19 @@ from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 from ..errors import SlotsmithError
-from ..limits import MAX_NESTING, MAX_RECORD_CHARACTERS, unpacked_limit
+from ..limits import MAX_NESTING, MAX_RECORD_CHARACTERS, MAX_WHOLE_CHARACTERS, unpacked_limit
 from ..reports import FileRead, ReadReport
 from .encodings import encoding_of
+from .exports import attachments_among, exports_among
 from .options import ReadOptions
 
 Origin = str | os.PathLike[str] | IO[bytes]
 """A file, a folder, `-` for standard input, or an open binary file such as an upload."""
 
+Opener = Callable[[], IO[bytes]]
 LOG_SUFFIXES = {
     *(".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".txt", ".log"),
-    *(".yml", ".yaml", ".spacy", ".conll", ".bio", ".iob", ".zip"),
+    *(".yml", ".yaml", ".spacy", ".conll", ".bio", ".iob", ".zip", ".srt", ".vtt", ".sbv"),
 }
 TOO_DEEP = f"nested beyond the limit of {MAX_NESTING} levels"
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
@@ -61,8 +64,10 @@ class File:
         self.date_orders: set[str] = set()
         self.full_clock = False
         """What its stamps show: how dates run, and whether hours tell morning from evening."""
+        self.parts: Mapping[str, Opener] = {}
+        """The files of an export that is read as a whole, by their paths within it."""
         self._stream = stream
-        self._warned: set[str] = set()
+        self._noted: set[str] = set()
 
     def binary(self) -> IO[bytes]:
         self._stream.seek(0)
@@ -104,17 +109,44 @@ class File:
                     )
                 yield line
 
+    @contextmanager
+    def part(self, name: str) -> Iterator["File"]:
+        """One of `parts`, or this file for an empty name."""
+        if not name:
+            yield self
+            return
+        with self.parts[name]() as stream:
+            yield File(f"{self.name}/{name}", stream, self.options, self.report)
+
+    def whole_text(self) -> str:
+        with self.text() as stream:
+            text = stream.read(MAX_WHOLE_CHARACTERS + 1)
+        if len(text) > MAX_WHOLE_CHARACTERS:
+            raise self.refusal(f"it is over the limit of {MAX_WHOLE_CHARACTERS:,} characters.")
+        return text
+
+    def json(self, part: str = "") -> Any:
+        with self.part(part) as file:
+            try:
+                return json.loads(file.whole_text(), strict=False)
+            except ValueError as error:
+                raise file.refusal(f"invalid JSON ({error}).") from None
+
     def leave_out(self, place: str, reason: str, detail: str = "") -> None:
         self.report.left_out.add(self._at(place), reason, detail)
 
     def warn(self, place: str, reason: str, detail: str = "") -> None:
         self.report.warnings.add(self._at(place), reason, detail)
 
-    def warn_once(self, reason: str, detail: str = "") -> None:
-        """For what holds of the whole file."""
-        if reason not in self._warned:
-            self._warned.add(reason)
-            self.warn("", reason, detail)
+    def is_first(self, note: str) -> bool:
+        """For what is reported once, although a file is read in several passes."""
+        is_new = note not in self._noted
+        self._noted.add(note)
+        return is_new
+
+    def warn_once(self, reason: str) -> None:
+        if self.is_first(reason):
+            self.warn("", reason)
 
     def bad(self, place: str, problem: object) -> None:
         if not self.options.skip_bad:
@@ -151,10 +183,13 @@ def origins_of(sources: Origin | Iterable[Origin]) -> list[Origin]:
 def open_files(
     origins: Origin | Iterable[Origin], options: ReadOptions, report: ReadReport
 ) -> Iterator[File]:
-    for name, origin in _expand(origins, report):
+    for found in _expand(origins, options, report):
+        if isinstance(found, File):
+            yield found
+            continue
+        name, origin = found
         with refusing_damage(name), _seekable(origin) as stream:
-            for member, content in _unpack(name, stream, report):
-                yield File(member, content, options, report)
+            yield from _unpack(name, stream, options, report)
 
 
 @contextmanager
@@ -191,17 +226,23 @@ def too_large(name: str, size: int) -> SlotsmithError:
 
 
 def _expand(
-    origins: Origin | Iterable[Origin], report: ReadReport
-) -> list[tuple[str, Path | IO[bytes]]]:
-    found: list[tuple[str, Path | IO[bytes]]] = []
+    origins: Origin | Iterable[Origin], options: ReadOptions, report: ReadReport
+) -> list[File | tuple[str, Path | IO[bytes]]]:
+    found: list[File | tuple[str, Path | IO[bytes]]] = []
     for origin in origins_of(origins):
         if not isinstance(origin, str | os.PathLike):
             found.append((str(getattr(origin, "name", "upload")), origin))
         elif str(origin) == "-":
             found.append(("standard input", sys.stdin.buffer))
         elif (path := Path(origin)).is_dir():
-            names = [str(file.relative_to(path)) for file in path.rglob("*") if file.is_file()]
-            logs = _logs_among(str(path), names, report)
+            files = {
+                file.relative_to(path).as_posix(): partial(_open, file)
+                for file in path.rglob("*")
+                if file.is_file()
+            }
+            with refusing_damage(str(path)):
+                exports, logs = _contents(str(path), files, options, report)
+            found += exports
             found += [(str(path / name), path / name) for name in logs]
         elif path.exists():
             found.append((str(path), path))
@@ -210,31 +251,56 @@ def _expand(
     return found
 
 
-def _logs_among(folder: str, names: list[str], report: ReadReport) -> list[str]:
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def _contents(
+    folder: str,
+    files: Mapping[str, Opener],
+    options: ReadOptions,
+    report: ReadReport,
+    is_archive: bool = False,
+) -> tuple[list[File], list[str]]:
+    """The exports in a folder or an archive, and the names of its other logs."""
+    left = {
+        name: None
+        for name in sorted(files)
+        if not any(part.startswith((".", "~$", "__MACOSX")) for part in name.split("/"))
+    }
+    exports = []
+    for format, root, names in () if options.format else exports_among(list(left)):
+        export = File(f"{folder}/{root}".rstrip("/"), io.BytesIO(), options, report)
+        export.summary.format = format
+        export.parts = {
+            name: files[root + name] for name in names if left.pop(root + name, 1) is None
+        }
+        exports += [export] * bool(export.parts)
+    attached = attachments_among(list(left), lambda name: files[name](), is_archive)
     # Amazon Connect stores each analysis twice, once with personal data masked.
     twins = {
         PurePath(name).name.replace("_analysis_redacted_", "_analysis_")
-        for name in names
+        for name in left
         if "_analysis_redacted_" in name
     }
     logs = []
-    for name in sorted(names):
+    for name in left:
         path = PurePath(name)
-        if any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts):
-            continue
         if path.name in twins:
             report.left_out.add(f"{folder}/{name}", "file whose redacted twin was read")
+        elif name in attached:
+            report.left_out.add(f"{folder}/{name}", "attachment")
         elif (
-            _suffix(name) not in LOG_SUFFIXES
+            (_suffix(name) not in LOG_SUFFIXES and path.name != "nlu.md")
             or name.endswith(_COMPANIONS)
             or path.stem.upper() in ("README", "LICENSE")
         ):
             report.left_out.add(f"{folder}/{name}", "file that is not a log")
         else:
             logs.append(name)
-    if not logs:
+    if not (logs or exports):
         raise SlotsmithError(f"{folder} holds no logs ({', '.join(sorted(LOG_SUFFIXES))}).")
-    return logs
+    return exports, logs
 
 
 def _suffix(name: str) -> str:
@@ -255,7 +321,9 @@ def _seekable(origin: Path | IO[bytes]) -> Iterator[IO[bytes]]:
             yield copy
 
 
-def _unpack(name: str, stream: IO[bytes], report: ReadReport) -> Iterator[tuple[str, IO[bytes]]]:
+def _unpack(
+    name: str, stream: IO[bytes], options: ReadOptions, report: ReadReport
+) -> Iterator[File]:
     """Unpack one level only, so that the limit on expansion cannot be multiplied."""
     size = stream.seek(0, os.SEEK_END)
     stream.seek(0)
@@ -263,23 +331,29 @@ def _unpack(name: str, stream: IO[bytes], report: ReadReport) -> Iterator[tuple[
     stream.seek(0)
     for magic, unpacker in _UNPACKERS.items():
         if start.startswith(magic):
-            yield from _copy(name, unpacker(stream), size)
+            with _copy(name, unpacker(stream), size) as content:
+                yield File(name, content, options, report)
             return
     if start.startswith(b"PK\x03\x04"):
         archive = ZipFile(stream)
         check_archive(name, archive, size)
         members = [member.filename for member in archive.infolist() if not member.is_dir()]
         if {"[Content_Types].xml", "mimetype"}.isdisjoint(members):  # else an office document
-            for member in _logs_among(name, members, report):
-                yield from _copy(f"{name}/{member}", archive.open(member), size)
+            files = {member: partial(archive.open, member) for member in members}
+            exports, logs = _contents(name, files, options, report, is_archive=True)
+            yield from exports
+            for member in logs:
+                with _copy(f"{name}/{member}", archive.open(member), size) as content:
+                    yield File(f"{name}/{member}", content, options, report)
             return
-    yield name, stream
+    yield File(name, stream, options, report)
 
 
-def _copy(name: str, packed: IO[bytes], size: int) -> Iterator[tuple[str, IO[bytes]]]:
+@contextmanager
+def _copy(name: str, packed: IO[bytes], size: int) -> Iterator[IO[bytes]]:
     with packed, TemporaryFile() as copy:
         while block := packed.read(_BLOCK_BYTES):
             copy.write(block)
             if copy.tell() > unpacked_limit(size):
                 raise too_large(name, size)
-        yield name, copy
+        yield copy

@@ -66,10 +66,10 @@ def by_time(file: File, rows: list[Row], stamps: Sequence[Any]) -> list[tuple[Ro
     orders = []
     for moments in readings:
         seconds = [moment.seconds for moment in moments if moment]
+        if seconds == sorted(seconds) and len(seconds) == len(rows) - texts.count(""):
+            return timed
         if len(seconds) < len(rows):
             continue
-        if seconds == sorted(seconds):
-            return timed
         # Clock times that lie far apart may have midnight between them.
         if not (_HOUR.match(texts[0]) and seconds[0] < 0 and _spread(seconds) > _HALF_A_DAY):
             # In a log that is newest first, so are the messages of one minute.

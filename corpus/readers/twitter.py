@@ -7,8 +7,9 @@ from typing import Any
 
 from .fields import id_of, text_of
 from .gathering import Row, gather
+from .message_rules import truth_of
 from .messages import Dialogue, Message
-from .rows import Rows, sound, truth_of
+from .rows import Rows, sound
 from .sources import BadRecordError, File
 from .times import by_time
 

@@ -25,6 +25,8 @@ class Export:
     counts: Counts = field(default_factory=Counts)
     responses: Mapping[str, str] = field(default_factory=dict)
     """The wording of each action that stories use."""
+    partly_filtered: set[tuple[str, int]] = field(default_factory=set)
+    """The turns that lost a span to the filters. Only Rasa, which cannot say so, needs them."""
     timed: bool = False
     """Whether any turn so far has a time, which gives a table a column for it."""
     _dialogue_id: str | None = None

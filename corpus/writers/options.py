@@ -26,6 +26,7 @@ WRITE_FORMATS = {
     "spacy": Format((".spacy",), "spaCy DocBin, ready for `spacy train`"),
     "conll": Format((".conll", ".bio", ".iob"), "CoNLL, one word and its BIO tag a line"),
     "label-studio": Format((".json",), "Label Studio tasks, and their labelling config"),
+    "lines": Format((".txt",), "User turns, one a line and without labels, as open-sesame reads"),
 }
 FORMATS_WITH_STATES = ("jsonl", "parquet", "csv", "spacy")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..formats.rasa_markup import EDGE_SPACE, mark_up, parse_example
+from ..formats.rasa_markup import EDGE_SPACE, intent_name, mark_up, off_tokens, parse_example
 from ..identity import is_material
 from ..records import Turn
 from .export import Export, beside
@@ -21,7 +21,7 @@ def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
     unlabelled, stories = [], Stories()
     # Dev and test lose the turns that train has too, so their dialogues have gaps.
     if list(export.report.splits)[-1] in ("all", "train"):
-        turns = stories.collect(turns, _quoted, _intent_name)
+        turns = stories.collect(turns, _quoted, intent_name)
     for turn, _ in export.user_turns(turns):
         if turn.intent is None:
             export.lose(turn, "turn left out, as Rasa needs an intent for each example")
@@ -29,7 +29,10 @@ def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
         if not is_material(turn.text):
             export.lose(turn, "button payload left out")
             continue
-        intent = _intent_name(turn.intent)
+        if (turn.dialogue_id, turn.turn) in export.partly_filtered:
+            export.lose(turn, "turn left out, as Rasa would take a filtered mention for no entity")
+            continue
+        intent = intent_name(turn.intent)
         fitted = _fitted(turn, export)
         example = mark_up(fitted.text, fitted.spans or ())
         if not _reads_back(example, fitted):
@@ -39,6 +42,10 @@ def write(turns: Iterable[Turn], path: Path, export: Export) -> None:
         else:
             if intent != turn.intent:
                 export.lose(turn, "/ in an intent written as _", turn.intent)
+            for span in off_tokens(fitted.text, fitted.spans) if fitted.spans else ():
+                export.lose_span(
+                    turn, span, "span is off Rasa's token boundaries, so it is not learnt"
+                )
             if turn.spans is None:
                 unlabelled.append(turn)
             examples[intent][example] = None
@@ -64,7 +71,7 @@ def _write_stories(stories: Stories, path: Path, export: Export) -> None:
 
 
 def finish(path: Path, export: Export) -> None:
-    intents = [_quoted(name) for name in dict.fromkeys(map(_intent_name, export.names("intent")))]
+    intents = [_quoted(name) for name in dict.fromkeys(map(intent_name, export.names("intent")))]
     entities, slots = [_quoted(name) for name in export.names("slot")], []
     for name in export.names("slot"):
         if re.search("[A-Za-z]", name):
@@ -85,10 +92,6 @@ def finish(path: Path, export: Export) -> None:
     }
     body = "".join(f"{key}:\n{''.join(lines)}" for key, lines in sections.items() if lines)
     beside(path, "domain", ".yml").write_text(_HEADER + body, "utf-8", newline="\n")
-
-
-def _intent_name(intent: str) -> str:
-    return intent.replace("/", "_")  # a slash would make a retrieval intent
 
 
 def _fitted(turn: Turn, export: Export) -> Turn:

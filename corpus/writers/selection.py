@@ -39,6 +39,8 @@ def _filter(turn: Turn, export: Export) -> Turn:
         kept = tuple(span for span in turn.spans if passes(span.source, span.confidence))
         if len(kept) < len(turn.spans):
             omitted["spans that fail the filters"] += len(turn.spans) - len(kept)
+            if export.report.format == "rasa":
+                export.partly_filtered.add((turn.dialogue_id, turn.turn))
             if kept and export.report.format in _DENY_THE_REST:
                 omitted["spans beside one that fails, which would pass for no slot"] += len(kept)
                 kept = ()

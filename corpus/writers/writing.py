@@ -34,6 +34,7 @@ _MODULES = {
     "spacy": "docbin",
     "conll": "conll",
     "label-studio": "label_studio",
+    "lines": "lines",
 }
 _WHOLE_DIALOGUES = ("jsonl", "parquet", "csv")
 

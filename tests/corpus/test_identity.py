@@ -34,11 +34,13 @@ def test_turns_without_times_join_where_they_overlap():
     assert merge(later, whole[:4]).numbers == merged.numbers == list(range(6))
 
 
-@pytest.mark.parametrize("text", ["/affirm", '/inform{"city": "Porto"}', " "])
+@pytest.mark.parametrize(
+    "text", ["/affirm", '/inform{"city": "Porto"}', '/inform {"city":"x"}', " "]
+)
 def test_payloads_are_no_material(text):
     assert not is_material(text)
 
 
-@pytest.mark.parametrize("text", ["yes", "4", "/ or maybe not", "1/2"])
+@pytest.mark.parametrize("text", ["yes", "4", "/ or maybe not", "1/2", "/etc/hosts"])
 def test_typed_text_is_material(text):
     assert is_material(text)

@@ -26,7 +26,9 @@ READABLE = [name for name, counts in COUNTS.items() if any(counts)]
 
 
 def test_the_readme_covers_every_sample():
-    assert {*COUNTS, "README.md", ".gitattributes"} == {path.name for path in INPUTS.iterdir()}
+    assert {*COUNTS, "README.md", ".gitattributes", "misread"} == {
+        path.name for path in INPUTS.iterdir()
+    }
 
 
 @pytest.mark.parametrize("name", READABLE)

@@ -59,7 +59,6 @@ def test_ids_follow_the_content_and_not_the_name(read_as):
         ("a.yml", "nlu:\n\t- a", "line 2: invalid YAML"),
         ("a.png", b"\x89PNG" + bytes(99), "not a text file"),
         ("a.xml", '<?xml version="1.0"?>\n<chat>hello</chat>', "XML"),
-        ("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\nhello", "subtitles"),
         ("a.ods", zipped({"mimetype": "x"}), "OpenDocument"),
         ("a.zip", zipped({"a.csv.gz": gzip.compress(b"text\na")}), "Unpack it first"),
         ("a.txt", "where is it\ttrack\nthanks\tthank\n", "add a header row"),

@@ -66,7 +66,7 @@ def test_a_docbin_is_cut_as_spacy_will_cut_the_corpus(tmp_path, language, tokens
     assert len(DocBin().from_disk(tmp_path / "a.spacy").tokens[0]) == tokens
 
 
-@pytest.mark.parametrize(("name", "spans"), [("a.spacy", [None]), ("a.conll", [])])
+@pytest.mark.parametrize(("name", "spans"), [("a.spacy", [None]), ("a.conll", []), ("a.yml", [])])
 def test_a_filtered_mention_is_not_taught_as_no_slot(tmp_path, name, spans):
     write_turns([TURN], tmp_path / name, WriteOptions(min_confidence=0.5))
     assert [turn.spans for turn in read_turns(tmp_path / name)] == spans
@@ -107,6 +107,34 @@ def test_rasa_gets_synonyms_and_a_domain(tmp_path):
     domain = yaml.safe_load((tmp_path / "nlu.domain.yml").read_bytes())
     assert (domain["intents"], domain["entities"]) == (["go"], ["city", "day"])
     assert domain["slots"]["day"]["mappings"] == [{"type": "from_entity", "entity": "day"}]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_off"),
+    [
+        ("to [Porto].", False),
+        ("([Porto])", False),
+        ("[Porto]'s port", False),
+        ("[दिल्ली] जाना", False),
+        ("order #[A1042]", True),
+        ("$[20]", True),
+        ("[3]pm", True),
+        ("Faro-[Porto]", True),
+    ],
+)
+def test_a_span_inside_one_of_rasas_tokens_is_named(tmp_path, text, is_off):
+    span = Span(text.index("["), text.index("]") - 1, "place")
+    turn = replace(TURN, text=text.replace("[", "").replace("]", ""), spans=(span,))
+    notes = write_turns([turn], tmp_path / "nlu.yml").losses.notes
+    assert ["token boundaries" in note.reason for note in notes] == [True] * is_off
+
+
+def test_lines_hold_each_worded_user_turn_once(tmp_path):
+    texts = ["two\r\nlines\u2028here", "/affirm", "yes", "yes"]
+    turns = [Turn("a", number, "user", text) for number, text in enumerate(texts)]
+    report = write_turns([*turns, Turn("a", 4, "system", "Bye")], tmp_path / "turns.txt")
+    assert (tmp_path / "turns.txt").read_text() == "two lines here\nyes\n"
+    assert report.omitted.total() == 3
 
 
 def test_label_studio_gets_parts_and_a_matching_config(tmp_path, monkeypatch):
