@@ -14,9 +14,10 @@ from ...corpus.progress import Progress, silent
 from ...corpus.records import Utterance
 from .. import devices
 from ..arrays import Floats
+from ..graphs import Run, run_graph
 from .body import Body, Encoding, encode_untuned
 from .families import family_of
-from .graph import Run, role_finder_graph, run_graph
+from .graph import role_finder_graph
 from .weights import dequantise
 
 __all__ = ["Encoder", "Encoding", "encoder_for"]

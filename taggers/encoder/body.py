@@ -13,10 +13,11 @@ from ...corpus.records import Utterance
 from ...corpus.text.words import Words
 from .. import devices
 from ..arrays import Floats, unit
+from ..graphs import run_graph
 from ..heads import WIDTH
 from ..pretrained import ENGLISH_ONNX, download, fetch, piece_embeddings
 from .families import ENGLISH, Family
-from .graph import body_graph, run_graph
+from .graph import body_graph
 from .pieces import Padded, Row, batches_by_length, pad
 from .sentence_pieces import depths_of, separate_words
 from .weights import Stored, dequantise, pretrained_weights, quantise

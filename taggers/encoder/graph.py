@@ -1,53 +1,34 @@
 """The ONNX graphs that run stored weights on a processor. `modules.py` has the same in torch."""
 
-import os
-import runpy
-from collections.abc import Callable, Mapping
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
-
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
-from ..arrays import Floats
+from ..graphs import DATA_TYPES, GraphBuilder
 from ..heads import MAX_DISTANCE
 from .weights import Stored, layer_count
 
-Run = Callable[[Mapping[str, NDArray]], Floats]
-"""A network, from its inputs by name to its output. Safe to share between threads."""
 HEAD_WIDTH = 32
 EPSILON, ROLE_EPSILON = 1e-12, 1e-5
 _BLOCK = 128
-_FLOAT, _INT64 = 1, 7
-_DATA_TYPES = {"float32": _FLOAT, "uint8": 2, "int8": 3, "int64": _INT64}
-_ATTRIBUTE_TYPES = {float: ("f", "FLOAT"), int: ("i", "INT"), list: ("ints", "INTS")}
-
-
-def run_graph(graph: Path | bytes) -> Run:
-    options = onnxruntime.SessionOptions()
-    # OpenMP allows a list, with a count for each level of nesting. With 0 all cores are used.
-    threads = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
-    # Idle threads that spin would starve numpy and torch, which run between the batches.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    return lambda inputs: session.run(None, inputs)[0]
+_FLOAT = DATA_TYPES["float32"]
 
 
 def body_graph(stored: Stored, bits: int) -> bytes:
-    graph = _Builder(stored, bits)
+    graph = _TransformerGraph(stored, bits)
+    graph.inputs("float32", 3, "vectors")
+    graph.inputs("int64", 2, "cases", "segments", "mask")
     node, length = graph.node, graph.node("Shape", "vectors", start=1, end=2)
     summed = node("Add", "vectors", node("Slice", stored["positions.weight"], [0], length))
     for name in ("cases", "segments"):
         summed = node("Add", summed, graph.embedding(name))
-    return graph.model(graph.transformer(summed, EPSILON), "vectors", "cases", "segments", "mask")
+    return graph.model(3, graph.transformer(summed, EPSILON))
 
 
 def role_finder_graph(stored: Stored, bits: int) -> bytes:
-    graph = _Builder(stored, bits)
+    graph = _TransformerGraph(stored, bits)
+    graph.inputs("float32", 3, "states")
+    graph.inputs("int64", 2, "mask", "distances", "roles")
+    graph.inputs("int64", 1, "frames")
     node, linear = graph.node, graph.linear
     mask = node("Cast", "mask", to=_FLOAT)
     inside = node("Mul", node("Cast", node("Equal", "distances", 0), to=_FLOAT), mask)
@@ -67,43 +48,13 @@ def role_finder_graph(stored: Stored, bits: int) -> bytes:
         "Transpose", node("Reshape", linear("edges", words), [0, 0, 2, -1]), perm=[0, 2, 3, 1]
     )
     logits = node("Div", node("MatMul", node("Unsqueeze", asked, [1]), edges), 4.0)
-    return graph.model(
-        node("Add", logits, graph.padding()), "states", "mask", "distances", "frames", "roles"
-    )
+    return graph.model(4, node("Add", logits, graph.padding()))
 
 
-class _Builder:
-    """Collects nodes and constants, as dictionaries with the fields of ONNX's messages."""
-
+class _TransformerGraph(GraphBuilder):
     def __init__(self, stored: Stored, bits: int) -> None:
+        super().__init__()
         self._stored, self._bits = stored, bits
-        self._nodes: list[dict] = []
-        self._constants: list[dict] = []
-
-    def node(self, operator: str, *inputs: object, **attributes: float | list[int]) -> str:
-        """An input is the name of a value, or else a constant. Returns the output's name."""
-        domain, _, kind = operator.rpartition(".")
-        output = f"value{len(self._nodes)}"
-        self._nodes.append(
-            {
-                "domain": domain,
-                "op_type": kind,
-                "input": [one if isinstance(one, str) else self._constant(one) for one in inputs],
-                "output": [output],
-                "attribute": [_attribute(*pair) for pair in attributes.items()],
-            }
-        )
-        return output
-
-    def _constant(self, value: object) -> str:
-        array, name = np.asarray(value), f"constant{len(self._constants)}"
-        if array.dtype.kind == "f":
-            array = array.astype(np.float32)
-        kind = _DATA_TYPES[array.dtype.name]
-        self._constants.append(
-            {"name": name, "dims": array.shape, "data_type": kind, "raw_data": array.tobytes()}
-        )
-        return name
 
     def embedding(self, name: str) -> str:
         return self.node("Gather", self._stored[f"{name}.weight"], name)
@@ -162,32 +113,3 @@ class _Builder:
 
     def _norm(self, name: str) -> tuple[NDArray, NDArray]:
         return self._stored[f"{name}.weight"], self._stored[f"{name}.bias"]
-
-    def model(self, output: str, floats: str, *integers: str) -> bytes:
-        """`floats` and `integers` name the inputs."""
-        graph = {
-            "name": "encoder",
-            "node": self._nodes,
-            "initializer": self._constants,
-            "input": [_declared(floats, _FLOAT), *(_declared(name, _INT64) for name in integers)],
-            "output": [_declared(output, _FLOAT)],
-        }
-        operators = [{"version": 17}, {"domain": "com.microsoft", "version": 1}]
-        return _model_proto()(graph=graph, opset_import=operators, ir_version=8).SerializeToString()
-
-
-def _attribute(name: str, value: float | list[int]) -> dict:
-    field, kind = _ATTRIBUTE_TYPES[type(value)]
-    return {"name": name, "type": kind, field: value}
-
-
-def _declared(name: str, data_type: int) -> dict:
-    return {"name": name, "type": {"tensor_type": {"elem_type": data_type}}}
-
-
-@cache
-def _model_proto() -> Any:
-    """`onnx.ModelProto`. Importing the whole package takes ten times as long as loading a model."""
-    spec = find_spec("onnx")
-    assert spec and spec.origin
-    return runpy.run_path(str(Path(spec.origin).with_name("onnx_ml_pb2.py")))["ModelProto"]

@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..arrays import Floats
+from ..graphs import Run
 from ..heads import MAX_DISTANCE, WIDTH
 from .families import Family
-from .graph import EPSILON, HEAD_WIDTH, ROLE_EPSILON, Run
+from .graph import EPSILON, HEAD_WIDTH, ROLE_EPSILON
 from .pieces import CASES
 from .sentence_pieces import DEPTHS, separate_words
 from .weights import layer_count
