@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from .fields import first_of, object_of, objects_of, offsets_in, text_of
-from .messages import Dialogue
+from .messages import ROLE, Dialogue
 from .sources import File
 from .training_data import ANY_ENTITY, BotExample, MarkedValue, TrainingData
 
@@ -15,7 +15,6 @@ Record = dict[str, Any]
 _PATTERN = "regular expression or pattern"
 RASA_FEATURE = "regular expression or lookup table"
 _OWN_WORDS = "response or step of the bot's own dialogue"
-_ROLE = "role or group of an entity"
 _USER_SAYS = re.compile(r"(.*)_usersays_[\w-]+\.json")
 _ENTRIES = re.compile(r"(.*)_entries_[\w-]+\.json")
 # Model-written stand-ins for Lex's built-in slot types, which come without values.
@@ -104,11 +103,10 @@ def _watson(data: TrainingData, skill: Record) -> None:
             name = titles.get(name) or name
         for number, example in enumerate(_each(intent, "examples"), 1):
             place, text = f"intent {name}, example {number}", text_of(example.get("text"))
-            marked = [
-                _in_code_points(text, *[*_list(one.get("location")), None, None][:2], one["entity"])
-                for one in _each(example, "mentions")
-                if "entity" in one
-            ]
+            marked = []
+            for mention in _each(example, "mentions"):
+                start, end, *_ = *_list(mention.get("location")), None, None
+                marked.append(_in_code_points(text, start, end, mention.get("entity")))
             pieces = re.split(r"(?<!\w)@([\w-]+)", text)  # "@city" stands for any of its values
             if not marked and pieces[1::2] and all(data.values.get(one) for one in pieces[1::2]):
                 _add_template(data, place, name, pieces, {one: one for one in pieces[1::2]})
@@ -168,7 +166,7 @@ def _luis(data: TrainingData, app: Record) -> None:
         for one in _each(parent, "entities", "children"):
             start, end = offsets_in(one)
             yield _in_code_points(text, start, end, first_of(one, "entity", "category"), in_units)
-            data.count([one] * bool(one.get("role")), place, _ROLE)
+            data.count([one] * bool(one.get("role")), place, ROLE)
             yield from marks(place, text, one)
 
     for number, example in enumerate(_each(app, "utterances"), 1):
@@ -195,7 +193,7 @@ def add_rasa_example(
 ) -> None:
     marked = []
     for one in entities:
-        data.count([key for key in ("role", "group") if one.get(key)], place, _ROLE)
+        data.count([key for key in ("role", "group") if one.get(key)], place, ROLE)
         start, end, value = one.get("start"), one.get("end"), one.get("value")
         if type(start) is type(end) is int and value == text[start:end]:
             value = None

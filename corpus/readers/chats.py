@@ -17,7 +17,7 @@ from .times import by_time, survey_time, times_of
 
 Record = dict[str, Any]
 _LISTS = ("messages", "conversations", "conversation", "turns", "dialogue", "dialog", "utterances")
-_LISTS_OF_MESSAGES = ("contents", "input", "chat_history", "history", "notes")
+_LISTS_OF_MESSAGES = ("contents", "input", "output", "chat_history", "history", "notes")
 """Vaguer names, which count only if the list plainly holds messages."""
 _IDS = ("dialogue_id", "conversation_id", "dialog_id", "chat_id", "session_id", "id")
 _TEXTS = ("content", "value", "text", "utterance", "message", "parts")
@@ -48,8 +48,18 @@ def messages_key(record: Record) -> str | None:
 def is_message(item: Any) -> bool:
     if not isinstance(item, dict) or messages_key(item):
         return False
-    item = unwrapped(item)
+    item = _unwrapped(item)
     return bool(item.keys() & _SIDE_MARKS or ("content" in item and _typed_side(item)))
+
+
+def are_items(sample: list[Record]) -> bool:
+    """Whether a file's records are one dialogue of LangChain's or of the Responses API, whose
+    `data` and `call_id` would mean something else in a table."""
+    calls = [item for item in sample if "call_id" in item and "type" in item and "role" not in item]
+    is_wrapped = all(map(is_message, sample)) and any(one is not _unwrapped(one) for one in sample)
+    return is_wrapped or bool(
+        calls and any("role" in item and "call_id" not in item for item in sample)
+    )
 
 
 def mixes_dialogues(messages: list[Any]) -> bool:
@@ -120,15 +130,17 @@ def _items(record: Record) -> list[Record]:
         listed.insert(
             0, opening | {"incoming": by_customer, "created_at": record.get("created_at")}
         )
+    if key == "output" and isinstance(record.get("input"), str):
+        listed.insert(0, {"role": "user", "content": record["input"]})
     if key == "input" and isinstance(record.get("output"), list):
         listed += record["output"]
     response = record["response"] if isinstance(record.get("response"), dict) else record
     if isinstance(choices := response.get("choices"), list):
         listed += [one["message"] for one in choices[:1] if type(one) is dict and "message" in one]
-    return list(map(unwrapped, objects_of(listed, key)))
+    return list(map(_unwrapped, objects_of(listed, key)))
 
 
-def unwrapped(item: Record) -> Record:
+def _unwrapped(item: Record) -> Record:
     """LangChain stores a message's fields under `data`, or as the arguments of its class."""
     inner = item.get("data") or item.get("kwargs")
     if not (isinstance(inner, dict) and "content" in inner and "type" in item):

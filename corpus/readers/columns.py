@@ -42,7 +42,8 @@ _NAMES = {
     ),
     "time": (
         "timestamp createdat datetime sentat",
-        "time created createdtime createtime createddate createdon sent senttime ts starttime",
+        "time created createdtime createtime createddate createdon sent senttime sentdate ts "
+        "starttime timestampms timestamputc messagetime messagetimestamp unixtime",
         "date",
     ),
     "intent": ("intent", "intentname intentlabel intents labeltext", "label", "cats labels"),

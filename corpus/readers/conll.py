@@ -14,7 +14,7 @@ from .messages import Dialogue
 from .rows import read_examples
 from .sources import BadRecordError, File
 
-_COMMENT = re.compile(r"# ?(\w[\w-]*) ?[=:] ?(.*)", re.DOTALL)
+_COMMENT = re.compile(r"#\s?(\w[\w-]*)\s?[=:] ?(.*)", re.DOTALL)
 _TAG = re.compile(r"O|([BIESLU])-(\S.*)")
 Block = list[tuple[int, str]]
 

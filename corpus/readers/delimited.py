@@ -97,7 +97,7 @@ def read_grid(file: File, cells: Cells) -> Iterator[Dialogue]:
             if isinstance(row, BadRecordError):
                 yield place, row
             elif len(row) == width and not ours and row[0] != titles[0] and _filled(row[0]):
-                yield place, dict(zip(header, row, strict=False))  # the usual row, quickly
+                yield place, dict(zip(header, row))  # noqa: B905  The usual row, quickly.
             elif len(row) > width and any(map(_filled, row[width:])):
                 problem = f"{len(row)} cells under {width} columns, as from a text without quotes"
                 yield place, BadRecordError(problem)

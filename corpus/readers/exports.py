@@ -24,7 +24,7 @@ _LAYOUTS = (
     _Layout("slack", r"(?:channels|users|org_users|dms)\.json", r"[^/]+\.json|[^/]+/.*"),
 )
 _ALSO_NEEDED = {"dialogflow": re.compile(r"intents/.*\.json"), "slack": SLACK_DAY}
-_WHATSAPP = re.compile(r"_chat\.txt|(?:.* )?WhatsApp[ -].*\.txt")
+WHATSAPP = re.compile(r"_chat\.txt|(?:.* )?WhatsApp[ -].*\.txt")
 _TELEGRAM_FILES = re.compile(r"(?:chats/[^/]+/)?(?:files|photos|stickers|contacts|\w+_files)/.*")
 _LONGEST_CHAT_BYTES = 1 << 28
 
@@ -54,8 +54,8 @@ def attachments_among(
         if "result.json" in files:
             inside = (name for name in names if name.startswith(folder))
             found.update(n for n in inside if _TELEGRAM_FILES.fullmatch(n.removeprefix(folder)))
-        others = [name for name in files if not _WHATSAPP.fullmatch(name)]
-        for chat in filter(_WHATSAPP.fullmatch, files if others else ()):
+        others = [name for name in files if not WHATSAPP.fullmatch(name)]
+        for chat in filter(WHATSAPP.fullmatch, files if others else ()):
             with open_file(folder + chat) as stream:
                 said = stream.read(_LONGEST_CHAT_BYTES)
             alone = is_archive or chat == "_chat.txt"

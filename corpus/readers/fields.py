@@ -131,6 +131,8 @@ def set_spans(message: Message, items: Any, source: Source = "imported") -> None
     for item in items:
         try:
             spans.append(_span(item, message.text, source))
+            if type(item) is dict and ("role" in item or "group" in item):
+                message.roles += sum(bool(item.get(key)) for key in ("role", "group"))
         except BadRecordError as misfit:
             misfits.append(str(misfit))
     if misfits:
@@ -182,7 +184,7 @@ def offsets_in(span: Mapping[str, Any]) -> tuple[int | None, int | None]:
 
 
 def storable(value: Any) -> str:
-    text = text_of(value)
+    text = value if type(value) is str else text_of(value)
     return text if text.isprintable() else UNSTORABLE.sub("\ufffd", text)
 
 

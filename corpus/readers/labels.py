@@ -48,7 +48,8 @@ def set_labels(
     if intent is not None and "intent_source" not in row:  # ours is always a name
         intent = _chosen(_if_structure(intent, intent))
     if type(intent) is list and (not intent or isinstance(intent[0], list | dict)):
-        intent, spans = None, intent if spans is None else spans  # doccano's "label"
+        # doccano's "label" holds spans, and its "cats" then the intents.
+        intent, spans = _chosen(get("cats")), intent if spans is None else spans
     if type(intent) is dict:  # the shape of a model's parse
         set_intent(message, intent.get("name"), intent.get("confidence"), "model")
     elif intent is not None:
@@ -58,7 +59,7 @@ def set_labels(
     if "spans" not in row and not ("dialogue_id" in row and "turn" in row):
         return  # elsewhere "state" may be a ticket's status or part of an address
     if isinstance(acts := _if_structure(get("acts")), list):
-        labels["acts"] = tuple(map(storable, acts))
+        labels["acts"] = tuple(acts if _are_storable(acts) else map(storable, acts))
         labels["acts_source"] = source_of(source) if (source := get("acts_source")) else None
     state = _if_structure(get("state"))
     if isinstance(state, list):  # as Parquet holds it
@@ -66,9 +67,19 @@ def set_labels(
         state = {storable(pair.get("slot")): pair.get("value") for pair in pairs}
     if isinstance(state, dict):
         labels["state_source"] = source_of(source) if (source := get("state_source")) else None
-        labels["state"] = {
-            storable(slot): storable(value) for slot, value in state.items() if value is not None
-        }
+        if not _are_storable([*state, *state.values()]):
+            state = {
+                storable(k): storable(value) for k, value in state.items() if value is not None
+            }
+        labels["state"] = state
+
+
+def _are_storable(values: list[Any]) -> bool:
+    """Checks many at once, which is quicker than mending each."""
+    try:
+        return "".join(values).isprintable()
+    except TypeError:
+        return False
 
 
 def _chosen(intent: Any) -> Any:

@@ -28,6 +28,7 @@ _HIDING_FLAGS: dict[str, tuple[bool, Side]] = {
     **dict.fromkeys(("deleted", "isdeleted"), (True, "deleted message")),
 }
 _KIND_FIELDS = {"type", "kind", "messagetype", "parttype", "eventtype", "visibility"}
+_DETAIL_FIELDS = {"meta", "metadata", "attributes", "contentattributes"}
 _KINDS: dict[str, Side] = {
     **dict.fromkeys(("note", "privatenote", "internalnote", "whisper"), "private note"),
     **dict.fromkeys(("private", "internal"), "private note"),
@@ -55,20 +56,20 @@ class Product(NamedTuple):
 _PRODUCTS = (
     Product(
         "chatwoot",
-        ({"message_type", "content", "private"}, {"message_type", "content", "inbox_id"}),
+        ({"messagetype", "content", "private"}, {"messagetype", "content", "inboxid"}),
         # Its `sender_type` is "User" for an agent.
-        columns={"speaker": "message_type", "text": "content"},
+        columns={"speaker": "messagetype", "text": "content"},
         sides={"0": "user", "1": "system", "2": "event", "3": "system", "template": "system"},
     ),
     Product(
         "freshdesk",
-        ({"incoming", "body_text"},),
-        columns={"speaker": "incoming", "text": "body_text"},
+        ({"incoming", "bodytext"},),
+        columns={"speaker": "incoming", "text": "bodytext"},
     ),
     Product(
         "telegram",
-        ({"from_id", "text", "type"}, {"text_entities", "type"}),
-        columns={"speaker": "from", "time": "date_unixtime"},
+        ({"fromid", "text", "type"}, {"textentities", "type"}),
+        columns={"speaker": "from", "time": "dateunixtime"},
         kinds={"service": "event"},
         between_parts="",
     ),
@@ -80,14 +81,18 @@ class MessageRules:
     """For messages that have these fields."""
 
     def __init__(self, fields: tuple[str, ...]) -> None:
-        marked = (one for one in _PRODUCTS if any(mark <= set(fields) for mark in one.marks))
+        spelt = {plain(name): name for name in fields}
+        marked = (one for one in _PRODUCTS if any(mark <= spelt.keys() for mark in one.marks))
         self.product = next(marked, _NO_PRODUCT)
-        self.columns = {role: name for role, name in self.product.columns.items() if name in fields}
+        self.columns = {
+            role: spelt[name] for role, name in self.product.columns.items() if name in spelt
+        }
         self._flags = [
             (name, *_HIDING_FLAGS[plain(name)]) for name in _among(fields, _HIDING_FLAGS)
         ]
         self._kind_fields = _among(fields, _KIND_FIELDS)
-        self.hides = bool(self._flags or self._kind_fields)
+        self._details = _among(fields, _DETAIL_FIELDS)
+        self.hides = bool(self._flags or self._kind_fields or self._details)
 
     def reason_to_hide(self, message: Mapping[str, Any], has_sides: bool = True) -> Side | None:
         """Why it is no turn. In a list of texts without speakers, a `type` is only a topic."""
@@ -98,12 +103,19 @@ class MessageRules:
             kind = message.get(name)
             if type(kind) is str and (found := self.product.kinds.get(kind) or _hidden(kind)):
                 return found
+        for name in self._details:
+            details = message.get(name)
+            if type(details) is dict and (
+                found := rules_for((*details,)).reason_to_hide(details, False)
+            ):
+                return found
         return None
 
     def side(self, field: str, value: str) -> Side | None:
         """The side that a flag or a product's code stands for. A name is left to `sides_of`."""
-        if field == self.columns.get("speaker") and value in self.product.sides:
-            return self.product.sides[value]
+        code = plain(value.removesuffix(".0"))
+        if code in self.product.sides and field == self.columns.get("speaker"):
+            return self.product.sides[code]
         if (side := SIDE_FLAGS.get(plain(field))) and (truth := truth_of(value)) is not None:
             return "user" if truth == (side == "user") else "system"
         return None

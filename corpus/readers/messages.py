@@ -13,6 +13,7 @@ from .sources import File
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 """NUL and halves of surrogate pairs, which UTF-8 or PostgreSQL cannot hold."""
+ROLE = "role or group of an entity"
 Sent = tuple[str | None, str | None]
 """A turn's `time` and `ambiguous_time`."""
 UNKNOWN_TIME: Sent = (None, None)
@@ -29,11 +30,13 @@ class Message:
     """By the names of `Turn`'s fields."""
     misfit: str = ""
     """Why the file's spans were not kept."""
+    roles: int = 0
+    """How many roles and groups the file gave its spans, for which a turn has no place."""
 
     def as_turn(self, dialogue_id: str, number: int, labelled: bool = True) -> Turn:
         labels = self.labels if labelled else {}
         if self.sent is not UNKNOWN_TIME:
-            labels = {**labels, "time": self.sent[0], "ambiguous_time": self.sent[1]}
+            labels["time"], labels["ambiguous_time"] = self.sent
         return Turn(dialogue_id, number, self.speaker, self.text, **labels)
 
 
@@ -66,6 +69,8 @@ def turns_of(file: File, dialogues: Iterable[Dialogue]) -> Iterator[list[Turn]]:
                 report.user_turns += 1
             else:
                 report.system_turns += 1
+            for _ in range(message.roles) if message.roles and labels else ():
+                file.leave_out(message.place, ROLE)
             if message.misfit and labels:
                 file.warn(
                     f"dialogue {dialogue_id}, turn {number}",

@@ -41,9 +41,10 @@ def read(file: File) -> Iterator[Dialogue]:
 
 
 def _items(file: File) -> list[dict[str, Any]]:
-    if _SECTION.search(file.head) and not re.search("^nlu:", file.head, re.MULTILINE):
+    head = file.head.replace("\r", "\n")
+    if _SECTION.search(head) and not re.search("^nlu:", head, re.MULTILINE):
         text = re.sub(r"<!--.*?(?:-->|\Z)", "", file.whole_text(), flags=re.DOTALL)
-        _, *pieces = _SECTION.split(re.sub(r"(?m)^[ \t]*[-*+]", "-", text))
+        _, *pieces = _SECTION.split(re.sub(r"(?m)^[ \t]*[-*+]", "-", text.replace("\r", "\n")))
         sections = zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True)
         return [{kind: name.strip(), "examples": lines} for kind, name, lines in sections]
     document = load_yaml(file)

@@ -41,6 +41,8 @@ def sound(file: File, rows: Iterable[Row]) -> Iterator[Row]:
 def read_rows(file: File, header: Sequence[str], rows: Rows) -> Iterator[Dialogue]:
     table = _Table(file, header, rows)
     yield from table.dialogues()
+    if "annotation_id" in header and file.options.labels and "intent" not in file.summary.columns:
+        file.warn("", "no column of this Label Studio export was read as the intent (see --column)")
     if "dialogue" in table.columns and not table.has_sides:
         reason = "no speaker column, so every row is a user's (see --column speaker=NAME)"
         file.warn("", reason)
@@ -67,8 +69,10 @@ class _Table:
         dates = [name for name in header if plain(name) == "date" and name != chosen.get("time")]
         self.date = dates[0] if dates and plain(chosen.get("time", "")) == "time" else None
         # Spans count into the text as it is given, and so may those of a later export of ours.
-        labelled = candidates("spans", header) or "spans" in chosen
-        self.verbatim = self.native or bool(labelled) or "intent_source" in header
+        has_spans = candidates("spans", header) or "spans" in chosen
+        self.verbatim = self.native or bool(has_spans) or "intent_source" in header
+        labelled = {self.columns.get(role) for role in LABEL_COLUMNS} | {"acts", "state"}
+        self.label_keys = labelled if file.options.labels else set()
         self.text = self.columns.get("text") or self.columns["user"]
         self.id_of = name_of if "intent_source" in header else id_of  # our own ids are exact
         self.sides: dict[str, Side] = {}
@@ -115,9 +119,12 @@ class _Table:
 
     def _keyed(self) -> Iterator[tuple[str, Row]]:
         column = self.columns["dialogue"]
+        cell = key = None
         for row in sound(self.file, self.rows()):
             try:
-                if key := self.id_of(row[1].get(column)):
+                if (own := row[1].get(column)) != cell or type(own) is not str:
+                    key, cell = self.id_of(own), own
+                if key:
                     yield key, row
                 elif _is_filled(row[1].get(self.text)):
                     raise BadRecordError(
@@ -193,7 +200,7 @@ class _Table:
         if type(text) is not str or "<" in text:
             text = self.rules.text(self.file, place, text, self.verbatim or holds_offsets(row))
         message = Message(place, side, text, number, sent)
-        if self.file.options.labels:
+        if not self.label_keys.isdisjoint(row):
             set_labels(message, row, self.columns)
             if type(relations := row.get("relations")) is list:
                 for _ in relations:

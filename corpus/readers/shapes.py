@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from . import bots, chats, helpdesks, label_studio, prodigy, schema_guided, slack, trackers, twitter
-from .columns import is_text_name
+from .columns import candidates, is_text_name
 from .messages import Dialogue
 from .rows import Rows, read_examples, read_rows, sound
 from .sources import BadRecordError, File
@@ -39,9 +39,7 @@ def read_records(file: File, rows: Rows) -> Iterator[Dialogue]:
     if 2 * sum(map(slack.is_message, sample)) > len(sample) and not file.options.columns:
         file.summary.format = "slack"
         return slack.read(file, rows)
-    if all(map(chats.is_message, sample)) and any(
-        one is not chats.unwrapped(one) for one in sample
-    ):
+    if chats.are_items(sample) and not chats.mixes_dialogues(sample):
         whole = {"messages": [record for _, record in sound(file, rows())]}
         file.summary.format = "messages"
         return _dialogues(file, lambda: iter([("record 1", whole)]), ("messages", chats.read_chat))
@@ -83,7 +81,9 @@ def records_within(record: Record, depth: int = 3) -> list[Any]:
     if bots.format_of(record):
         return []
     if key := chats.messages_key(record):
-        are_rows = chats.mixes_dialogues(record[key]) or any(map(slack.is_message, record[key]))
+        first = record[key][0] if record[key] and type(record[key][0]) is dict else {}
+        are_examples = "intent" in first and not candidates("speaker", list(first))
+        are_rows = are_examples or slack.is_message(first) or chats.mixes_dialogues(record[key])
         return record[key] if are_rows else []
     if not depth or _is_log(record) or label_studio.is_task(record):
         return []

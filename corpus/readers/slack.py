@@ -17,7 +17,7 @@ from .times import by_time
 
 Record = dict[str, Any]
 _SPOKEN = (None, "bot_message", "file_share", "thread_broadcast", "me_message", "reply_broadcast")
-_LINK = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
+_LINK = re.compile(r"<((?:[@#!]|\w+:)[^<>|]*)(?:\|([^<>]*))?>")
 _KEPT = ("user", "bot_id", "username", "ts", "text")
 _NAMES = ("real_name", "display_name", "name")
 

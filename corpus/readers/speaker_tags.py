@@ -34,11 +34,11 @@ _IN_CLOCK = re.compile(r"(?<=\d):\d\d\b")  # as in "Around 10:30"
 _STAMPED = re.compile(rf"\s{{0,20}}(?:[\[(]({_STAMP})[\])]|({_DATE}[, T]{{1,2}}{_CLOCK}))\s")
 
 # WhatsApp writes its stamp as the phone's locale does, and lets a sender be called anything.
-_MESSENGER = re.compile(r"\[(\d[^\]]{8,45})\] (?:- )?|(\d[^\[\]]{8,45}?) [-–] ")
+_MESSENGER = re.compile(r"\[(\d[^\]]{8,45})\]\s(?:- )?|(\d[^\[\]]{8,45}?)\s[-–]\s")
 _LOCAL_DATE = re.compile(rf"(?<![\d:]){_NUMERIC_DATE}(?![\d:])")
 _LOCAL_CLOCK = re.compile(r"(\d\d?)(?:[:.]| ?h ?)(\d\d)(?:[:.](\d\d))?")
 _HALF = re.compile(rf"(?<![^\W\d]){HALF_OF_DAY}")
-_SENDER = re.compile(r'([^:"“”„«]{1,60}):(?: |$)')
+_SENDER = re.compile(r'([^:"“”„«]{1,60}):(?:\s|$)')
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _NOTICE = re.compile(
     r"<[^<>]+ [^<>]+>|null|(?:This message was deleted|You deleted this message)\.?"
@@ -71,10 +71,9 @@ def inline_tag(line: str) -> SpeakerTag | None:
     match = _TAG.match(line)
     if match and (len(match["name"].split()) > 4 or _IN_CLOCK.match(line, match.end("name"))):
         match = None
-    other = _other_tag(line)
     # "Agent - Maria: hello" has one name, and "Agent - note this: hello" has a colon in its text.
-    if other and not (match and _is_name(match["name"])):
-        match = other
+    if not (match and _is_name(match["name"])):
+        match = _other_tag(line) or match
     if match:
         stamp = (match["before"] or match["after"] or "").strip().strip("[]()")
         return SpeakerTag(match["name"].strip(), stamp, line[match.end() :])

@@ -13,10 +13,18 @@ from .gathering import Row
 from .messages import UNKNOWN_TIME, Sent
 from .sources import File
 
-_MORNING = r"a\. ?m\.?|am\b|vorm\.|öö|上午|凌晨|清晨|早上|午前|오전|ص|π\.μ\.|पूर्वाह्न|sa\b"
-_AFTERNOON = r"p\. ?m\.?|pm\b|nachm\.|ös|下午|中午|晚上|傍晚|午後|오후|م|μ\.μ\.|अपराह्न|ch\b"
+_MORNING = (
+    r"a\.\s?m\.?|am\b|in the morning|vorm\.|morgens|vormittags|da manhã|öö|sa\b|π\.μ\.|ص|पूर्वाह्न"
+    r"|上午|凌晨|清晨|早上|午前|오전"
+)
+_AFTERNOON = (
+    r"p\.\s?m\.?|pm\b|in the (?:afternoon|evening)|nachm\.|(?:nach)?mittags|abends|da tarde|ös"
+    r"|da noite|ch\b|μ\.μ\.|م|अपराह्न|下午|中午|晚上|傍晚|午後|오후"
+)
 HALF_OF_DAY = rf"(?i:{_MORNING}|{_AFTERNOON})"
-_HALF = re.compile(rf"(?<![a-z])(?:(?P<morning>{_MORNING})|{_AFTERNOON})", re.IGNORECASE)
+_HALF = re.compile(
+    rf"(?<![a-z])(?:(?P<morning>{_MORNING})|{_AFTERNOON})(?![a-zà-ÿ])", re.IGNORECASE
+)
 _DATE = r"(\d{1,4})([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])\.?"
 _NUMERIC = re.compile(rf"(?:{_DATE})?[\s,،T]*(?:(\d\d?)[:.](\d\d)(?:[:.](\d\d))?)?\s*")
 _DAY_AND_MONTH = re.compile(r"(?<![\d./-])(\d\d?)([./-]) ?(\d\d?)\2 ?\d\d")
@@ -53,11 +61,16 @@ def survey_time(file: File, stamp: Any) -> bool:
 
 def times_of(file: File, stamps: Sequence[Any]) -> list[Sent]:
     """The times of a dialogue whose order is known."""
+    if times := _iso_times(file, stamps):
+        return [(time.isoformat(), None) for time in times]
     return _sent(file, _readings(file, _texts(stamps)))
 
 
 def by_time(file: File, rows: list[Row], stamps: Sequence[Any]) -> list[tuple[Row, Sent]]:
     """Sort one dialogue's rows. They stay in the file's order where the times do not settle it."""
+    with suppress(TypeError):  # from comparing times with an offset to times without
+        if (times := _iso_times(file, stamps)) and times == sorted(times):
+            return [(row, (time.isoformat(), None)) for row, time in zip(rows, times, strict=True)]
     texts = _texts(stamps)
     readings = _readings(file, texts)
     timed = list(zip(rows, _sent(file, readings), strict=True))
@@ -82,15 +95,24 @@ def by_time(file: File, rows: list[Row], stamps: Sequence[Any]) -> list[tuple[Ro
     return timed
 
 
+def _iso_times(file: File, stamps: Sequence[Any]) -> list[datetime] | None:
+    """The usual stamps, quickly."""
+    try:
+        if file.full_clock and all(stamp[13] == ":" for stamp in stamps):
+            return list(map(datetime.fromisoformat, stamps))
+    except (ValueError, TypeError, LookupError):
+        pass
+    return None
+
+
 def _texts(stamps: Sequence[Any]) -> list[str]:
     return ["" if stamp is None else str(stamp).strip() for stamp in stamps]
 
 
 def _readings(file: File, stamps: list[str]) -> list[list[_Moment | None]]:
     """One reading of the stamps, or two where day and month could be swapped: month first first."""
-    if file.full_clock and all(stamp[4:5] == "-" for stamp in stamps):
-        with suppress(ValueError):  # the usual stamps, quickly
-            return [[_dated(datetime.fromisoformat(stamp), len(stamp) > 10) for stamp in stamps]]
+    if times := _iso_times(file, stamps):
+        return [[_dated(time, True) for time in times]]
     for stamp in stamps:
         survey_time(file, stamp)
     known = [file.options.date_order] if file.options.date_order else list(file.date_orders)
@@ -149,7 +171,8 @@ def _moment(stamp: str, day_first: bool) -> _Moment | None:
         moment = _dated(time, time.time() != time.min.time() or ":" in stamp)
     except (ValueError, OverflowError):
         return None
-    return moment._replace(iso=None) if time.year == _NO_DATE.year else moment
+    # Any other year is missing, or of another calendar.
+    return moment if 1970 <= time.year <= 2060 else moment._replace(iso=None)
 
 
 def _dated(time: datetime, has_clock: bool) -> _Moment:

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
+from pathlib import PurePath
 from typing import NamedTuple
 
+from .exports import WHATSAPP
 from .messages import UNKNOWN_TIME, Dialogue, Message, check_length
 from .sources import File
 from .speaker_tags import (
@@ -52,7 +54,7 @@ class _Survey:
     blocks: int = 0
     """Tagged lines that stand first or after a blank line."""
     is_one_chat: bool = False
-    """Whether it begins with a dated line, and no blank line or rule precedes a later one."""
+    """Whether it begins with a dated line, and nothing parts it into several dialogues."""
 
     @property
     def uses_stamps(self) -> bool:
@@ -122,6 +124,9 @@ def _style(file: File, lines: Sequence[str]) -> TagOf:
         for tag, (_, opens), (_, next_opens) in zip(tags, filled, filled[1:], strict=False)
         if tag and opens and not next_opens
     )
+    every_other = Counter(tag and tag.name for tag in tags[::2])
+    if None not in every_other and len(every_other) <= len(tags) / 4:
+        openers = Counter(tag.name for tag in tags[::2] if tag)
     names = {tag.name for tag in tags if tag and (openers[tag.name] > 1 or _known(file, tag.name))}
     named = [at for at, tag in enumerate(tags) if tag and tag.name in names]
     if len(names) < 2 or not _are_headers(file, tags, named, inline):
@@ -186,7 +191,7 @@ def _dialogues(
         tag = survey.tag_of(line)
         stamped = tag and (_WITH_DATE.search(tag.stamp) if survey.is_one_chat else tag.stamp)
         if tag and tag.name.casefold() in sides and (stamped or not stamps):
-            if said and (ended or blanks > (0 if blank_ends else 1)):
+            if said and not survey.is_one_chat and (ended or blanks > (0 if blank_ends else 1)):
                 yield said
                 said = []
             said.append(_Speech(place, sides[tag.name.casefold()], tag.stamp, [tag.text]))
@@ -215,7 +220,7 @@ def _known(file: File, name: str) -> Side | None:
 
 def _survey(file: File, lines: Iterable[str], tag_of: TagOf) -> _Survey:
     survey = _Survey(tag_of)
-    before = ""
+    before, is_parted = "", False
     parties: set[str] = set()
     for line in lines:
         if not (line := line.rstrip()):
@@ -229,7 +234,7 @@ def _survey(file: File, lines: Iterable[str], tag_of: TagOf) -> _Survey:
         if survey.lines == 1:
             survey.is_one_chat = dated and tag_of is inline_tag
         elif dated and (not before or _RULE.fullmatch(before) or _HEADING.fullmatch(before)):
-            survey.is_one_chat = False
+            is_parted = True
         if tag and (name := tag.name.casefold()):
             survey.spellings.setdefault(name, tag.name)
             survey.counts[name] += 1
@@ -240,6 +245,11 @@ def _survey(file: File, lines: Iterable[str], tag_of: TagOf) -> _Survey:
                 parties.add(name)
                 survey.leading.add(name)
         before = line
+    # In a messenger's chat between two people, a message may itself end in a blank line.
+    is_pair = len(survey.stamped) < 3 and not all(map(usual_side, survey.stamped))
+    survey.is_one_chat &= (
+        not is_parted or is_pair or bool(WHATSAPP.fullmatch(PurePath(file.name).name))
+    )
     return survey
 
 

@@ -10,7 +10,10 @@ from .sources import File
 _TIME = r"(?:\d\d?:\d\d|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|[A-Z][a-z]{2} +\d\d?,? \d\d|\d{10})"
 # Each with the share of lines that must begin so. A customer may well answer "10:30" or "- none".
 _STRUCTURES = {
-    "times at the start of lines": (rf"\W{{0,3}}{_TIME}", 0.45),
+    "times at the start of lines": (
+        rf"\W{{0,3}}{_TIME}|.{{0,25}}\d:\d\d.{{0,12}}(?: [-–] |\] )",
+        0.45,
+    ),
     "times at the end of lines": (
         r".*(?:[\[(]|\s\s|\t)\d[\d\s:/.,-]*:\d\d(?: ?[AP]M)?[\])]?$",
         0.3,

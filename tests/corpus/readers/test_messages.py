@@ -157,6 +157,12 @@ def test_a_clock_without_am_and_pm_goes_on_past_noon(read_anywhere, stamps, orde
     assert read_anywhere(timed(stamps)).texts == list(order)
 
 
+def test_a_private_flag_counts_inside_metadata_too(read_as):
+    note = {"role": "agent", "content": "secret", "metadata": {"private": True}}
+    turns = read_as("a.json", {"messages": [{"role": "user", "content": "my lid"}, note]})
+    assert (turns.said, turns.left_out) == (SAID[:1], {"private note": 1})
+
+
 def test_a_chatwoot_conversation_as_its_api_lists_it(read_as):
     rows = [(2, "Assigned to Tom"), (0, "my lid"), (1, "yes?")]
     listed = [{"message_type": n, "content": text, "inbox_id": 1} for n, text in rows]
@@ -196,6 +202,12 @@ def test_a_freshdesk_ticket_opens_with_its_description(read_as):
                 ]
             ]
         },
+        [
+            {"role": "user", "content": "my lid"},
+            {"type": "function_call", "call_id": "a"},
+            {"role": "assistant", "content": "yes?"},
+        ],
+        {"input": "my lid", "output": [{"role": "assistant", "content": [{"text": "yes?"}]}]},
         {"messages": [["human", "my lid"], ["ai", "<think>hm</think>\nyes?"]]},
         {
             "messages": [

@@ -17,6 +17,7 @@ SHOP = {"system_speakers": ["Kiln Shop"]}
         "3/14/26, 9:10\u202fPM - ",
         "14/3/2026, 9:10 p.\xa0m. - ",
         "14.03.26, 21:10 - ",
+        "14.03.26, 9:10 abends - ",
         "14/03/2026 à 21:10 - ",
         "14-03-2026 21:10 - ",
         "14.3.2026 klo 21.10 - ",
@@ -69,7 +70,7 @@ def test_whatsapp_keeps_a_long_message_whole_and_drops_what_nobody_typed(read_as
         "Ada: <Medien ausgeschlossen>",
         "Ada: IMG-20260314-WA0001.jpg (file attached)\nthe lid",
         'Ada changed the subject to "Re: lid"',
-        "Kiln Shop: yes? \u200e<This message was edited>",
+        "Kiln Shop: yes? \u200e<This message was edited>\n",
         "Ada: see example.com (the blue one)",
     ]
     turns = read_as("a.txt", "".join(f"[14/03/26, 09:10:03] {line}\n" for line in lines), **SHOP)
@@ -134,6 +135,7 @@ def test_automatic_captions_say_each_line_once(read_as):
         "{} — Today at 9:10 AM\n{}\n",
         "**{}**\n{}\n\n",
         "{}\n{}\n\n",
+        "{}\n{}\n",
         "{}:\n{}\n\n",
         "{}\n0:03\n{}\n\n",
         "00:00:03\n{}\n{}\n\n",
@@ -155,6 +157,7 @@ def test_a_speaker_on_a_line_of_its_own(read_as, block, names):
         "bot.core INFO started\nbot.nlu DEBUG ready\n",
         "# Greet\n- hi\n- hello\n# Order\n- one {@item=lid}\n",
         "## happy path\n* greet\n  - utter_greet\n",
+        "14 mar 2026, 9:10 - Ada: my lid\n14 mar 2026, 9:11 - Bo: which lid\n",
         "1. my lid\n2. which lid\n",
         "<p>my lid</p>\n<p>which lid</p>\n",
         "{'text': 'my lid'}\n{'text': 'which lid'}\n",

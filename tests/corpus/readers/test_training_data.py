@@ -305,6 +305,7 @@ def test_prodigys_answers_in_a_table(read_as):
     [
         {"cats": ["billing/refund"]},
         {"cats": {"billing/refund": 1.0, "other": 0.0}},
+        {"cats": ["billing/refund"], "label": [[0, 1, "letter"]]},
         {"labels": ["billing/refund"]},
         {"intent": [{"taxonomy": [["billing", "refund"]]}]},
         {"intent": {"choices": ["billing/refund"]}},
@@ -317,6 +318,14 @@ def test_other_tools_intents(read_as, fields):
 def test_doccanos_relations_are_counted(read_as):
     row = {"text": "a b", "entities": [[0, 1, "x"], [2, 3, "y"]], "relations": [{"from_id": 1}]}
     assert read_as("a.jsonl", row).left_out == {"relation between spans": 1}
+
+
+def test_examples_under_utterances_are_rows_and_their_roles_are_counted(read_as):
+    entity = {"entity": "city", "start": 3, "end": 8, "role": "destination"}
+    example = {"text": "to Porto", "intent": "ship", "entities": [entity]}
+    turns = read_as("a.json", {"utterances": [example]})
+    assert labels(turns) == [("to Porto", "ship", [("Porto", "city", None)])]
+    assert turns.left_out == {"role or group of an entity": 1}
 
 
 def test_label_studios_controls_are_asked_about_and_the_rest_counted(read_as):
