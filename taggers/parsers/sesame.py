@@ -1,64 +1,131 @@
 """Reading the frames that open-sesame predicted, from its CoNLL-2009 output."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
 from ...corpus.errors import SlotsmithError
+from ...corpus.reports import counted
 from .frames import Evoked, Role
 
 _COLUMNS = 15
-_FORM, _UNIT, _FRAME, _ROLE = 1, 12, 13, 14
+_FORM, _SENTENCE, _UNIT, _FRAME, _ROLE = 1, 6, 12, 13, 14
 _UNKNOWN = "unk"
 """open-sesame writes this in place of a word that it never saw in training."""
-_MOST_UNKNOWN = 4
+_KEY_LETTERS = 3
+Block = list[list[str]]
 
 
-def read_sesame(path: Path, texts: Sequence[str]) -> list[list[Evoked]]:
-    """The frames of each text. The file has one block a frame, matched to texts by its words."""
-    letters = [_letters(text) for text in texts]
-    by_letters: dict[str, list[int]] = {}
-    for index, (spelling, _) in enumerate(letters):
-        by_letters.setdefault(spelling, []).append(index)
-    spellings = "\n".join(by_letters)
-    frames: list[list[Evoked]] = [[] for _ in texts]
-    for forms, blocks in groupby(_blocks(path), lambda rows: [row[_FORM].lower() for row in rows]):
-        words = [_letters(form)[0] for form in forms]
-        grouped = (r"(.*?)" if word == _UNKNOWN else f"({re.escape(word)})" for word in words)
-        pattern = re.compile(f"^{''.join(grouped)}$", re.MULTILINE)
-        rows = list(blocks)
-        for spelling in _spelt_like(words, pattern, by_letters, spellings):
-            match = pattern.match(spelling)
-            assert match
-            for index in by_letters[spelling]:
-                places = [letters[index][1][slice(*match.span(n + 1))] for n in range(len(words))]
-                found = (_evoked(block, places) for block in rows)
-                frames[index] += [one for one in found if one and one not in frames[index]]
-    if not any(frames):
+class _Letters:
+    """A text's letters and digits alone, since tokenisers respell quotes and brackets."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.places = [place for place, character in enumerate(text) if character.isalnum()]
+        self.spelling = "".join(text[place].lower()[0] for place in self.places)
+
+    def align(self, words: Sequence[str]) -> list[list[int]] | None:
+        """The offsets of each word's letters, if the words spell the text."""
+        steps: list[dict[int, int]] = [{0: 0}]
+        for word in words:
+            steps.append({end: at for at in steps[-1] for end in self._ends(word, at)})
+            if not steps[-1]:
+                return None
+        if (end := len(self.spelling)) not in steps[-1]:
+            return None
+        found = []
+        for step in reversed(steps[1:]):
+            found.append(self.places[step[end] : end])
+            end = step[end]
+        return found[::-1]
+
+    def _ends(self, word: str, at: int) -> Iterator[int]:
+        """An unknown word is a symbol, or letters without a space that end where a token may."""
+        if word != _UNKNOWN:
+            yield from [at + len(word)] * self.spelling.startswith(word, at)
+            return
+        for end in range(at + 1, len(self.places) + 1):
+            gap = self._gap(end)
+            if gap or end == len(self.places) or self.spelling.startswith("nt", end):
+                yield end
+            if any(map(str.isspace, gap)):
+                break
+        if self._gap(at).strip():
+            yield at
+
+    def _gap(self, at: int) -> str:
+        """What stands before the letter."""
+        start = self.places[at - 1] + 1 if at else 0
+        return self.text[start : self.places[at] if at < len(self.places) else None]
+
+
+def read_sesame(
+    path: Path, texts: Sequence[str], note: Callable[[str], object] = lambda _: None
+) -> list[list[Evoked]]:
+    """The frames of each text. `note` hears how many sentences and texts were matched.
+
+    A sentence's number is its line in open-sesame's input. It belongs to the text in that place
+    if its words spell that text, and else to those that they do spell, in order.
+    """
+    sentences: dict[tuple[str, ...], dict[int, list[Block]]] = {}
+    for block in _blocks(path):
+        words = tuple(_Letters(row[_FORM]).spelling for row in block)
+        sentences.setdefault(words, {}).setdefault(int(block[0][_SENTENCE]), []).append(block)
+    lines = [_Letters(text) for text in dict.fromkeys(texts)]
+    frames: dict[str, list[Evoked]] = {}
+
+    def give(at: int, words: Sequence[str], blocks: list[Block]) -> bool:
+        if places := lines[at].align(words):
+            found = filter(None, (_evoked(block, places) for block in blocks))
+            frames.setdefault(lines[at].text, list(dict.fromkeys(found)))
+        return bool(places)
+
+    # Numbers are off where the input had repeats, or `texts` are only a sample of it.
+    left = {
+        words: [own[n] for n in sorted(own) if not (n < len(lines) and give(n, words, own[n]))]
+        for words, own in sentences.items()
+    }
+    candidates, unmatched = _candidate_finder(lines), 0
+    for words in sorted(filter(left.get, left), key=lambda words: words.count(_UNKNOWN)):
+        alike, matched = left[words], 0
+        for at in candidates(words):
+            matched += give(at, words, alike[min(matched, len(alike) - 1)])
+        unmatched += 0 if matched else len(alike)
+    if not any(frames.values()):
         raise SlotsmithError(f"{path}: none of its frames belongs to a user turn of this project.")
-    return frames
+    total = counted(sum(map(len, sentences.values())), "sentence")
+    note(
+        f"Of {total} in {path.name}, {unmatched:,} matched no user turn. "
+        f"Of {counted(len(lines), 'different turn')}, {len(lines) - len(frames):,} got no frames."
+    )
+    return [list(frames.get(text, ())) for text in texts]
 
 
-def _letters(text: str) -> tuple[str, list[int]]:
-    """Letters and digits alone, with their offsets: tokenisers respell quotes and brackets."""
-    places = [place for place, character in enumerate(text) if character.isalnum()]
-    return "".join(text[place].lower()[0] for place in places), places
+def _candidate_finder(lines: list[_Letters]) -> Callable[[Sequence[str]], Sequence[int]]:
+    """Narrows the texts that some words may spell to those with their rarest three letters."""
+    by_spelling: dict[str, list[int]] = {}
+    by_letters: dict[str, list[int]] = {}
+    for at, line in enumerate(lines):
+        by_spelling.setdefault(line.spelling, []).append(at)
+        for key in _keys(line.spelling):
+            by_letters.setdefault(key, []).append(at)
+
+    def candidates(words: Sequence[str]) -> Sequence[int]:
+        if _UNKNOWN not in words:
+            return by_spelling.get("".join(words), ())
+        runs = ["".join(run) for known, run in groupby(words, _UNKNOWN.__ne__) if known]
+        holders = (by_letters.get(key, []) for run in runs for key in _keys(run))
+        fewest: Sequence[int] = min(holders, key=len, default=range(len(lines) * any(runs)))
+        return [at for at in fewest if all(run in lines[at].spelling for run in runs)]
+
+    return candidates
 
 
-def _spelt_like(
-    words: list[str], pattern: re.Pattern[str], known: dict[str, list[int]], spellings: str
-) -> list[str]:
-    """The one text that the words spell, if only one does."""
-    if _UNKNOWN not in words:
-        return [spelling for spelling in ["".join(words)] if spelling in known]
-    if words.count(_UNKNOWN) > _MOST_UNKNOWN:
-        return []
-    matches = [match[0] for match in pattern.finditer(spellings)]
-    return matches if len(matches) == 1 else []
+def _keys(spelling: str) -> set[str]:
+    return {spelling[at : at + _KEY_LETTERS] for at in range(len(spelling) - _KEY_LETTERS + 1)}
 
 
-def _blocks(path: Path) -> Iterator[list[list[str]]]:
+def _blocks(path: Path) -> Iterator[Block]:
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     except (OSError, UnicodeDecodeError) as error:
@@ -73,10 +140,12 @@ def _blocks(path: Path) -> Iterator[list[list[str]]]:
                     f"{path}, line {number}: {len(row)} tab-separated columns, where "
                     f"open-sesame's predicted-args.conll has {_COLUMNS}."
                 )
+            if not row[_SENTENCE].isdecimal():
+                raise SlotsmithError(f"{path}, line {number}: column 7 is no sentence number.")
         yield list(rows.values())
 
 
-def _evoked(rows: list[list[str]], places: list[list[int]]) -> Evoked | None:
+def _evoked(rows: Block, places: list[list[int]]) -> Evoked | None:
     placed = [(row, at[0], at[-1] + 1) for row, at in zip(rows, places, strict=True) if at]
     target = [word for word in placed if word[0][_UNIT] != "_" and word[0][_FRAME] != "_"]
     if not target:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from slotsmith import SlotsmithError
 from slotsmith.corpus.records import Utterance
@@ -46,6 +48,31 @@ def test_open_sesames_output_is_matched_to_turns_by_its_words(tmp_path):
         [],
         [Evoked("Commerce_buy", 6, 9, (Role("Goods", 11, 22),))],
     ]
+
+
+def test_turns_that_differ_only_in_unknown_words_are_told_apart_by_their_numbers(tmp_path):
+    folder = Path(__file__).parents[1] / "fixtures" / "inputs" / "misread" / "frames"
+    texts, notes = (folder / "turns.txt").read_text().splitlines(), []
+    content = (folder / "predicted-args.conll").read_text().replace("Activity_stop", "First", 1)
+    (tmp_path / "out.conll").write_text(content + block(("hello", "hello.intj", "Greeting", "O")))
+    found = read_sesame(tmp_path / "out.conll", [*texts, "please cancel order 5 now"], notes.append)
+    assert [[one.frame for one in own] for own in found] == [
+        ["First"],
+        ["Activity_stop"],
+        ["Desiring"],
+        [],
+    ]
+    assert found[1][0].roles == (Role("Activity", 14, 27),)
+    assert "1 matched no user turn" in notes[0] and "1 got no frames" in notes[0]
+
+
+def test_any_number_of_words_may_be_unknown(tmp_path):
+    rows = [("buy", "buy.v", "Commerce_buy", "O"), ("UNK", "_", "_", "S-Goods")]
+    rows += [*[("UNK", "_", "_", "O")] * 30, ("UNK", "_", "_", "S-Place")]
+    (tmp_path / "out.conll").write_text(block(*rows))
+    text = "Buy X-200 📦 " + "zq " * 29 + "Łódź"
+    ((evoked,),) = read_sesame(tmp_path / "out.conll", [text])
+    assert [text[role.start : role.end] for role in evoked.roles] == ["X-200", "Łódź"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import orjson
 from pydantic import BaseModel, BeforeValidator, Field
 
+from ...corpus.formats.rasa_markup import intent_name
 from ...corpus.identity import is_material
 from ...corpus.records import Labelling
 from .messages import Text
@@ -41,7 +42,8 @@ class Parse(BaseModel):
 
 
 def parse_of(text: str, labelling: Labelling) -> Parse:
-    intent = Intent(name=labelling.intent, confidence=labelling.intent_confidence or 0.0)
+    name = labelling.intent and intent_name(labelling.intent)  # as in the exported domain
+    intent = Intent(name=name, confidence=labelling.intent_confidence or 0.0)
     entities = [
         Entity(
             entity=slot,
@@ -61,7 +63,7 @@ def parse_payload(text: str) -> Parse | None:
     if not text.strip() or is_material(text):
         return None
     head, brace, rest = text.strip().partition("{")
-    name, _, stated = head[1:].partition("@")
+    name, _, stated = head[1:].rstrip().partition("@")
     intent, values = Intent(name=name, confidence=1.0), {}
     with suppress(ValueError):
         intent.confidence = min(float(stated), 1.0)
