@@ -13,7 +13,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from corpora import arguments, distinct_items, pairs, scorer, table, user_turns
+from corpora import arguments, cache_folder, distinct_items, pairs, scorer, table, user_turns
 from slotsmith import Project, ReadOptions
 from slotsmith.corpus.decisions import Knowledge
 from slotsmith.corpus.questions import Question, ShownTurn
@@ -121,7 +121,9 @@ def curve(corpus, options):
                         reply = reply_from_gold(
                             question, lambda one: gold[one.utterance], name_of, budget - spent
                         )
-                        knowledge.learn(facts_of(question, reply, key_of))
+                        facts = facts_of(question, reply, key_of)
+                        knowledge.learn(facts)
+                        knowledge.note_asked(facts)
                         asked.add(question.key)
                         spent += reply.cost
             engine.refit(knowledge, ask=False)
@@ -183,7 +185,7 @@ def main():
     parser.add_argument("--error-rates", type=float, nargs="+", default=[0.0, 0.1])
     parser.add_argument("--plot", type=Path, help="where to draw the curve; needs matplotlib")
     options = parser.parse_args()
-    options.work.mkdir(parents=True, exist_ok=True)
+    options.work = cache_folder(options.work)
     results = {}
     for corpus in options.corpora:
         saved = options.work / f"{corpus}-{options.what}-{options.split}.json"

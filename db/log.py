@@ -35,7 +35,7 @@ class LabelFact(NamedTuple):
 
 
 class MergeFact(NamedTuple):
-    """A label gives way to another or, with None, is removed."""
+    """A label is merged into another or, with None, is removed."""
 
     label: Key
     into: Key | None

@@ -44,9 +44,6 @@ class FlowNode:
     examples: tuple[FlowExample, ...]
 
 
-Node = FlowNode
-
-
 @dataclass(frozen=True, slots=True)
 class Edge:
     id: str

@@ -23,9 +23,18 @@ class Targets(NamedTuple):
     """For each turn, a weighted distribution."""
 
 
-def targets_of(examples: Sequence[Example], words: Words) -> Targets:
-    slots = sorted({span.slot for example in examples for span in example.spans or ()})
-    intents = sorted({key for example in examples for key in example.intent or ()})
+def targets_of(
+    examples: Sequence[Example],
+    words: Words,
+    more_slots: Sequence[Key] = (),
+    more_intents: Sequence[Key] = (),
+) -> Targets:
+    slots = sorted(
+        {span.slot for example in examples for span in example.spans or ()}.union(more_slots)
+    )
+    intents = sorted(
+        {key for example in examples for key in example.intent or ()}.union(more_intents)
+    )
     weights = np.array([example.weight for example in examples], np.float32)
     weights /= weights.mean()
     tags, tag_weights = _tag_words(examples, words, slots, weights)

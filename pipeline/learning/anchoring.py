@@ -53,6 +53,15 @@ class Anchor:
         self._read_slot_examples(training)
         self._read_intent_examples(training)
 
+    @property
+    def trusts_slots(self) -> bool:
+        """Whether the slot learner may overrule a cluster far from any answer."""
+        return self.slot_trust >= 0.5 or not self._pool.members
+
+    @property
+    def trusts_intents(self) -> bool:
+        return self.intent_trust >= 0.5
+
     def including(self, more: Iterable[Case]) -> "Anchor":
         """A copy that also knows the clusters of these turns."""
         anchor = copy(self)

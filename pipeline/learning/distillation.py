@@ -70,12 +70,11 @@ def examples_of(
     pool: Pool,
     learner: Learner,
     cases: Sequence[Case],
+    more: Sequence[Case],
     knowledge: Knowledge,
-    induced: Predictor | None,
-    seed: int,
     progress: Progress,
 ) -> list[Example]:
-    """`induced` is the induction's tagger, which says what clusters a reworded turn is in."""
+    """`more` has the turns from `augmented`."""
 
     def whole(case: Case) -> bool:
         has_spans = case.imported.spans is not None or not learner.slots.slots
@@ -83,9 +82,9 @@ def examples_of(
 
     resolver = Resolver(knowledge)
     weight = OUTCLASSED_WEIGHT if sum(map(whole, cases)) > 2 * MOST_IMPORTED else 1.0
-    augmented = _augmented(cases, induced, seed) if weight == 1 else []
-    learner = replace(learner, anchor=learner.anchor and learner.anchor.including(augmented))
-    cases = [*cases, *augmented]
+    more = more if weight == 1 else []
+    learner = replace(learner, anchor=learner.anchor and learner.anchor.including(more))
+    cases = [*cases, *more]
     said: dict[int, tuple[Labelling, dict[Key, float]]] = {}
     unread = [
         readable(case.item) for case in cases if not whole(case) and case.item.turn not in pool.rows
@@ -128,8 +127,11 @@ def examples_of(
     return examples
 
 
-def _augmented(cases: Sequence[Case], induced: Predictor | None, seed: int) -> list[Case]:
-    """Reworded turns, under negative ids, as far as the corpus is small."""
+def augmented(cases: Sequence[Case], induced: Predictor | None, seed: int) -> list[Case]:
+    """Reworded turns, under negative ids, as far as the corpus is small.
+
+    `induced` is the induction's tagger, which says what clusters they are in.
+    """
     count = min(ENOUGH_TURNS - len(cases), REWORDINGS * len(cases))
     if count <= 0:
         return []
@@ -140,5 +142,5 @@ def _augmented(cases: Sequence[Case], induced: Predictor | None, seed: int) -> l
 
 
 def _softened(confidence: float | None) -> float | None:
-    """The tagger gives a span's doubt to 'no slot', though most of it is over which slot."""
+    """The tagger reads 1 - confidence as the chance of no slot, though most is another slot's."""
     return None if confidence is None else max(confidence, 0.6)

@@ -52,7 +52,7 @@ def name_examples(examples: Sequence[Example], labels: Mapping[Key, Label]) -> l
 
 
 def places_to_read(count: int) -> list[int]:
-    """Among turns ranked by nearness: the candidates, then rivals, ever sparser with distance."""
+    """Among turns ranked by nearness: the candidates, then negatives, sparser with distance."""
     near = min(CANDIDATES, count)
     rivals = near + np.linspace(0, 1, RIVALS, endpoint=False) ** 2 * (count - near)
     return sorted({*range(near), *(int(place) for place in rivals if place < count)})

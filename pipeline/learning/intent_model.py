@@ -32,7 +32,7 @@ WARY = 1.5
 UNEXPLORED = 0.5
 NOVELTY = 2.0
 NAME_FITS, MOST_NAMES = 0.05, 0.7
-"""A name counts where the answers give its intent this much there. If most do, all do."""
+"""A name is an example if the model gives it this much of its intent, or if most names are."""
 ACT_SHARES = np.array([0.03, 0.15, 0.35, 0.6, 0.9])
 _MOST_TO_COMPARE = 300
 
@@ -47,7 +47,7 @@ class IntentExample(NamedTuple):
     intent: Key | None
     excluded: Collection[Key] = ()
     row: int | None = None
-    """A turn's, in its training's encoded."""
+    """A turn's row among the training set's encoded turns."""
 
 
 class Posterior(NamedTuple):
@@ -200,7 +200,7 @@ def _solved(
 
 
 def _act_share(places: Floats, targets: Floats, noise: Floats) -> float:
-    """The mixes, weighed by how well each foretells an answer from all the others."""
+    """The kernel mixtures, weighted by their leave-one-out error."""
     some = slice(None, None, len(places) // _MOST_TO_COMPARE + 1)
     errors = []
     for share in ACT_SHARES:

@@ -114,6 +114,8 @@ def calibrated(
     learner: Learner, pool: Pool, training: TrainingSet, knowledge: Knowledge
 ) -> Learner:
     """With the temperatures at which confidences best predict success on held-out turns."""
+    if len(training.slots) + len(training.intents) < _FEWEST_TO_CALIBRATE:
+        return learner
     outcomes: list[list[list[tuple[float, bool]]]] = [[[] for _ in _TEMPERATURES] for _ in range(2)]
     for fold in range(FOLDS):
         outside, inside = split(training, fold)
@@ -133,7 +135,7 @@ def calibrated(
                 for row, intent in intents.items()
             ]
     slot_temperature, intent_temperature = map(_best_temperature, outcomes)
-    # Turns are asked about for being hard, which sways so small a sample of intents either way.
+    # Checked turns were chosen for being hard, so the intents' temperature is clamped.
     return replace(
         learner,
         slot_temperature=slot_temperature,

@@ -71,7 +71,7 @@ class SlotModel:
         )[0]
 
     def _consult(self, teacher: "Teacher", encoded: EncodedTurns, scores: Floats) -> None:
-        """Share out again the chance of the tags that the teacher knows. The rest keep theirs."""
+        """Redistribute the probability among the tags that the teacher knows."""
         begins = np.array([2 * self.slots.index(slot) + 1 for slot in teacher.slots])
         known = np.hstack([0, np.column_stack([begins, begins + 1]).ravel()])
         opinion = teacher.read([item.utterance for item in encoded.items])

@@ -182,7 +182,7 @@ def _slot_examples(
 def _marks(
     encoded: EncodedTurns, row: int, stretches: Iterable[tuple[int, int, Key | None]]
 ) -> list[Mark]:
-    """Of two that share a word, the first."""
+    """Of two spans that overlap, only the first is kept."""
     marks: list[Mark] = []
     for start, end, slot in stretches:
         first, stop = encoded.words.covering(row, start, end)

@@ -1,4 +1,4 @@
-"""What a reply to a question establishes."""
+"""What a question starts from, and what a reply to it establishes."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,7 @@ from ...corpus.decisions import (
     ClusterFact,
     Fact,
     IntentFact,
+    Knowledge,
     MentionFact,
     SpansFact,
     StateAct,
@@ -15,7 +16,20 @@ from ...corpus.decisions import (
 )
 from ...corpus.questions import Question, Reply, ShownTurn
 from ...corpus.records import Span
-from ...corpus.schema import Key, Kind
+from ...corpus.schema import Key, Kind, lineage
+
+
+def default_label(key: Key, knowledge: Knowledge) -> tuple[Key | None, str]:
+    """The label, if there is one, and the name that a question on a cluster starts from."""
+    cluster = knowledge.clusters[key]
+    # A part called thank_2 or thank_you would only duplicate its parent's label.
+    whole = knowledge.clusters[lineage(key, knowledge.clusters)[-1]].name
+    name = whole if cluster.name.startswith(whole) or cluster.name[-1].isdigit() else cluster.name
+    alike = (
+        k for k, one in knowledge.labels.items() if (one.kind, one.name) == (cluster.kind, name)
+    )
+    inherited = knowledge.meaning(key) if knowledge.decided(key) else None
+    return next(alike, inherited), name
 
 
 def facts_of(question: Question, reply: Reply, key_of: Callable[[Kind, str], Key]) -> list[Fact]:

@@ -10,6 +10,7 @@ import numpy as np
 from ...corpus.questions import MAX_EXAMPLES, Question, Reason, ShownTurn
 from ...corpus.schema import Cluster, Key, Kind, lineage
 from ...taggers.arrays import Floats
+from .answers import default_label
 from .gains import CandidateQuestion, ExpectedErrors
 from .predictions import PoolPredictions
 
@@ -117,13 +118,8 @@ def cluster_question(predictions: PoolPredictions, cluster: Cluster) -> Question
         examples = [predictions.intent_example(row, cluster.key) for row in rows]
         chances, keys = predictions.intents[rows], predictions.learner.intents.intents
     likeliest = keys[chances.mean(0).argmax()] if chances.mean(0).max(initial=0) > 0.5 else None
-    # A part called thank_2 or thank_you would only make a twin of its whole's label.
-    whole = knowledge.clusters[lineage(cluster.key, knowledge.clusters)[-1]].name
-    name = whole if cluster.name.startswith(whole) or cluster.name[-1].isdigit() else cluster.name
-    same_name = (
-        key for key, one in knowledge.labels.items() if (one.kind, one.name) == (cluster.kind, name)
-    )
-    label = likeliest if likeliest in knowledge.labels else next(same_name, None)
+    usual, name = default_label(cluster.key, knowledge)
+    label = likeliest if likeliest in knowledge.labels else usual
     key = f"cluster:{cluster.key}"
     return Question(key, "cluster", cluster.kind, tuple(examples), label, name, cluster.key)
 

@@ -15,13 +15,13 @@ from ...corpus.records import Item, Labelling, Utterance
 from ...taggers.arrays import unit
 from ...taggers.cnn import Tagger, TaggerSettings, train_tagger
 from ...taggers.examples import Example
-from ...taggers.predictor import Predictor
 from ..induction.reading import encode
 from ..learning.anchoring import Anchor
-from ..learning.distillation import examples_of, with_teacher
+from ..learning.distillation import augmented, examples_of, with_teacher
 from ..learning.learner import Learner, calibrated, fit
 from ..learning.pool import Case, Pool, pool_items
 from ..learning.training_set import TrainingSet, TrainingSetBuilder
+from ..learning.warm_start import train_on
 from . import candidates, second_looks, synonyms, unexplained
 from .gains import Ranking
 from .predictions import PoolPredictions
@@ -48,7 +48,7 @@ class Engine:
         seed: int = 0,
         progress: Progress = silent,
         language: str = "en",
-        induced: Predictor | None = None,
+        induced: Tagger | None = None,
     ) -> None:
         """`induced` is the tagger that gave the cases their clusters, if that is at hand."""
         self._induced = induced
@@ -145,16 +145,22 @@ class Engine:
 
     def distil(self, progress: Progress = silent) -> Tagger:
         """A tagger taught by the decisions, and by the learner's labels of the rest."""
+        knowledge, _, _, learner = self._state()
+        induced, anchor = self._induced, learner.anchor
+        if induced and induced.checkpoint and anchor and not anchor.trusts_slots:
+            keep_intents = not anchor.trusts_intents
+            examples = self.examples(progress, augment=not keep_intents)
+            return train_on(induced, examples, knowledge, keep_intents, self._seed, progress)
         settings = TaggerSettings(self._seed, TRAINING_EFFORT)
         return train_tagger(self.examples(progress), settings, progress)
 
-    def examples(self, progress: Progress = silent) -> list[Example]:
+    def examples(self, progress: Progress = silent, augment: bool = True) -> list[Example]:
         knowledge, cases, training, learner = self._state()
         learner = calibrated(learner, self._pool, training, knowledge)
         learner = with_teacher(learner, self._pool, training, self._seed, progress)
-        return examples_of(
-            self._pool, learner, [*cases.values()], knowledge, self._induced, self._seed, progress
-        )
+        own = list(cases.values())
+        more = augmented(own, self._induced, self._seed) if augment else []
+        return examples_of(self._pool, learner, own, more, knowledge, progress)
 
     def _state(self) -> _Fitted:
         assert self._fitted is not None, "refit comes first"

@@ -1,4 +1,4 @@
-"""Expected gain, in one currency for every kind of question.
+"""Expected gain, on one scale for every kind of question.
 
 The errors that the learner expects to make are spread over targets: doubtful words and turns,
 each worth its share of slot F1 or of intent accuracy. A question covers each target in part, as
@@ -22,7 +22,7 @@ SAME_CLUSTER = 0.3
 SATURATION = 0.5
 OWN_DOUBT = 0.5
 WORD_REACH, TURN_REACH = 0.7, 0.62
-"""How far one checked word or turn settles its very likeness."""
+"""How far one checked word or turn settles an identical one."""
 TURN_SHARPNESS = 1.4
 TURN_DOUBT = 0.42
 MOST_TARGETS = 1500
@@ -118,7 +118,7 @@ class CandidateQuestion:
     """Its cover of each kind of target."""
     cost: float = 1.0
     bonus: float = 0.0
-    """Gain of another sort, such as a mended decision."""
+    """Gain of another sort, such as a corrected decision."""
 
 
 class Ranking:

@@ -18,7 +18,7 @@ from ..learning.training_set import TrainingSet
 from .gains import TurnErrors, WordErrors
 
 NOVELTY = 0.05
-"""The error granted to a word or turn unlike any that was checked, however sure the learner is."""
+"""The least error assumed for a word unlike any that was checked."""
 MOST_CHECKED = 6000
 CONTINUING = 0.4
 """A span is wrong only once, so its later words count less than its first."""

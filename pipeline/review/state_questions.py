@@ -28,7 +28,7 @@ _WORTH_ASKING = 0.3
 
 
 def is_due(decisions: int, spent_on_state: int) -> bool:
-    """Whether the queue should candidate one of these questions unasked."""
+    """Whether the main queue should include one of these questions."""
     return spent_on_state <= SHARE_OF_DECISIONS * (decisions - FIRST_DECISIONS)
 
 

@@ -45,7 +45,10 @@ class TrainingBatch(NamedTuple):
 
 
 class BatchSampler:
-    def __init__(self, examples: Sequence[Example]) -> None:
+    def __init__(
+        self, examples: Sequence[Example], slots: Sequence[str] = (), intents: Sequence[str] = ()
+    ) -> None:
+        """`slots` and `intents` are classes even if no example has them."""
         words = split_words([example.utterance.text for example in examples])
         contexts = split_words(context_ends(example.utterance.context for example in examples))
         ids: dict[str, int] = {}
@@ -58,7 +61,7 @@ class BatchSampler:
         self._context_bounds = contexts.bounds
         self._glued = glued(words)
         self.slots, self.intents, self._tags, self._targets, self._intents = targets_of(
-            examples, words
+            examples, words, slots, intents
         )
         self._cut_into_segments(words.bounds)
 

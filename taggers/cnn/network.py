@@ -34,6 +34,8 @@ class Dropout(nn.Module):
         self.register_buffer("mask", (torch.rand(_NOISE) >= rate) / (1 - rate), persistent=False)
 
     def forward(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return values
         count = values.numel()
         if 2 * count > len(self.mask):
             self.mask = self.mask.repeat(2 * count // len(self.mask) + 1)

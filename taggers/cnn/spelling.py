@@ -31,16 +31,23 @@ class Embedded(NamedTuple):
 class Spelling:
     """Rows start at zero, so that a feature which was never seen adds nothing."""
 
-    def __init__(self, vocabulary: Sequence[str], counts: Indices, device: torch.device) -> None:
+    def __init__(
+        self,
+        vocabulary: Sequence[str],
+        counts: Indices,
+        device: torch.device,
+        kept: Sequence[int] | NDArray = (0,),
+    ) -> None:
+        """`kept` are buckets that get a row whether or not the vocabulary uses them."""
         hashes = hashed_features(vocabulary)
         uses = np.bincount(hashes.ravel(), np.repeat(counts + 1, hashes.shape[1]))
         used = np.flatnonzero(uses)
-        self.buckets = np.union1d(used[np.argsort(-uses[used], kind="stable")[:MOST_ROWS]], [0])
-        rows = np.zeros(len(uses), np.int64)
+        self.buckets = np.union1d(used[np.argsort(-uses[used], kind="stable")[:MOST_ROWS]], kept)
+        rows = np.zeros(max(len(uses), self.buckets[-1] + 1), np.int64)
         rows[self.buckets] = np.arange(len(self.buckets))
         self._features = rows[hashes]
         self.table = torch.zeros(len(self.buckets), WIDTH, device=device)
-        self._squares = torch.full((len(self.buckets),), 1e-8, device=device)
+        self.squares = torch.full((len(self.buckets),), 1e-8, device=device)
 
     def embed(self, words: Indices, spelt: NDArray[np.bool_], real: NDArray[np.bool_]) -> Embedded:
         """A word keeps only its shape where `spelt` is false, and is padding where `real` is."""
@@ -59,7 +66,7 @@ class Spelling:
     def step(self, embedded: Embedded, gradient: Tensor, rate: float) -> None:
         """Adagrad, with one accumulator a row."""
         _, rows, owners, rates = embedded
-        self._squares.index_add_(0, rows, gradient.square().mean(1)[owners])
+        self.squares.index_add_(0, rows, gradient.square().mean(1)[owners])
         steps = gradient.index_select(0, owners)
-        steps *= (self._squares[rows].rsqrt() * rates * -rate)[:, None]
+        steps *= (self.squares[rows].rsqrt() * rates * -rate)[:, None]
         self.table.index_add_(0, rows, steps)

@@ -26,6 +26,7 @@ from .settings import TaggerSettings
 from .vectors import WordCache, WordTables
 
 FORMAT_VERSION = 1
+_CHECKPOINT = "checkpoint.safetensors"
 _WORDS_AT_ONCE = 1536
 """Few enough that the activations stay in a core's cache."""
 _BATCHES_DECODED_AT_ONCE = 12
@@ -51,9 +52,12 @@ class Tagger(Predictor):
         tables: WordTables,
         graph: bytes,
         settings: TaggerSettings,
+        checkpoint: bytes | None = None,
     ) -> None:
+        """`checkpoint` has what training needs beyond `tables` to go on from this tagger."""
+        self.checkpoint = checkpoint
         self.slots, self.intents, self.settings = tuple(slots), tuple(intents), settings
-        self._tables, self._graph = tables, graph
+        self.tables, self._graph = tables, graph
         self._intent_decoder = IntentDecoder(intents, settings.groups)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # whole batches go to other cores, in other processes
@@ -62,11 +66,11 @@ class Tagger(Predictor):
 
     def __reduce__(self) -> tuple:
         """How a tagger reaches worker processes."""
-        return Tagger, (self.slots, self.intents, self._tables, self._graph, self.settings)
+        return Tagger, (self.slots, self.intents, self.tables, self._graph, self.settings)
 
     @cached_property
     def _cache(self) -> WordCache:
-        return WordCache(self._tables)
+        return WordCache(self.tables)
 
     def predict(
         self, utterances: Sequence[tuple[str, str]], words: NumberedWords | None = None
@@ -132,12 +136,17 @@ class Tagger(Predictor):
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        tables = self._tables._asdict()
+        tables = self.tables._asdict()
         # The tokenizer's own `save` raises a bare Exception on a full disk.
         (folder / "tokenizer.json").write_bytes(tables.pop("tokenizer").to_str().encode())
         (folder / "words.safetensors").write_bytes(safetensors.numpy.save(tables))
         (folder / "tagger.onnx").write_bytes(self._graph)
         (folder / "tagger.json").write_text(self._description())
+
+    def save_with_checkpoint(self, folder: Path) -> None:
+        self.save(folder)
+        if self.checkpoint:
+            (folder / _CHECKPOINT).write_bytes(self.checkpoint)
 
     def fingerprint(self) -> str:
         """The word tables are trained with the graph, so they cannot differ while it does not."""
@@ -158,12 +167,14 @@ class Tagger(Predictor):
             description = json.loads((folder / "tagger.json").read_bytes())
             check_format(f"The model in {folder}", description["format_version"], FORMAT_VERSION)
             tokenizer = read_tokenizer(folder / "tokenizer.json")
+            checkpoint = folder / _CHECKPOINT
             return cls(
                 description["slots"],
                 description["intents"],
                 WordTables(tokenizer, **safetensors.numpy.load_file(folder / "words.safetensors")),
                 (folder / "tagger.onnx").read_bytes(),
                 TaggerSettings(**description["settings"]),
+                checkpoint.read_bytes() if checkpoint.exists() else None,
             )
         except SlotsmithError:
             raise

@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from itertools import islice
 
 import numpy as np
@@ -18,12 +19,13 @@ from .. import devices, pretrained
 from ..arrays import Indices
 from ..examples import Example
 from .batches import SHAPE_ONLY, WHOLE, BatchSampler, TrainingBatch
+from .checkpoint import checkpoint_of, restore
 from .features import mean_of_pieces, word_pieces
 from .graph import build_graph
 from .layout import WORD_LIMIT, windows
 from .network import Cnn, Inputs
 from .settings import TaggerSettings
-from .spelling import Spelling
+from .spelling import Embedded, Spelling
 from .tagger import Tagger
 from .vectors import WordTables
 
@@ -31,31 +33,42 @@ STEP = "Training the tagger"
 LEARNING_RATE = 6e-3
 WEIGHT_DECAY = 0.4
 INTENT_WEIGHT = 0.25
+GENTLE_RATE = 0.25
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def train(examples: Sequence[Example], settings: TaggerSettings, progress: Progress) -> Tagger:
+def train(
+    examples: Sequence[Example],
+    settings: TaggerSettings,
+    progress: Progress,
+    start: Tagger | None,
+    gentle: bool,
+) -> Tagger:
     examples = [
         example
         for example in examples
-        if example.weight > 0 and (example.spans is not None or example.intent)
+        if example.weight > 0 and (example.spans is not None or example.intent or start)
     ]
-    if not examples or not len((sampler := BatchSampler(examples)).words):
+    known = (start.slots, start.intents) if start else ((), ())
+    if not examples or not len((sampler := BatchSampler(examples, *known)).words):
         raise SlotsmithError("There is no labelled turn with any text to train the tagger on.")
     size, steps = _plan(len(sampler.words), settings.effort)
     device = torch.device(devices.gpu() or "cpu")
     with _repeatable(settings.seed, device):
-        trainer = _Trainer(sampler, size, device)
+        trainer = _Trainer(sampler, size, device, start)
+        trainer.network.train(not gentle)
         batches = sampler.batches(size - 1, np.random.default_rng(settings.seed))
         for step, batch in enumerate(islice(batches, steps)):
             if step % 20 == 0:
                 progress(STEP, step, steps)
             # The long decay averages the noise out of the weights.
             rate = min((step + 1) / (0.05 * steps), 1, (steps - step) / (0.8 * steps))
-            trainer.learn(batch, rate)
+            trainer.learn(batch, rate * (GENTLE_RATE if gentle else 1))
     progress(STEP, steps, steps)
     graph = build_graph(trainer.network.cpu())
-    return Tagger(sampler.slots, sampler.intents, trainer.tables(), graph, settings)
+    return Tagger(
+        sampler.slots, sampler.intents, trainer.tables(), graph, settings, trainer.checkpoint()
+    )
 
 
 def _plan(words: int, effort: float) -> tuple[int, int]:
@@ -88,7 +101,9 @@ def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
 class _Trainer:
     """The network, its optimiser's state, and the vectors of the training words."""
 
-    def __init__(self, sampler: BatchSampler, size: int, device: torch.device) -> None:
+    def __init__(
+        self, sampler: BatchSampler, size: int, device: torch.device, start: Tagger | None
+    ) -> None:
         self._size, self._device = size, device
         has_bfloat = device.type == "cpu" and devices.processor_has_bfloat()
         self._dtype = torch.bfloat16 if has_bfloat else torch.float32
@@ -104,32 +119,63 @@ class _Trainer:
                 ]
             )
         )
-        self._spelling = Spelling(sampler.vocabulary, sampler.counts, device)
+        self._spelling = Spelling(
+            sampler.vocabulary, sampler.counts, device, start.tables.buckets if start else (0,)
+        )
         self.network = Cnn(len(sampler.slots), len(sampler.intents), pieces.shape[1]).to(device)
+        self._frozen: tuple[Cnn, Spelling] | None = None
+        if start:
+            restore(start, self.network, self._spelling, sampler.slots, sampler.intents)
+            self._frozen = deepcopy(self.network).eval(), deepcopy(self._spelling)
         self._parameters: list[Tensor] = list(self.network.parameters())
         self._moments = [[torch.zeros_like(p) for p in self._parameters] for _ in range(2)]
         self._steps = [torch.zeros((), device=device) for _ in self._parameters]
 
+    def checkpoint(self) -> bytes:
+        return checkpoint_of(self.network, self._spelling)
+
     def learn(self, batch: TrainingBatch, rate: float) -> None:
         units, places = _units(batch)
-        real = units >= 0
-        words, views, glued = units * real // 6, units % 6 // 2, units % 2 * real
-        spelling = self._spelling.embed(words, views == WHOLE, real)
-        has_pieces = self._tensor(real & (views != SHAPE_ONLY))
-        pieces = self._piece_means[self._tensor(words)] * has_pieces[:, None]
-        glue = self._tensor(glued)[:, None] * self.network.glue
-        with torch.autocast("cpu", torch.bfloat16, self._dtype == torch.bfloat16):
-            vectors = spelling.vectors + self.network.pieces(pieces) + glue
-            vectors = functional.hardtanh(vectors, -WORD_LIMIT, WORD_LIMIT)
-            tags, intents = self.network(vectors, self._inputs(batch, places), self._dtype)
+        inputs = self._inputs(batch, places)
+        spelling, tags, intents = self._forward(self.network, self._spelling, units, inputs)
+        loss = self._loss(batch, tags, intents)
+        if self._frozen:
+            with torch.no_grad():
+                _, *before = self._forward(*self._frozen, units, inputs)
+            loss = loss + self._holding_loss(batch, (tags, intents), before)
         *gradients, spelling_gradient = torch.autograd.grad(
-            self._loss(batch, tags, intents),
-            [*self._parameters, spelling.vectors],
-            materialize_grads=True,
+            loss, [*self._parameters, spelling.vectors], materialize_grads=True
         )
         with torch.no_grad():
             self._step_network(gradients, rate * LEARNING_RATE)
             self._spelling.step(spelling, spelling_gradient, rate)
+
+    def _forward(
+        self, network: Cnn, table: Spelling, units: Indices, inputs: Inputs
+    ) -> tuple[Embedded, Tensor, Tensor]:
+        real = units >= 0
+        words, views, glued = units * real // 6, units % 6 // 2, units % 2 * real
+        spelling = table.embed(words, views == WHOLE, real)
+        has_pieces = self._tensor(real & (views != SHAPE_ONLY))
+        pieces = self._piece_means[self._tensor(words)] * has_pieces[:, None]
+        glue = self._tensor(glued)[:, None] * network.glue
+        with torch.autocast("cpu", torch.bfloat16, self._dtype == torch.bfloat16):
+            vectors = spelling.vectors + network.pieces(pieces) + glue
+            vectors = functional.hardtanh(vectors, -WORD_LIMIT, WORD_LIMIT)
+            return spelling, *network(vectors, inputs, self._dtype)
+
+    def _holding_loss(
+        self, batch: TrainingBatch, now: Sequence[Tensor], before: Sequence[Tensor]
+    ) -> Tensor:
+        """Distillation from the starting tagger, on the words and turns that have no target."""
+
+        def cross_entropy(head: int, rows: slice, targets: np.ndarray) -> Tensor:
+            wanted = before[head][rows].float().softmax(1)
+            each = functional.cross_entropy(now[head][rows].float(), wanted, reduction="none")
+            return (each * self._tensor(~targets.any(1))).mean()
+
+        tags = cross_entropy(0, slice(1, len(batch.words) + 1), batch.targets)
+        return tags + INTENT_WEIGHT * cross_entropy(1, slice(len(batch.lengths)), batch.intents)
 
     def _inputs(self, batch: TrainingBatch, places: Indices) -> Inputs:
         """Padded to few sizes, because each new size of a bfloat16 product is compiled afresh."""

@@ -72,13 +72,12 @@ def _cluster_card(connection: Connection, state: State, cluster: Cluster) -> Car
         status_of(state, cluster.key),
         state.revision.run_of[cluster.key],
     )
-    typical = turns.by_id(connection, cluster.typical[: 3 * _CARD_EXAMPLES], (run,))
-    examples = [view for turn in typical if (view := _as_member(state, key, turn, None))]
+    examples = _typical_members(connection, state, key)
     if len(examples) < _CARD_EXAMPLES:
         examples += members_of(connection, state, key, None, 0, 3 * _CARD_EXAMPLES).turns
     volume, values = state.reach(key), []
     if cluster.kind == "slot":
-        values = _typical_first(values_of(connection, state, key, _CARD_VALUES), examples)
+        values = values_of(connection, state, key, _CARD_VALUES)
         volume -= postings.count_values(connection, run, [key], _moved_out(state, key))
     meaning = state.knowledge.meaning(key)
     return Card(
@@ -92,18 +91,10 @@ def _cluster_card(connection: Connection, state: State, cluster: Cluster) -> Car
     )
 
 
-def _typical_first(values: list[Value], examples: list[TurnView]) -> list[Value]:
-    """Of values that occur once, such as order numbers, the last in the alphabet are the oddest."""
-    repeated = [one for one in values if one.turns > 1]
-    typical = (
-        Value(value_of(view.text[span.start : span.end]), 1, span.value)
-        for view in examples
-        for span in view.labelling.spans or ()
-    )
-    chosen: dict[str, Value] = {}
-    for one in (*repeated, *typical, *values):
-        chosen.setdefault(one.value, one)
-    return list(chosen.values())[: len(values)]
+def _typical_members(connection: Connection, state: State, key: Key) -> list[TurnView]:
+    typical = state.knowledge.clusters[key].typical[: 3 * _CARD_EXAMPLES]
+    stored = turns.by_id(connection, typical, (state.revision.run_of[key],))
+    return [view for turn in stored if (view := _as_member(state, key, turn, None))]
 
 
 def _moved_out(state: State, key: Key) -> set[str]:
@@ -119,8 +110,13 @@ def _moved_out(state: State, key: Key) -> set[str]:
 
 def values_of(connection: Connection, state: State, card: Key, limit: int) -> list[Value]:
     counts: Counter[str] = Counter()
+    typical: list[str] = []
     if card in state.knowledge.clusters:
         origins = [(state.revision.run_of[card], card)]
+        for view in _typical_members(connection, state, card):
+            spans = view.labelling.spans or ()
+            counts |= Counter({value_of(view.text[span.start : span.end]) for span in spans})
+        typical = list(counts)
     else:
         census = census_of(connection, state)
         origins = [] if census.exact else state.origins.get(card, [])
@@ -134,6 +130,8 @@ def values_of(connection: Connection, state: State, card: Key, limit: int) -> li
     for run_counts in by_run.values():
         stored |= run_counts
     ranked = sorted({**counts, **stored}.items(), key=lambda pair: pair[::-1], reverse=True)
+    # Of values that occur once, such as order numbers, the last in the alphabet are the oddest.
+    ranked.sort(key=lambda pair: pair[1] == 1 and pair[0] not in typical)
     synonyms, slot = state.knowledge.synonyms, state.knowledge.meaning(card) or card
     forms = ((value, count, synonyms.get((slot, value), value)) for value, count in ranked[:limit])
     return [Value(value, count, None if form == value else form) for value, count, form in forms]

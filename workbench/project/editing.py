@@ -214,7 +214,7 @@ def edit_label(
 def merge_labels(
     workspace: Workspace, keys: Iterable[Key], into: Key | None, **by: Unpack[Signature]
 ) -> Outcome:
-    """Let labels give way to another. With None they are removed and their clusters reopen."""
+    """Merge labels into another. With None they are removed and their clusters reopen."""
 
     def compose(draft: DecisionDraft) -> None:
         for key in sorted({*listed(keys)} - {into}):

@@ -148,7 +148,7 @@ def _prior_and_examples(
 
     start = shipped_prior() if prior is None else Prior.load(Path(prior))
     known = state.knowledge
-    # What is said of a cluster, a value or one mention takes the review engine to spread.
+    # Only the review engine turns decisions on clusters, values and mentions into labelled turns.
     if any(known.verdicts.values()) or any(known.rules.values()) or known.mentions:
         with workspace.reading() as (connection, state):
             induced = load_induction(workspace, connection, state)

@@ -16,7 +16,7 @@ from ...corpus.schema import Key
 from ...db import questions, turns, unsure
 from ...db.log import Decision, Retraction, turn_of
 from ...db.questions import Queue
-from ...pipeline.review.answers import facts_of
+from ...pipeline.review.answers import default_label, facts_of
 from .census import value_volume
 from .editing import check_current, check_spans
 from .replies import reply_of
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 LEASE_SECONDS = 20 * 60
 _SEAT = "\n"
-"""Parts an author from a seat in a lease. No account's name has it."""
+"""Separates an author's name from a seat's number in a lease. No account's name has it."""
 
 
 def queue_status(workspace: Workspace, queue: str = "review") -> QueueStatus:
@@ -64,23 +64,23 @@ def next_questions(
     holder = f"{author}{_SEAT}{seat}" if seat else author
     with workspace.reading() as (connection, state):
         held, taken, fresh = _held(connection, state, holder, queue)
-    # The engine is asked outside any transaction. Spare questions make up for a lost race.
-    offers: list[Question] = []
+    # The engine is asked outside any transaction, so others may take some of its questions first.
+    candidates: list[Question] = []
     if engine is not None and len(held) < count:
         ask = engine.questions if queue == "review" else engine.audit_questions
         skip = taken | state.ledger.answers.keys()
-        offers = [] if queue == "state" else ask(2 * count, skip)
+        candidates = [] if queue == "state" else ask(2 * count, skip)
         if queue == "review":
-            offers = _with_unsure_turns(workspace, engine, offers, skip, len(held), count)
+            candidates = _with_unsure_turns(workspace, engine, candidates, skip, len(held), count)
         if queue != "audit":
-            offers = _with_state_questions(workspace, state, offers, skip, held.values())
-    if fresh and (len(held) >= count or not (offers or state.header.overlap)):
+            candidates = _with_state_questions(workspace, state, candidates, skip, held.values())
+    if fresh and (len(held) >= count or not (candidates or state.header.overlap)):
         with workspace.reading() as (connection, state):
             return _asked(connection, state, dict(islice(held.items(), count)))
     with workspace.writing() as (connection, state):
         held, taken, _ = _held(connection, state, holder, queue)
         again = islice(_second_opinions(state, author, queue, taken), count)
-        new = [q for q in offers if q.key not in taken and _is_open(state, q, None)]
+        new = [q for q in candidates if q.key not in taken and _is_open(state, q, None)]
         seconds = questions.read(connection, list(again)).values()
         for question in _with_turns(connection, [*seconds, *new]):
             if len(held) < count:
@@ -92,7 +92,7 @@ def next_questions(
 def _with_unsure_turns(
     workspace: Workspace,
     engine: "Engine",
-    offers: list[Question],
+    candidates: list[Question],
     skip: Collection[str],
     held: int,
     count: int,
@@ -109,7 +109,10 @@ def _with_unsure_turns(
         example = ShownTurn(turn.id, turn.utterance, said.spans or (), said.intent)
         key = turn_key(turn.id)
         sent[key] = Question(key, "turn", examples=(example,), reason="unsure")
-    sides = [list(sent.values()), [offer for offer in offers if offer.key not in sent]]
+    sides = [
+        list(sent.values()),
+        [candidate for candidate in candidates if candidate.key not in sent],
+    ]
     if (state.header.last_decision + held) % 2:
         sides.reverse()
     return [question for pair in zip_longest(*sides) for question in pair if question]
@@ -118,7 +121,7 @@ def _with_unsure_turns(
 def _with_state_questions(
     workspace: Workspace,
     state: State,
-    offers: list[Question],
+    candidates: list[Question],
     skip: Collection[str],
     held: Iterable[Question],
 ) -> list[Question]:
@@ -127,15 +130,15 @@ def _with_state_questions(
 
     prepared = workspace.engine.state_questions
     own = [q for q in prepared if q.key not in skip and q.form in workspace.engine.state_forms]
-    if not offers or any(question.form in STATE_ACTS for question in held):
-        return offers or own
+    if not candidates or any(question.form in STATE_ACTS for question in held):
+        return candidates or own
     spent = sum(
         answer.cost
         for key, answers in state.ledger.answers.items()
         if key.startswith(STATE_ACTS)
         for answer in answers
     )
-    return own[:1] + offers if is_due(state.ledger.cost, spent) else offers
+    return own[:1] + candidates if is_due(state.ledger.cost, spent) else candidates
 
 
 def release(workspace: Workspace, author: str = LOCAL_AUTHOR) -> None:
@@ -341,9 +344,8 @@ def _shown(state: State, card: Question) -> Question:
         # A card's one mention is what it asks about, even where that has no slot now.
         kept = tuple(span for span in spans if span.slot or card.form != "turn")
         examples.append(replace(example, spans=kept, intent=name_of(example.intent)))
-    # A part of a cluster that has been named starts from that name, and not from its own.
-    inherited = card.cluster and known.decided(card.cluster)
-    return replace(card, examples=tuple(examples), label=name_of(card.label or inherited))
+    label = card.label or (card.cluster and default_label(card.cluster, known)[0])
+    return replace(card, examples=tuple(examples), label=name_of(label))
 
 
 def _volume(connection: Connection, state: State, question: Question) -> int:

@@ -203,7 +203,7 @@ class State:
 
     @cached_property
     def names(self) -> dict[Key, str]:
-        """The name under which each key goes out.
+        """The exported name of each key.
 
         A cluster with a label's name is a suggestion of that label, and is spelt as it is.
         """
@@ -318,7 +318,7 @@ class State:
             if cluster.kind == kind
             and key not in split
             and (key in decided or split.issuperset(lineage(key, clusters)[1:]))
-            # The queue also asks about parts, and may so leave nothing of their whole.
+            # The queue also asks about parts, so a parent may have no undecided turns left.
             and (key in decided or self.reach(key) or not self.revision.members(key))
         ]
         return sorted(visible, key=lambda cluster: -self.reach(cluster.key))

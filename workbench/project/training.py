@@ -64,7 +64,7 @@ def induce(
         "kept": [key for key in kept if state.knowledge.clusters[key].kind != "act"],
         "new": list(new) if state.model_run else [],
     }
-    pending.add("induce", state, report, tagged_by(tagger), tagger.save, clusters)
+    pending.add("induce", state, report, tagged_by(tagger), tagger.save_with_checkpoint, clusters)
     if history and _has_labelled_turns(state):
         add_training(workspace, pending, seed, code, tagger)
     return pending.commit(language)["induce"]

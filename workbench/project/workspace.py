@@ -42,7 +42,7 @@ def clean_name(name: str, what: str = "label") -> str:
 
 
 def listed(given: str | Iterable[str]) -> list[str]:
-    """One text stands for itself, and not for its characters."""
+    """A single string is a list of one, not a sequence of characters."""
     return [given] if isinstance(given, str) else list(given)
 
 

@@ -19,7 +19,8 @@ LABELS = {
 def engine(coach_items, coach_induction):
     found = coach_induction.tagger.label([item.utterance for item in coach_items])
     return Engine(
-        [Case(item, Labelling(), one) for item, one in zip(coach_items, found, strict=True)]
+        [Case(item, Labelling(), one) for item, one in zip(coach_items, found, strict=True)],
+        induced=coach_induction.tagger,
     )
 
 
@@ -33,6 +34,8 @@ def key_maker(knowledge):
 
 
 def check(knowledge, turns, numbers):
+    """As answers to the queue."""
+    knowledge.asked.update(numbers)
     knowledge.labels |= {
         name: Label(name, kind, name) for kind, names in LABELS.items() for name in names
     }
@@ -57,7 +60,9 @@ def test_twenty_decisions_label_the_corpus_and_the_tagger_keeps_that(
             assert question.key not in asked
             assert max(len(question.examples), len(question.synonyms)) <= MAX_EXAMPLES
             reply = reply_from_gold(question, lambda example: coach_turns[example.turn], str, 20)
-            knowledge.learn(facts_of(question, reply, key_maker(knowledge)))
+            facts = facts_of(question, reply, key_maker(knowledge))
+            knowledge.learn(facts)
+            knowledge.note_asked(facts)
             asked.add(question.key)
             spent += reply.cost
     engine.refit(knowledge)
@@ -178,7 +183,7 @@ def test_unticked_turns_take_their_like_out_of_an_intent(engine, knowledge, coac
         name: [n for n, t in enumerate(coach_turns) if t.intent == name]
         for name in LABELS["intent"]
     }
-    check(knowledge, coach_turns, rows["book"][:8])
+    check(knowledge, coach_turns, rows["book"][:30])
     texts = [coach_turns[n].text for n in rows["refund"][6:26]]
     engine.refit(knowledge)
     assert "book" in intents_of(engine, texts)
@@ -188,7 +193,7 @@ def test_unticked_turns_take_their_like_out_of_an_intent(engine, knowledge, coac
 
 
 def test_a_description_teaches_wordings_that_no_answer_showed(engine, knowledge, coach_turns):
-    check(knowledge, coach_turns, range(12))
+    check(knowledge, coach_turns, range(30))
     said = [Utterance("I was overcharged and expect compensation")]
 
     def chance_of_refund():
@@ -217,3 +222,26 @@ def test_checked_turns_leave_slots_that_they_lack_open(engine, knowledge, coach_
     engine.refit(knowledge)
     (slot,) = slots_in(engine, "Send the receipt to rider3@example.com").values()
     assert slot in knowledge.clusters
+
+
+def test_naming_clusters_changes_no_mention_and_no_intent(engine, knowledge, coach_induction):
+    for key, cluster in knowledge.clusters.items():
+        if cluster.parent is None:
+            knowledge.learn([ClusterFact(key, key_maker(knowledge)(cluster.kind, key + " named"))])
+    engine.refit(knowledge)
+    assert engine.distil().fingerprint() == coach_induction.tagger.fingerprint()
+
+
+def test_a_new_intent_takes_the_turns_like_its_picked_examples_and_no_others(
+    engine, knowledge, coach_turns, coach_induction
+):
+    money = [n for n, turn in enumerate(coach_turns) if "money back" in turn.text]
+    label = key_maker(knowledge)("intent", "money")
+    knowledge.learn([IntentFact(number, label) for number in money[:7]])
+    engine.refit(knowledge)
+    utterances = [Utterance(turn.text) for turn in coach_turns]
+    before, after = coach_induction.tagger.label(utterances), engine.distil().label(utterances)
+    assert set(money[:7]) < {n for n, one in enumerate(after) if one.intent == label} <= set(money)
+    assert [[span[:3] for span in one.spans] for one in after] == [
+        [span[:3] for span in one.spans] for one in before
+    ]

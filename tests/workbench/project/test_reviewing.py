@@ -109,12 +109,11 @@ def test_a_held_card_is_withdrawn_when_its_cluster_is_decided_elsewhere(induced)
 
 
 @pytest.mark.parametrize("location", ["sqlite"], indirect=True)
-def test_an_opened_dialogue_shows_what_the_engine_has_learnt_since(shop):
-    *shown, unseen = (turn.id for turn in shop.search("deliver").turns)
-    shop.move_turns(shown, "delivery")
-    shop.questions(wait=True)
-    assert shop.around(unseen, 0, 0, live=True)[0].labelling.intent == "delivery"
-    assert shop.around(unseen, 0, 0)[0].labelling.intent == "wish"
+def test_a_decision_on_a_cluster_that_an_induction_replaced_is_refused(shop, propose):
+    propose(shop, [])
+    with pytest.raises(SlotsmithError, match="replaced the cluster 'food'"):
+        shop.name_clusters({"food": "cuisine"})
+    assert not shop.history()
 
 
 @pytest.mark.parametrize("location", ["sqlite"], indirect=True)

@@ -7,7 +7,7 @@ import streamlit as st
 from ....corpus.errors import SlotsmithError
 from ....corpus.reports import counted
 from ....dialogue.drawing import MOST_NODES, draw_flow
-from ....dialogue.flow import Edge, Flow, FlowExample, Node
+from ....dialogue.flow import Edge, Flow, FlowExample, FlowNode
 from ..markup import Html, bubble, hint, meter, row, tag
 from ..visit import Visit
 from . import dialogue_model
@@ -48,12 +48,12 @@ def show(visit: Visit) -> None:
         _endings(visit, flow, nodes)
 
 
-def _chips(visit: Visit, nodes: Sequence[Node]) -> Html:
+def _chips(visit: Visit, nodes: Sequence[FlowNode]) -> Html:
     chips = [visit.chip("act" if node.kind == "system" else "intent", node.name) for node in nodes]
     return row([hint("→") if place else None, chip] for place, chip in enumerate(chips))
 
 
-def _paths(visit: Visit, flow: Flow, nodes: Mapping[str, Node]) -> None:
+def _paths(visit: Visit, flow: Flow, nodes: Mapping[str, FlowNode]) -> None:
     heading("Main paths", "The longest openings that many dialogues share")
     for place, path in enumerate(flow.paths):
         own, volume = [nodes[node] for node in path.nodes[1:]], counted(path.dialogues, "dialogue")
@@ -65,7 +65,7 @@ def _paths(visit: Visit, flow: Flow, nodes: Mapping[str, Node]) -> None:
         st.html(hint("No two dialogues begin alike. Merge some intents or acts."))
 
 
-def _endings(visit: Visit, flow: Flow, nodes: Mapping[str, Node]) -> None:
+def _endings(visit: Visit, flow: Flow, nodes: Mapping[str, FlowNode]) -> None:
     heading("Where dialogues end", "The bar is the share of visits after which nothing follows")
     for edge in [edge for edge in flow.edges if nodes[edge.target].kind == "end"][:_ENDINGS_SHOWN]:
         with line(key=f"row-end-{edge.id}"):
@@ -75,14 +75,14 @@ def _endings(visit: Visit, flow: Flow, nodes: Mapping[str, Node]) -> None:
                 _read_edge(visit, edge, nodes)
 
 
-def _read_edge(visit: Visit, edge: Edge, nodes: Mapping[str, Node]) -> None:
+def _read_edge(visit: Visit, edge: Edge, nodes: Mapping[str, FlowNode]) -> None:
     volume = f"{counted(edge.count, 'time')}, {edge.share:.0%} of what follows"
     _read(visit, [nodes[edge.source], nodes[edge.target]], volume, edge.examples)
 
 
 @st.dialog("Dialogues", width="large")
 def _read(
-    visit: Visit, nodes: Sequence[Node], volume: str, examples: Sequence[FlowExample]
+    visit: Visit, nodes: Sequence[FlowNode], volume: str, examples: Sequence[FlowExample]
 ) -> None:
     st.html(row(_chips(visit, nodes), hint(volume)))
     pager = Pager("flow", examples)

@@ -8,7 +8,9 @@ SLOTS = 2
 
 
 def allowed(path):
-    return all(tag <= SLOTS or before in (tag, tag - SLOTS) for before, tag in pairwise((0, *path)))
+    return all(
+        tag % 2 or not tag or before in (tag, tag - 1) for before, tag in pairwise((0, *path))
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -28,7 +30,7 @@ def test_marginals_equal_the_sum_over_all_valid_paths(seed):
 
 
 def test_spans_stop_at_a_new_beginning_and_at_the_end_of_a_turn():
-    chances = np.eye(5, dtype=np.float32)[[0, 1, 3, 1, 2, 4, 2]]
+    chances = np.eye(5, dtype=np.float32)[[0, 1, 2, 1, 3, 4, 3]]
     firsts, stops, slots, _ = spans_of(chances, np.array([0, 0, 0, 0, 0, 0, 1]))
     assert list(zip(firsts, stops, slots, strict=True)) == [
         (1, 3, 0),

@@ -8,7 +8,7 @@ def test_a_rare_cluster_has_members_in_a_bounded_pool():
     cases = [
         Case(
             Item(turn, Utterance(f"turn {turn}")),
-            memberships=(Labelling(intent="rare" if turn < 6 else "common"),),
+            membership=Labelling(intent="rare" if turn < 6 else "common"),
         )
         for turn in range(20_000)
     ]
