@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from shutil import copymode, rmtree
 from tempfile import TemporaryDirectory, gettempdir
+from zipfile import BadZipFile, ZipFile
 from zlib import crc32
 
 from .errors import SlotsmithError
+from .limits import unpacked_limit
 
 
 @contextmanager
@@ -53,3 +55,23 @@ def scratch_folder() -> Iterator[Path]:
             f"Cannot use the temporary folder {gettempdir()}: {error.strerror or error}. "
             "Make room there, or name another with TMPDIR."
         ) from error
+
+
+@contextmanager
+def unzipped(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A folder as it is, or the folder that a zip file holds, for as long as the block lasts."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        yield path
+        return
+    with scratch_folder() as folder:
+        try:
+            with ZipFile(path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+                if size > unpacked_limit(path.stat().st_size):
+                    raise SlotsmithError(f"{path} unpacks to {size:,} bytes, which is too many.")
+                archive.extractall(folder)
+        except (BadZipFile, RuntimeError) as error:  # The second is for a password.
+            raise SlotsmithError(f"{path} is neither a folder nor a whole zip file.") from error
+        inside = [one for one in folder.iterdir() if one.name != "__MACOSX"]
+        yield inside[0] if len(inside) == 1 and inside[0].is_dir() else folder

@@ -11,6 +11,7 @@ from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 
+from ...corpus.atomic import unzipped
 from ...corpus.decisions import Knowledge
 from ...corpus.errors import SlotsmithError, check_format
 from ...corpus.records import Labelling, Span, Utterance
@@ -132,10 +133,15 @@ class Labeller:
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Labeller":
-        folder = Path(folder).expanduser()
+        """From a model folder, or a zip file of one."""
+        with unzipped(folder) as opened:
+            return cls._load(opened, folder)
+
+    @classmethod
+    def _load(cls, folder: Path, name: str | PathLike[str]) -> "Labeller":
         try:
             saved = json.loads((folder / _DESCRIPTION).read_bytes())
-            check_format(f"The model in {folder}", saved["format_version"], FORMAT_VERSION)
+            check_format(f"The model in {name}", saved["format_version"], FORMAT_VERSION)
             knowledge = Knowledge(
                 labels={label["key"]: Label(**label) for label in saved["labels"]},
                 clusters={cluster["key"]: Cluster(**cluster) for cluster in saved["clusters"]},
@@ -149,7 +155,7 @@ class Labeller:
             hashed = [HashedValue(*fields) for fields in saved.get("hashed_values", ())]
             overlay = Overlay(**saved["overlay"]) if saved.get("overlay") else None
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise SlotsmithError(f"{folder} holds no whole model: {error}") from error
+            raise SlotsmithError(f"{name} holds no whole model: {error}") from error
         tagger = OverlaidTagger.load(folder, overlay) if overlay else load_tagger(folder)
         return cls(tagger, knowledge, hashed)
 

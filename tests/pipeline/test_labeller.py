@@ -1,7 +1,9 @@
 import random
+import shutil
 
 import pytest
 from slotsmith.corpus.decisions import Knowledge
+from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.corpus.records import Utterance
 from slotsmith.corpus.schema import Cluster, Label
 from slotsmith.pipeline.labelling.labeller import Labeller
@@ -80,3 +82,11 @@ def test_personal_values_work_in_a_folder_that_does_not_spell_them_out(tagger, t
     saved = (tmp_path / "labeller.json").read_text()
     assert "gatwick" in saved
     assert not any(word in saved for word in ("quenneville", "zanzibar", "suggested_from"))
+
+
+def test_a_zipped_folder_labels_as_the_folder_does(travel_model, tmp_path):
+    archive = shutil.make_archive(tmp_path / "model", "zip", travel_model.parent, travel_model.name)
+    said = [Utterance("a flight from paris to rome please")]
+    assert Labeller.load(archive).label(said) == Labeller.load(travel_model).label(said)
+    with pytest.raises(SlotsmithError, match="neither a folder nor"):
+        Labeller.load(travel_model / "labeller.json")
