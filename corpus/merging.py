@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from heapq import merge as merge_sorted
 from itertools import pairwise
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from .records import Turn, value_of
@@ -22,6 +23,7 @@ _STOCK_BYTES = 12
 """Up to this length a text, such as "yes please", could be anyone's."""
 _TELLING_BYTES = 25
 """So much shared text settles a tie."""
+_CONTENT = attrgetter("turn", "speaker", "text", "time", "ambiguous_time")
 _COUNTER = re.compile(r"\D{0,15}\d{1,3}")
 _MASK = re.compile(r"<[A-Z_]+>")
 _GREETING = re.compile(
@@ -48,9 +50,13 @@ class Merge(NamedTuple):
 
 def merge(stored: Sequence[Turn], new: Sequence[Turn]) -> Merge | None:
     """None where they are different dialogues."""
+    if list(map(_CONTENT, stored)) == list(map(_CONTENT, new)):  # the same file again, quickly
+        places = [Place(at, at) for at in range(len(new))]
+        numbers = [turn.turn for turn in stored]
+        return Merge(places, numbers, "shared times" if _stamp(new[0]) else "texts")
     if _stamp(stored[0]) and _stamp(new[0]):
         return _by_times(stored, new)
-    places = _by_numbers(stored, new) or _by_overlap(stored, new)
+    places = _by_numbers(stored, new) or _by_overlap(stored, new) or []
     return Merge(places, _numbers(places, stored, new), "texts") if places else None
 
 
