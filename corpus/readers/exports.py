@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO, NamedTuple
 
 
-class _Layout(NamedTuple):
+class _ExportLayout(NamedTuple):
     format: str
     mark: str
     """Matches, below the export's folder, a file that only such an export has."""
@@ -15,13 +15,15 @@ class _Layout(NamedTuple):
 
 SLACK_DAY = re.compile(r"[^/]+/\d{4}-\d\d-\d\d\.json")
 _LAYOUTS = (
-    _Layout(
+    _ExportLayout(
         "dialogflow",
         r"intents/(?:[^/]+_usersays_[\w-]+|[^/]+/trainingPhrases/[\w-]+)\.json|agent\.json",
         r"(?:agent|package)\.json|[^/]+/.*\.json",
     ),
-    _Layout("lex", r"(?:(?:[^/]+/)?BotLocales/)?[^/]+/Intents/[^/]+/Intent\.json", r".*\.json"),
-    _Layout("slack", r"(?:channels|users|org_users|dms)\.json", r"[^/]+\.json|[^/]+/.*"),
+    _ExportLayout(
+        "lex", r"(?:(?:[^/]+/)?BotLocales/)?[^/]+/Intents/[^/]+/Intent\.json", r".*\.json"
+    ),
+    _ExportLayout("slack", r"(?:channels|users|org_users|dms)\.json", r"[^/]+\.json|[^/]+/.*"),
 )
 _ALSO_NEEDED = {"dialogflow": re.compile(r"intents/.*\.json"), "slack": SLACK_DAY}
 WHATSAPP = re.compile(r"_chat\.txt|(?:.* )?WhatsApp[ -].*\.txt")

@@ -35,6 +35,8 @@ class Reading:
     meaning: Encoding
     frames: Sequence[Sequence[Evoked]]
     syntax: Sequence[SyntaxParse]
+    notes: Sequence[str] = ()
+    """For the user: how much of open-sesame's output was matched."""
 
     @property
     def words(self) -> Words:
@@ -96,8 +98,9 @@ def encode(items: Sequence[Item], language: str, progress: Progress) -> Reading:
 def read(items: Sequence[Item], language: str, sesame: Path | None, progress: Progress) -> Reading:
     """FrameNet and spaCy's pipeline are English, so other languages get no frames or parses."""
     texts = [item.utterance.text for item in items]
-    frames = read_sesame(sesame, texts) if sesame else None
-    reading = encode(items, language, progress)
+    notes: list[str] = []
+    frames = read_sesame(sesame, texts, notes.append) if sesame else None
+    reading = replace(encode(items, language, progress), notes=notes)
     if language != "en":
         return replace(reading, frames=frames or reading.frames)
     syntax = parse_syntax(texts, progress)

@@ -95,8 +95,8 @@ def read_sesame(
         raise SlotsmithError(f"{path}: none of its frames belongs to a user turn of this project.")
     total = counted(sum(map(len, sentences.values())), "sentence")
     note(
-        f"Of {total} in {path.name}, {unmatched:,} matched no user turn. "
-        f"Of {counted(len(lines), 'different turn')}, {len(lines) - len(frames):,} got no frames."
+        f"of {total} in {path.name}, {unmatched:,} matched no user turn; "
+        f"of {counted(len(lines), 'different turn')}, {len(lines) - len(frames):,} got no frames"
     )
     return [list(frames.get(text, ())) for text in texts]
 

@@ -124,7 +124,9 @@ def test_forget_erases_the_parts_even_if_the_first_is_gone(project):
 
 def test_a_turn_whose_context_changes_is_labelled_again(shop, monkeypatch):
     shop.import_files(log([(1, "customer", "book thai for monday"), (2, "customer", "thanks")]))
-    monkeypatch.setattr("slotsmith.workbench.project.training.fill_run", lambda *_: None)
+    monkeypatch.setattr(
+        "slotsmith.workbench.project.transfer.suggest_for_new_turns", lambda *_: None
+    )
     shop.import_files(log([(1.5, "agent", "Anything else?")]))
     with shop._workspace.reading() as (connection, state):
         waiting = turns.unsuggested(connection, state.model_run.id, 0, 10)
