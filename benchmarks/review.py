@@ -40,11 +40,10 @@ PLAIN = {100: (0.717, 0.758), 500: (0.828, 0.872), 1000: (0.855, 0.891)}
 
 def induced(corpus, options):
     folder = options.work / corpus
-    if not folder.exists():
-        with Project(folder, create=True) as project:
-            project.import_files(
-                options.data / corpus / "train.jsonl.gz", ReadOptions(labels=False)
-            )
+    with Project(folder, create=True) as project:
+        if not project.status().runs:
+            train = options.data / corpus / "train.jsonl.gz"
+            project.import_files(train, ReadOptions(labels=False))
             project.induce()
     return folder
 
