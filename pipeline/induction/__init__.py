@@ -33,6 +33,7 @@ class Induction(NamedTuple):
     kept: Sequence[Key] = ()
     new: Sequence[Key] = ()
     """As in `Reconciled`."""
+    notes: Sequence[str] = ()
 
 
 class History(NamedTuple):
@@ -63,11 +64,17 @@ def induce(
     reading = read_sample(items, settings, progress)
     proposal = propose(reading, settings, progress)
     if history is None:
-        return fit(proposal, settings, progress)
+        return fit(proposal, settings, progress)._replace(notes=reading.notes)
     knowledge, earlier = history.knowledge, history.turns([item.turn for item in reading.items])
     clusters, examples, kept, new = reconcile(*proposal, reading.meaning.turns, earlier, knowledge)
     every = [*(knowledge.clusters[key] for key in kept), *clusters]
-    return Induction(clusters, fit(Proposal(every, examples), settings, progress).tagger, kept, new)
+    return Induction(
+        clusters,
+        fit(Proposal(every, examples), settings, progress).tagger,
+        kept,
+        new,
+        reading.notes,
+    )
 
 
 def read_sample(

@@ -29,7 +29,7 @@ def train_on(
     progress: Progress,
 ) -> Tagger:
     """`examples` have labels as keys. With `keep_intents`, the intent clusters stay classes too."""
-    resolver, changed, same = Resolver(knowledge), [], []
+    resolver, changed, same = Resolver(knowledge), list[Example](), list[Example]()
     members = induced.label([example.utterance for example in examples])
     for example, member in zip(examples, members, strict=True):
         example = _changed_spans(example, member, resolver)

@@ -162,7 +162,8 @@ class _Trainer:
         with torch.autocast("cpu", torch.bfloat16, self._dtype == torch.bfloat16):
             vectors = spelling.vectors + network.pieces(pieces) + glue
             vectors = functional.hardtanh(vectors, -WORD_LIMIT, WORD_LIMIT)
-            return spelling, *network(vectors, inputs, self._dtype)
+            tags, intents = network(vectors, inputs, self._dtype)
+        return spelling, tags, intents
 
     def _holding_loss(
         self, batch: TrainingBatch, now: Sequence[Tensor], before: Sequence[Tensor]
@@ -172,7 +173,7 @@ class _Trainer:
         def cross_entropy(head: int, rows: slice, targets: np.ndarray) -> Tensor:
             wanted = before[head][rows].float().softmax(1)
             each = functional.cross_entropy(now[head][rows].float(), wanted, reduction="none")
-            return (each * self._tensor(~targets.any(1))).mean()
+            return (each * self._tensor(targets.sum(1) == 0)).mean()
 
         tags = cross_entropy(0, slice(1, len(batch.words) + 1), batch.targets)
         return tags + INTENT_WEIGHT * cross_entropy(1, slice(len(batch.lengths)), batch.intents)

@@ -48,7 +48,7 @@ def induce(
     """
     with open_project(project) as opened, shown_progress() as progress:
         run = opened.induce(intents, frames, seed, progress, language)
-    say([induction_line(run)])
+    say([induction_line(run), *run.report["notes"]])
     say_next("review", opened)
 
 

@@ -54,14 +54,15 @@ def induce(
     history = None
     if state.ledger.cost or (state.model_run and state.model_run.kind == "train"):
         history = History(state.knowledge, partial(_earlier_turns, workspace, state))
-    clusters, tagger, kept, new = induce(items, settings, progress, history)
+    clusters, tagger, kept, new, notes = induce(items, settings, progress, history)
     tops = [cluster.kind for cluster in clusters if cluster.parent is None]
     report = {
         "slots": tops.count("slot"),
         "intents": tops.count("intent"),
         "seed": seed,
+        "notes": list(notes),
         "last_turn": state.header.last_turn,
-        "kept": [key for key in kept if state.knowledge.clusters[key].kind != "act"],
+        "kept": list(kept),
         "new": list(new) if state.model_run else [],
     }
     pending.add("induce", state, report, tagged_by(tagger), tagger.save_with_checkpoint, clusters)

@@ -3,11 +3,13 @@
 import io
 import shutil
 import tempfile
+from contextlib import suppress
+from functools import wraps
 from itertools import product
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, Phase, assume, seed, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -44,9 +46,25 @@ def day_of_tickets(day, texts):
     return file
 
 
+class NoChoiceError(Exception):
+    pass
+
+
 def chosen(options, pick):
-    assume(options)
+    if not options:
+        raise NoChoiceError
     return options[pick % len(options)]
+
+
+def if_possible(step):
+    """`assume` would throw away the whole run so far, which is slow to make."""
+
+    @wraps(step)
+    def attempt(*given, **named):
+        with suppress(NoChoiceError):
+            step(*given, **named)
+
+    return attempt
 
 
 class CancelledError(Exception):
@@ -136,6 +154,7 @@ class Life(RuleBasedStateMachine):
         assert everything() == before
 
     @rule(kind=KINDS, pick=PICK, name=st.none() | NAMES)
+    @if_possible
     def name_a_cluster(self, kind, pick, name):
         card = chosen(self.project.cards(kind, "open", limit=None), pick)
         self.decide(self.project.name_clusters, {card.key: name})
@@ -144,11 +163,13 @@ class Life(RuleBasedStateMachine):
             assert {turn.labelling.intent for turn in self.project.turns(members)} <= {name}
 
     @rule(pick=PICK)
+    @if_possible
     def split(self, pick):
         card = chosen([c for c in self.project.cards("intent", "open") if c.can_split], pick)
         self.decide(self.project.split_cluster, card.key)
 
     @rule(pick=PICK, name=NAMES)
+    @if_possible
     def move_a_value(self, pick, name):
         card = chosen([card for card in self.project.cards("slot") if card.values], pick)
         self.decide(self.project.move_values, card.key, [chosen(card.values, pick).value], name)
@@ -168,6 +189,7 @@ class Life(RuleBasedStateMachine):
         assert self.project.turns([turn.id])[0].labelling == ((), name, 1.0, "confirmed")
 
     @rule(kind=KINDS, pick=PICK, remove=st.booleans())
+    @if_possible
     def merge(self, kind, pick, remove):
         labels = self.project.labels(kind)
         gone = chosen(labels, pick)
