@@ -188,8 +188,9 @@ class State:
         known, inherited = self.decided_knowledge, {}
         for run in self.revision.action_runs[:1]:
             for key, named in run.report["inherited"].items():
-                label = self.ledger.current(named)
-                if label in self.labels and key not in known.split and not known.decided(key):
+                label = named and self.ledger.current(named)
+                stands = named is None or label in self.labels
+                if stands and key not in known.split and not known.decided(key):
                     inherited[key] = label
         return replace(known, verdicts=inherited | known.verdicts) if inherited else known
 
