@@ -28,6 +28,8 @@ MANY_ANSWERS = 60
 """An intent that only picked turns have stays near them until there are so many answers."""
 ALIKE_WORDS, ALIKE_TURNS = 0.75, 0.95
 """The cosines at which one checked word or turn speaks for another."""
+TO_RESHAPE, TO_REMOVE = 2, 3
+"""The like words that it takes to move the boundaries of a cluster's member, and to drop it."""
 LEAST_MEAN_COSINE = 0.65
 FEWEST_TO_COMPARE = 3
 
@@ -168,18 +170,22 @@ class Anchor:
             confidence = float(outside[members[0].first : members[0].stop].mean())
         if self._general_slots.issuperset(slots) and self.slot_trust * (1 + confidence) >= 1:
             return True
+        # One odd answer must not take a value out of its cluster everywhere.
+        same = [span[:2] for span in own] == [span[:2] for span in members]
+        needed = 1 if same or not members else TO_RESHAPE if own else TO_REMOVE
         return all(
-            self._was_checked(slot, encoded.word_vectors[span.first : span.stop])
+            self._was_checked(slot, encoded.word_vectors[span.first : span.stop], needed)
             for slot, span in zip(slots, own or members, strict=True)
         )
 
-    def _was_checked(self, slot: Key | None, words: Floats) -> bool:
-        """Whether these words are much like some that were given this slot, or none."""
-        if slot not in self._words:
+    def _was_checked(self, slot: Key | None, words: Floats, times: int) -> bool:
+        """Whether these words are much like so many others that were given this slot, or none."""
+        if len(self._words.get(slot, ())) < times:
             return False
         if slot not in self._unit:
             self._unit[slot] = unit(self._word_vectors[self._words[slot]])
-        return bool((unit(words) @ self._unit[slot].T).max(1).mean() >= ALIKE_WORDS)
+        cosines = unit(words) @ self._unit[slot].T
+        return bool(np.partition(cosines, -times)[:, -times].mean() >= ALIKE_WORDS)
 
     def _member_spans(self, encoded: EncodedTurns) -> Iterator[WordSpan]:
         for row, item in enumerate(encoded.items):

@@ -72,6 +72,13 @@ class PoolPredictions:
         errors = (1 - sure + NOVELTY * novel * sure).clip(0, 1) * self.unchecked_spans[
             encoded.owners
         ]
+        # With few examples the CRF is unsure of everything, which says nothing against a cluster.
+        trust = self.learner.anchor.slot_trust if self.learner.anchor else 1.0
+        decided = set(self.knowledge.verdicts.values())
+        for (first, stop, slot), confidence in zip(self.mentions, self.confidences, strict=True):
+            if slot in decided and trust < 1:
+                own = np.minimum(errors[first:stop], 1 - confidence + NOVELTY)
+                errors[first:stop] = trust * errors[first:stop] + (1 - trust) * own
         volumes = pool.volumes[encoded.owners]
         worth = volumes * (1 - (1 - CONTINUING) * insides.sum(1))
         worth *= self._interest("slot") / max(FEWEST_MENTIONS, volumes @ begins.sum(1))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from ...corpus.questions import Question, ShownTurn
 from ..learning.learner import FOLDS, fit, split, truth
 from ..learning.pool import Case
@@ -55,17 +57,18 @@ def doubted_turns(
 def doubted_clusters(predictions: PoolPredictions) -> Iterator[CandidateQuestion]:
     pool, knowledge = predictions.pool, predictions.knowledge
     slots, intents = predictions.learner.slots.slots, predictions.learner.intents.intents
+    slot_of = {
+        word: slot for first, stop, slot in predictions.mentions for word in range(first, stop)
+    }
     for key, label in knowledge.verdicts.items():
         if label in slots and key in pool.members:
             firsts = [mention.first for mention in pool.members[key]]
-            kept = predictions.slot_chances(firsts)[:, slots.index(label)] > 0.5
+            kept = np.array([slot_of.get(first) == label for first in firsts])
             share = len(firsts) / max(len(predictions.mentions), len(firsts))
         elif label in intents and key in predictions.intent_members:
             rows = predictions.intent_members[key]
-            kept, share = (
-                predictions.intents[rows].argmax(1) == intents.index(label),
-                pool.volumes[rows].sum(),
-            )
+            kept = predictions.intents[rows].argmax(1) == intents.index(label)
+            share = pool.volumes[rows].sum()
         else:
             continue
         if kept.mean() < DISOWNED:
