@@ -7,6 +7,7 @@ much like it, or so many answers in all that the learners have become the better
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,8 @@ ALIKE_WORDS, ALIKE_TURNS = 0.75, 0.95
 """The cosines at which one checked word or turn speaks for another."""
 TO_RESHAPE, TO_REMOVE = 2, 3
 """The like words that it takes to move the boundaries of a cluster's member, and to drop it."""
+SURE = 0.6
+"""The chance that it takes to give a label to a turn of an open cluster without any answer."""
 LEAST_MEAN_COSINE = 0.65
 FEWEST_TO_COMPARE = 3
 
@@ -110,13 +113,15 @@ class Anchor:
         places: dict[Key, list[Floats]] = {}
         picked: list[Key | None] = []
         general = {one.intent for one in training.intents if one.subject == "cluster"}
+        self._answered: set[Key | None] = set(known.verdicts)
         self._cluster_intents: set[tuple[Key | None, Key]] = set()
         for one in training.intents:
             if one.row is None or not one.intent:
                 continue
             turn = training.encoded.items[one.row].turn
             places.setdefault(one.intent, []).append(one.place)
-            cluster = self._cluster_of(self._membership(turn))
+            cluster = self._cluster_of(self._membership(turn).intent)
+            self._answered.add(cluster)
             if self._is_picked(turn):
                 picked.append(cluster)
             # A card of examples was made for its intent, and so is no sample of their clusters.
@@ -126,16 +131,18 @@ class Anchor:
         self._examples = {key: unit(np.array(own)) for key, own in places.items()}
         # Picked turns speak for the corpus only as far as they are spread over its clusters.
         met = set(picked)
-        spread = pool.volumes @ [self._cluster_of(case.membership) in met for case in pool.cases]
+        spread = pool.volumes @ [
+            self._cluster_of(case.membership.intent) in met for case in pool.cases
+        ]
         count = sum(map(len, places.values())) - len(picked) * (1 - float(spread) ** 2)
         asked = known.asked & known.verdicts.keys()
         count += sum(known.clusters[str(key)].kind == "intent" for key in asked)
         self._narrow = places.keys() - general if count < MANY_ANSWERS else set()
         self.intent_trust = _trust(count, INTENT_ANSWERS)
 
-    def _cluster_of(self, membership: Labelling) -> Key | None:
+    def _cluster_of(self, leaf: Key | None) -> Key | None:
         """What a turn's intent cluster stands for. A rejected one is a class that no label gets."""
-        leaf, known = membership.intent, self._knowledge
+        known = self._knowledge
         return leaf and (known.meaning(leaf) or known.decided(leaf) or leaf)
 
     def spans(
@@ -214,21 +221,32 @@ class Anchor:
     ) -> list[dict[Key, float]]:
         """For each turn, the learner's distribution over intents, or its cluster's intent."""
         head, found = self._pool.intent_head, list(learnt)
+        leaves = [self._membership(item.turn).intent for item in encoded.items]
+        guesses = head(encoded.turn_vectors).argmax(1)
+        clusters = [
+            self._cluster_of(one or head.keys[n]) for one, n in zip(leaves, guesses, strict=True)
+        ]
         doubted: dict[Key | None, list[int]] = {}
-        for row, shares in enumerate(learnt):
+        for row, (shares, cluster) in enumerate(zip(learnt, clusters, strict=True)):
             best = max(shares, key=shares.__getitem__, default=None)
-            if not best or best in self._narrow or self.intent_trust * (1 + shares[best]) < 1:
+            if cluster and not (best and self._is_trusted(best, shares[best], cluster)):
                 doubted.setdefault(best, []).append(row)
         for best, rows in doubted.items():
-            vectors, backed = encoded.turn_vectors[rows], np.zeros(len(rows), bool)
             if best in self._examples:
-                backed = _resemble(unit(vectors), self._examples[best])
-            for row, guess, stays in zip(rows, head(vectors).argmax(1), backed, strict=True):
-                leaf = self._membership(encoded.items[row].turn).intent or head.keys[guess]
-                cluster = self._cluster_of(Labelling(intent=leaf))
-                if cluster and not stays and (cluster, best) not in self._cluster_intents:
-                    found[row] = {cluster: 1.0}
+                alike = _resemble(unit(encoded.turn_vectors[rows]), self._examples[best])
+                rows = list(compress(rows, ~alike))
+            for row in rows:
+                found[row] = {clusters[row] or "": 1.0}
         return found
+
+    def _is_trusted(self, intent: Key, chance: float, cluster: Key) -> bool:
+        """Whether the learner may give this intent to a turn of the cluster, wherever it lies."""
+        if (cluster, intent) in self._cluster_intents:
+            return True
+        # An open cluster that no answer has touched may well be an intent that nobody has named.
+        if cluster in self._knowledge.clusters and cluster not in self._answered and chance < SURE:
+            return False
+        return intent not in self._narrow and self.intent_trust * (1 + chance) >= 1
 
 
 def _resemble(turns: Floats, examples: Floats) -> np.ndarray:
