@@ -1,0 +1,1 @@
+"""Training the detector of personal data, on corpora and on model-written text."""
