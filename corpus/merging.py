@@ -14,6 +14,7 @@ from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from .records import Turn, value_of
+from .redaction.masks import PLACEHOLDER, masks_between
 
 _COMPARED_WORDS = 200
 _DAY = 24 * 3600
@@ -25,7 +26,6 @@ _TELLING_BYTES = 25
 """So much shared text settles a tie."""
 _CONTENT = attrgetter("turn", "speaker", "text", "time", "ambiguous_time")
 _COUNTER = re.compile(r"\D{0,15}\d{1,3}")
-_MASK = re.compile(r"<[A-Z_]+>")
 _GREETING = re.compile(
     r"\W*(?:(?:hi+|hey+|hello|hiya|there|good|morning|afternoon|evening|hallo|guten|tag|morgen"
     r"|hola|buenas|buenos|d[ií]as|tardes|bonjour|salut|ciao|ol[aá]|oi|hoi|hej|merhaba|привет"
@@ -255,7 +255,8 @@ def _alike(first: str, second: str) -> bool:
     if first == second:
         return True
     for masked, plain in ((first, second), (second, first)):
-        if len(pieces := _MASK.split(masked)) > 1 and all(piece in plain for piece in pieces):
+        # A turn that is nothing but masks could be any other.
+        if any(map(str.isalnum, PLACEHOLDER.sub("", masked))) and masks_between(plain, masked):
             return True
     left, right = (value_of(text).split()[:_COMPARED_WORDS] for text in (first, second))
     blocks = SequenceMatcher(None, left, right, autojunk=False).get_matching_blocks()

@@ -25,12 +25,16 @@ class Erased(NamedTuple):
     """Those that lost what they said of these turns, or of values found nowhere else."""
 
 
-def find_dialogues(connection: Connection, names: Collection[str]) -> dict[str, int]:
+def find_dialogues(
+    connection: Connection, names: Collection[str], with_parts: bool = True
+) -> dict[str, int]:
     """By stored id: each dialogue with one of these ids, and those stored as `ID~digest`."""
     found: dict[str, int] = {}
     for batch in batches(names):
         query = select(dialogues.c.name, dialogues.c.id).where(dialogues.c.name.in_(batch))
         found.update((name, dialogue) for name, dialogue in connection.execute(query))
+    if not with_parts:
+        return found
     wanted = set(names)
     parts = select(dialogues.c.name, dialogues.c.id).where(dialogues.c.name.contains("~"))
     for name, dialogue in connection.execute(parts).all():
@@ -65,21 +69,31 @@ def erase(connection: Connection, ids: Collection[int]) -> Erased:
         user_turns=now.user_turns - users,
         system_turns=now.system_turns - (len(rows) - users),
     )
-    traces = _Traces(connection, texts, now.last_turn)
-    traces.clear_clusters()
-    traces.clear_models()
-    return Erased(len(ids), len(rows), traces.clear_log(traces.clear_cards()))
+    return Erased(len(ids), len(rows), Traces(connection, texts, now.last_turn).clear())
 
 
-class _Traces:
-    """What else in the store repeats words that only the erased turns had."""
+class Traces:
+    """What else in the store repeats words that only the erased texts had."""
 
-    def __init__(self, connection: Connection, texts: dict[int, str], last_turn: int) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        texts: dict[int, str],
+        last_turn: int,
+        turns_stay: bool = False,
+    ) -> None:
+        """With `turns_stay` the texts were masked, and what is said of their turns holds."""
         self._connection = connection
-        self._turns = texts.keys()
+        self._turns: Collection[int] = () if turns_stay else texts.keys()
         self._erased = "\n".join(map(value_of, texts.values()))
         self._index = text_index.TextIndex(connection, last_turn)
-        self._is_gone = cache(self._only_in_erased)
+        self.is_gone = cache(self._only_in_erased)
+
+    def clear(self) -> int:
+        """Returns the number of decisions that lost something."""
+        self._clear_clusters()
+        self._clear_models()
+        return self._clear_log(self._clear_cards())
 
     def _only_in_erased(self, value: str) -> bool:
         if not value or value not in self._erased:
@@ -96,9 +110,9 @@ class _Traces:
     def _quotes(self, text: str) -> bool:
         """Whether prose, a list or a generated name has such a word or phrase."""
         parts = [*re.findall(r"[^\W_]+", text), *re.split(r"[,;()“”\"]", text.replace("_", " "))]
-        return any(self._is_gone(value_of(part)) for part in parts)
+        return any(self.is_gone(value_of(part)) for part in parts)
 
-    def clear_clusters(self) -> None:
+    def _clear_clusters(self) -> None:
         for run, proposed in runs.read_clusters(self._connection).items():
             for position, (key, cluster) in enumerate(proposed.items()):
                 name = cluster.name
@@ -112,26 +126,26 @@ class _Traces:
                     row = {"name": name, "evidence": pack(evidence), "typical": pack(typical)}
                     self._connection.execute(clusters.update().where(clusters.c.key == key), row)
 
-    def clear_models(self) -> None:
+    def _clear_models(self) -> None:
         """A model that keeps words lists them. It goes if one of them was only in these turns."""
         listed = select(model_files).where(model_files.c.name == "words.txt")
         for row in self._connection.execute(listed).all():
-            if any(map(self._is_gone, row.content.decode().split())):
+            if any(map(self.is_gone, row.content.decode().split())):
                 self._connection.execute(
                     delete(model_files).where(model_files.c.model == row.model)
                 )
 
-    def clear_cards(self) -> set[str]:
+    def _clear_cards(self) -> set[str]:
         removed = {
             card
             for card, question in questions.read(self._connection).items()
             if self._quotes(question.name)
-            or any(map(self._is_gone, [question.value or "", *sum(question.synonyms, ())]))
+            or any(map(self.is_gone, [question.value or "", *sum(question.synonyms, ())]))
         }
         questions.remove(self._connection, removed)
         return removed
 
-    def clear_log(self, removed_cards: set[str]) -> int:
+    def _clear_log(self, removed_cards: set[str]) -> int:
         changed = 0
         for decision in log.read_decisions(self._connection):
             facts = tuple(fact for fact in decision.facts if not self._is_trace(fact))
@@ -148,7 +162,7 @@ class _Traces:
 
     def _is_trace(self, fact: log.Statement) -> bool:
         if isinstance(fact, SynonymFact):
-            return self._is_gone(fact.value) or self._is_gone(value_of(fact.canonical))
+            return self.is_gone(fact.value) or self.is_gone(value_of(fact.canonical))
         if isinstance(fact, ValueFact):
-            return self._is_gone(fact.value)
+            return self.is_gone(fact.value)
         return log.turn_of(fact) in self._turns

@@ -1,5 +1,6 @@
 """Adding dialogues to a project, within the caller's one transaction."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from ..corpus.identity import other_ids, part_id
 from ..corpus.merging import Merge, merge
 from ..corpus.readers import ReadReport
 from ..corpus.records import Labelling, Span, Speaker, Turn
+from ..corpus.redaction.masks import masked_line
 from ..corpus.reports import counted
 from ..corpus.schema import Key, Kind
 from ..corpus.text.languages import language_line
@@ -34,6 +36,12 @@ class ImportReport:
     """Those with the same text as before and other labels."""
     language: str = "en"
     language_chosen: bool = False
+    masked: Counter[str] | None = None
+    """By kind, where the import was redacted."""
+    masked_stored_turns: int = 0
+    """Turns of earlier imports in which something was masked."""
+    destroyed_text: bool = False
+    """Whether the database's files may hold text that the project no longer has."""
 
     def lines(self, places: int = 3) -> list[str]:
         """Plain text to show. It quotes the user's files, so never render it as markup."""
@@ -46,7 +54,13 @@ class ImportReport:
         added += counted(self.new_turns, "turn")
         rest = [f"{count:,} {what}" for what, count in others.items() if count]
         language = language_line(self.language, self.language_chosen)
-        return [*self.read.lines(places), language, "; ".join([added, *rest]) + "."]
+        lines = [*self.read.lines(places), language, "; ".join([added, *rest]) + "."]
+        if self.masked is not None:
+            lines.append(masked_line(self.masked))
+        if self.masked_stored_turns:
+            stored = counted(self.masked_stored_turns, "turn")
+            lines.append(f"That includes {stored} of earlier imports, whose labels were kept.")
+        return lines
 
 
 class TurnRow(NamedTuple):

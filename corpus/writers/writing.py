@@ -3,26 +3,30 @@
 import os
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from hashlib import file_digest
 from importlib import import_module
-from itertools import chain, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import orjson
 
 from ..atomic import staged
 from ..errors import SlotsmithError
 from ..records import Turn
+from ..redaction.masks import masked_line
 from ..reports import WriteReport
 from ..schema import Kind, Label
 from ..text.languages import MIXED
 from .export import Export, Synonyms, beside
 from .options import WriteOptions, format_of
 from .selection import filtered, split
+
+if TYPE_CHECKING:
+    from ..redaction.redactor import Redactor
 
 MANIFEST_VERSION = 1
 # Imported on demand, since some need large libraries. Each has `write`, and may have `finish`.
@@ -39,6 +43,15 @@ _MODULES = {
 _WHOLE_DIALOGUES = ("jsonl", "parquet", "csv")
 
 
+@dataclass
+class RedactedReport(WriteReport):
+    masked: Counter[str] = field(default_factory=Counter)
+    """By kind."""
+
+    def lines(self, places: int = 3) -> list[str]:
+        return [*super().lines(places), masked_line(self.masked)]
+
+
 def write_turns(
     turns: Iterable[Turn],
     path: Path | str,
@@ -46,10 +59,19 @@ def write_turns(
     labels: Sequence[Label] = (),
     synonyms: Synonyms | None = None,
     language: str = MIXED,
+    redactor: "Redactor | None" = None,
 ) -> WriteReport:
-    """Write to `path` and beside it, or to standard output for `-`. A failure changes no file."""
+    """Write to `path` and beside it, or to standard output for `-`. A failure changes no file.
+
+    `options.redact` needs a redactor, whose model this package knows nothing of.
+    """
     options = options or WriteOptions()
     report = WriteReport(format_of(path, options))
+    if options.redact:
+        if redactor is None:
+            raise ValueError("To redact, pass the redactor from pipeline.redaction.redactor_for.")
+        report = RedactedReport(report.format, masked=redactor.counts)
+        turns, synonyms = redactor.redact_turns(turns), redactor.redact_synonyms(synonyms or {})
     export = Export(options, labels, synonyms or {}, report, language)
     if str(path) == "-":
         _write_to_stdout(turns, export)
@@ -68,8 +90,6 @@ def write_turns(
 
 
 def _write(turns: Iterable[Turn], path: Path, export: Export) -> None:
-    if export.options.redact:
-        turns = _redacted(turns, export)
     turns = filtered(turns, export)
     writer = import_module(f".{_MODULES[export.report.format]}", __package__)
     if export.options.split:
@@ -82,15 +102,6 @@ def _write(turns: Iterable[Turn], path: Path, export: Export) -> None:
         writer.write(turns, path, export)
     if hasattr(writer, "finish"):
         writer.finish(path, export)
-
-
-def _redacted(turns: Iterable[Turn], export: Export) -> Iterable[Turn]:
-    from ..redaction.masking import redact_dialogue, redact_synonyms
-
-    personal = {label.name for label in export.labels if label.kind == "slot" and label.personal}
-    export.synonyms = redact_synonyms(export.synonyms, personal)
-    dialogues = groupby(turns, lambda turn: turn.dialogue_id)
-    return chain.from_iterable(redact_dialogue(list(group), personal) for _, group in dialogues)
 
 
 def _write_to_stdout(turns: Iterable[Turn], export: Export) -> None:
@@ -142,6 +153,7 @@ def _write_manifest(path: Path, export: Export) -> None:
             ]
             for kind in get_args(Kind)
         },
+        **({"masked": report.masked} if isinstance(report, RedactedReport) else {}),
         "omitted": report.omitted,
         "losses": [
             {"turn": place, "reason": reason, "detail": detail}

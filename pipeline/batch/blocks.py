@@ -10,8 +10,9 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
-from itertools import compress, pairwise
+from itertools import chain, compress, pairwise
 from operator import attrgetter, eq, ge
 from typing import IO, Annotated, NamedTuple
 
@@ -38,7 +39,7 @@ from ...corpus.writers.native import record_of
 
 BLOCK_BYTES = 1 << 19
 BLOCK_TURNS = 4000
-_NATIVE_KEYS = record_of(Turn("", 0, "user", "")).keys()
+_NATIVE_KEYS = record_of(Turn("", 0, "user", "", time="0")).keys()
 _NATIVE = ReadOptions(encoding="utf-8", labels=False, skip_bad=True, keep_blank=True)
 _ID = re.compile(rb'"dialogue_id": ?("[^"\n]*|[^,}\n]*)')
 _OTHER_SPEAKER = re.compile(rb'"speaker":(?! ?"(?:user|system)")')
@@ -51,6 +52,10 @@ class Rows(NamedTuple):
     turn: Sequence[int] = ()
     speaker: Sequence[Speaker] = ()
     text: Sequence[str] = ()
+    time: Sequence[str | None] = ()
+
+    def turns(self) -> Iterator[Turn]:
+        return (Turn(*row[:4], time=row[4]) for row in zip(*self, strict=True))
 
 
 class _Line(msgspec.Struct, gc=False):
@@ -58,6 +63,7 @@ class _Line(msgspec.Struct, gc=False):
     turn: Annotated[int, msgspec.Meta(ge=0, lt=MAX_DIALOGUE_TURNS)]
     speaker: Speaker
     text: Annotated[str, msgspec.Meta(max_length=MAX_TURN_CHARACTERS)]
+    time: str | None = None
 
 
 class Block(NamedTuple):
@@ -70,6 +76,8 @@ class Block(NamedTuple):
     lines_after: int | None = None
     first: bool = False
     """Whether the output begins with it."""
+    timed: bool = False
+    """Whether a table of the output has a column of times. The first block decides for all."""
 
 
 class Parsed(NamedTuple):
@@ -87,8 +95,10 @@ def read_blocks(
     """Yields at least one block. Before each file, `expect` is told about how many it has."""
     options = replace(options, labels=False, skip_bad=True, keep_blank=True)
     blocks = _blocks(open_files(sources, options, report), expect)
-    yield next(blocks, _block_of([]))._replace(first=True)
-    yield from blocks
+    first = next(blocks, _block_of([]))._replace(first=True)
+    timed = (not first.file or b'"time"' in first.content) and any(parse(first).rows.time)
+    for block in chain([first], blocks):
+        yield block._replace(timed=timed)
 
 
 def _blocks(files: Iterable[File], expect: Callable[[int], None]) -> Iterator[Block]:
@@ -138,7 +148,7 @@ def _if_native(file: File) -> Iterator[Block] | None:
             orjson.loads(line) for line in file.binary().read(BLOCK_BYTES).split(b"\n")[:-1][:100]
         ]
         if not head or not all(
-            set(Rows._fields) <= record.keys() <= _NATIVE_KEYS for record in head
+            set(Rows._fields) - {"time"} <= record.keys() <= _NATIVE_KEYS for record in head
         ):
             return None
     except (orjson.JSONDecodeError, AttributeError):
@@ -206,15 +216,21 @@ def parse(block: Block) -> Parsed:
 def _valid_rows(content: bytes) -> Rows | None:
     """The rows, if the reader would have nothing to repair, reorder or report."""
     try:
-        rows = ids, numbers, _, _ = _rows_of(msgspec.json.Decoder(_Line).decode_lines(content))
+        rows = ids, numbers, *_ = _rows_of(msgspec.json.Decoder(_Line).decode_lines(content))
         joined = "".join(ids)
         sound = (
             len(ids) == _line_count(content)
             and b"\\u0000" not in content
             and joined.isprintable()
+            and all(map(_is_as_written, filter(None, rows.time)))
             and list(map(id_of if "." in joined or "+" in joined else str.strip, ids)) == ids
             and not any(compress(map(ge, numbers, numbers[1:]), map(eq, ids, ids[1:])))
         )
-    except (msgspec.DecodeError, RecursionError, BadRecordError):
+    except (ValueError, RecursionError, BadRecordError):
         return None
     return rows if sound else None
+
+
+def _is_as_written(time: str) -> bool:
+    """Whether the reader would leave it as it is."""
+    return datetime.fromisoformat(time).isoformat() == time

@@ -35,7 +35,7 @@ class Journal:
         *files, journal = self._files
         try:
             line = journal.readline()
-            recorded, parts, (*counts, left_out, warnings) = orjson.loads(line)
+            recorded, parts, (*counts, left_out, warnings, masked) = orjson.loads(line)
             if (
                 recorded == digest
                 and line.endswith(b"\n")
@@ -45,7 +45,7 @@ class Journal:
                 )
             ):
                 notes = [[Note(*note) for note in notes] for notes in (left_out, warnings)]
-                return BlockSummary._make([*counts, *notes])
+                return BlockSummary._make([*counts, *notes, masked])
         except ValueError:
             pass  # the journal ends here, perhaps in mid-line
         for file, end in zip(self._files, ends, strict=True):

@@ -1,10 +1,12 @@
 """What a batch can be told, and what it reports."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.records import UNSURE_BELOW
+from ...corpus.redaction.masks import masked_line
 from ...corpus.reports import Notes, counted
 
 
@@ -22,6 +24,8 @@ class BatchOptions:
     """A file for the dialogues that have an unsure turn, unlabelled and ready to import."""
     min_confidence: float = 0.0
     """Labels with less confidence are left out, as they are from an export."""
+    redact: bool = False
+    """Mask personal data in all that is written. The clear text is what gets labelled."""
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:
@@ -44,6 +48,8 @@ class BatchReport:
     bad_records_file: Path | None = None
     left_out: Notes = field(default_factory=Notes)
     warnings: Notes = field(default_factory=Notes)
+    masked: Counter[str] = field(default_factory=Counter)
+    """By kind."""
 
     @property
     def unsure_share(self) -> float:
@@ -62,6 +68,7 @@ class BatchReport:
             "bad_records_file": self.bad_records_file and str(self.bad_records_file),
             "left_out": dict(self.left_out.counts),
             "warnings": dict(self.warnings.counts),
+            **({"masked": dict(self.masked)} if self.options.redact else {}),
         }
 
     def lines(self, places: int = 3) -> list[str]:
@@ -72,6 +79,8 @@ class BatchReport:
             f"Unsure of {counted(self.unsure_turns, 'user turn')} ({self.unsure_share:.1%}), "
             f"with a confidence below {self.options.unsure_below:g}.",
         ]
+        if self.options.redact:
+            lines.append(masked_line(self.masked))
         if self.resumed_turns:
             lines.append(f"Resumed after {counted(self.resumed_turns, 'turn')}.")
         if self.bad_records:

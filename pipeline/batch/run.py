@@ -37,14 +37,16 @@ _BLOCKS_AHEAD = 4
 class _BadRecordLog(Notes):
     """Notes that also list every bad record in a file, however many there are."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], redact: bool) -> None:
         super().__init__()
-        self._file = file
+        self._file, self._redact = file, redact
 
     def add(self, place: str, reason: str, detail: str = "") -> None:
         super().add(place, reason, detail)
         if reason == _BAD_RECORD:
-            self._file.write(orjson.dumps({"place": place, "problem": detail}) + b"\n")
+            # What is wrong with a record may quote it.
+            entry = {"place": place} if self._redact else {"place": place, "problem": detail}
+            self._file.write(orjson.dumps(entry) + b"\n")
 
 
 def label_files(
@@ -76,6 +78,7 @@ def label_files(
         options.min_confidence,
         options.unsure is not None,
         "csv" if format == "csv" else "jsonl.gz" if packed else "jsonl",
+        options.redact,
     )
     try:
         with ExitStack() as stack:
@@ -85,7 +88,7 @@ def label_files(
                 target = Path(output).resolve()
             journal = stack.enter_context(open_journal(target))
             with (journal.folder / "bad").open("wb") as bad, closing(_pool(task, options)) as pool:
-                report = BatchReport(options, left_out=_BadRecordLog(bad))
+                report = BatchReport(options, left_out=_BadRecordLog(bad, options.redact))
                 reading = ReadReport(left_out=report.left_out, warnings=report.warnings)
                 logs = [origin for origin in origins if not _is_empty_folder(origin)]
                 blocks = read_blocks(logs, read or ReadOptions(), reading, pool.expect)
@@ -140,6 +143,7 @@ def _label_blocks(
         report.user_turns += summary.user_turns
         report.system_turns += summary.system_turns
         report.unsure_turns += summary.unsure_turns
+        report.masked.update(summary.masked)
         for note in summary.left_out:
             report.left_out.add(*note)
         for note in summary.warnings:
@@ -149,7 +153,7 @@ def _label_blocks(
 
     def unfinished() -> Iterator[tuple[str, Block]]:
         for block in blocks:
-            place = f"{block.file!r} {block.keys} {block.lines_before} ".encode()
+            place = f"{block.file!r} {block.keys} {block.lines_before} {block.timed} ".encode()
             digest = sha256(settings + place + block.content).hexdigest()
             if summary := journal.replay(digest):
                 report.resumed_turns += summary.user_turns + summary.system_turns

@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import compress, groupby, pairwise
 from operator import attrgetter
@@ -9,6 +10,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import msgspec
 import numpy as np
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from ...corpus.decisions import Knowledge
@@ -20,6 +22,7 @@ from ...dialogue.records import Dialogue, in_batches
 from ...taggers import devices
 from ..labelling.labeller import Labeller, without_collecting
 from ..labelling.resolve_batch import Columns
+from ..redaction import personal_slots_of, redactor_for
 from .blocks import Block, Rows, parse
 
 
@@ -50,6 +53,7 @@ class BlockSummary(NamedTuple):
     unsure_turns: int
     left_out: list[Note]
     warnings: list[Note]
+    masked: dict[str, int]
 
 
 class BlockResult(NamedTuple):
@@ -66,6 +70,7 @@ class BatchTask(NamedTuple):
     min_confidence: float
     keep_unsure: bool
     format: Literal["jsonl", "jsonl.gz", "csv"]
+    redact: bool = False
 
     def takes_one_core(self) -> bool:
         """Only the CNN does. Other models use every core unless OMP_NUM_THREADS limits them."""
@@ -90,19 +95,32 @@ class BatchTask(NamedTuple):
             table |= dict.fromkeys(blank, [None] * len(places))
         else:
             table |= _inferred(labeller, rows)
+        masked: dict[str, int] = {}
+        if self.redact:
+            masked = _redact(table, rows, _labels(found, places, 0)["spans"], labeller.knowledge)
+            rows = rows._replace(dialogue_id=table["dialogue_id"], text=table["text"])
+        times = table.pop("time")
         if self.format == "csv":
-            output = csv_header() * block.first + csv_rows(table)
+            if block.timed:
+                table["time"] = times
+            elif any(times):
+                reason = "times left out of the table, since the first turns had none"
+                warnings.append(Note(rows.dialogue_id[0], reason))
+            output = csv_header(block.timed) * block.first + csv_rows(table)
             for at, reason in csv_losses(rows.text):
                 warnings.append(Note(f"{rows.dialogue_id[at]}/{rows.turn[at]}", reason))
         else:
+            if any(times):
+                table["time"] = [time or msgspec.UNSET for time in times]
             output = msgspec.json.Encoder().encode_lines(_records(table))
         unsure = _less_sure(found, self.unsure_below)[places].tolist()
         system_turns = places.count(_SYSTEM)
+        counts = len(places) - system_turns, system_turns, sum(unsure)
         return BlockResult(
             # Members of a gzip file may simply follow one another.
             gzip.compress(output, 3, mtime=0) if self.format == "jsonl.gz" else output,
             _dialogues_with(rows, unsure) if self.keep_unsure else b"",
-            BlockSummary(len(places) - system_turns, system_turns, sum(unsure), left_out, warnings),
+            BlockSummary(*counts, left_out, warnings, masked),
         )
 
 
@@ -152,17 +170,45 @@ def _less_sure(found: Columns, bar: float) -> NDArray[np.bool_]:
 
 
 def _inferred(labeller: LabelsDialogues, rows: Rows) -> Table:
-    dialogues = [list(own) for _, own in groupby(map(Turn, *rows), attrgetter("dialogue_id"))]
+    dialogues = [list(own) for _, own in groupby(rows.turns(), attrgetter("dialogue_id"))]
     turns = [
         turn for batch in in_batches(dialogues) for own in labeller.label(batch) for turn in own
     ]
     return {name: list(map(attrgetter(name), turns)) for name in _INFERRED}
 
 
+def _redact(
+    table: Table, rows: Rows, mentions: Sequence[list | None], knowledge: Knowledge
+) -> dict[str, int]:
+    """Mask the table, and count by kind. `mentions` has those too that are too unsure to write."""
+
+    def spans_of(records: list | None) -> tuple[Span, ...] | None:
+        return None if records is None else tuple(Span(*astuple(one)) for one in records)
+
+    turns = [
+        Turn(*row[:4], spans=spans_of(own), acts=acts, state=state)
+        for row, own, acts, state in zip(
+            zip(*rows, strict=True), mentions, table["acts"], table["state"], strict=True
+        )
+    ]
+    dialogues = [list(own) for _, own in groupby(turns, attrgetter("dialogue_id"))]
+    redactor = redactor_for(personal_slots_of(knowledge.labels.values()))
+    written, shown = iter(table["spans"]), []
+    for dialogue, plan in zip(dialogues, redactor.plans(dialogues), strict=True):
+        for turn, masks in zip(dialogue, plan.masks, strict=True):
+            shown.append(plan.apply(replace(turn, spans=spans_of(next(written))), masks))
+            redactor.count(masks)
+    for name in ("dialogue_id", "text", "acts", "state"):
+        table[name] = list(map(attrgetter(name), shown))
+    record = _record_type(Span._fields)
+    table["spans"] = [turn.spans and [record(*span) for span in turn.spans] for turn in shown]
+    return dict(redactor.counts)
+
+
 def _dialogues_with(rows: Rows, unsure: list[bool]) -> bytes:
     wanted = set(compress(rows.dialogue_id, unsure))
     own = (row for row in zip(*rows, strict=True) if row[0] in wanted)
-    return b"".join(format_turn(Turn(*row)) for row in own)
+    return b"".join(format_turn(Turn(*row[:4], time=row[4])) for row in own)
 
 
 def _records(table: Mapping[str, Iterable[Any]]) -> list[Any]:

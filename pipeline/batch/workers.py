@@ -95,7 +95,7 @@ def _pipe_bytes(workers: int) -> int:
     return min(1 << (share.bit_length() - 1), _MAX_PIPE_BYTES)
 
 
-def _start_worker(pipe_bytes: int) -> subprocess.Popen[bytes]:
+def _start_worker(pipe_bytes: int) -> subprocess.Popen:
     start = partial(
         subprocess.Popen,
         [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],

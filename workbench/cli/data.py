@@ -21,6 +21,7 @@ from .options import (
     Location,
     MinConfidence,
     Output,
+    Redact,
     Seed,
     open_project,
     reads_files,
@@ -40,12 +41,6 @@ if TYPE_CHECKING:
 
 _EXAMPLE_CHARACTERS = 80
 _NEXT_COMMANDS = {"import": "import FILE", "export": "export -o labelled.jsonl"}
-Redact = Annotated[
-    bool,
-    typer.Option(
-        "--redact", help="Mask e-mail addresses, phone and card numbers, and personal slots."
-    ),
-]
 Places = Annotated[
     int, typer.Option(min=0, metavar="N", help="How many places to list for each warning.")
 ]

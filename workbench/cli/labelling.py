@@ -18,10 +18,11 @@ from .options import (
     MinConfidence,
     Model,
     Output,
+    Redact,
     open_project,
     reads_files,
 )
-from .terminal import say, say_json, shown_progress
+from .terminal import say, say_if_behind, say_json, shown_progress
 
 if TYPE_CHECKING:
     from ...pipeline.labelling.dialogue_labeller import DialogueLabeller
@@ -41,6 +42,7 @@ def _labeller(project: str | None, model_dir: Path | None, model: "TurnModel") -
 
         return Labeller.load(model_dir)
     with open_project(_required(project)) as opened:
+        say_if_behind(opened, model)
         return opened.labeller(model)
 
 
@@ -50,6 +52,7 @@ def _dialogue_labeller(project: str | None, model_dir: Path | None) -> "Dialogue
 
         return DialogueLabeller.load(model_dir)
     with open_project(_required(project)) as opened:
+        say_if_behind(opened, "dialogue")
         return opened.dialogue_labeller()
 
 
@@ -84,6 +87,7 @@ def label(
     send_unsure: Annotated[
         bool, typer.Option("--send-unsure", help="Add a sample to the project's review queue.")
     ] = False,
+    redact: Redact = False,
     as_json: AsJson = False,
 ) -> None:
     """Label new logs without importing them. Run again, it resumes.
@@ -105,7 +109,9 @@ def label(
     )
     with TemporaryDirectory() as scratch, shown_progress() as progress:
         unsure = unsure or (Path(scratch, "unsure.jsonl") if send_unsure else None)
-        options = BatchOptions(format, workers, scheduler, unsure_below, unsure, min_confidence)
+        options = BatchOptions(
+            format, workers, scheduler, unsure_below, unsure, min_confidence, redact
+        )
         report = label_files(labeller, files, output, read, options, progress)
         lines, summary = report.lines(), report.summary()
         if send_unsure and project and unsure:
@@ -151,6 +157,7 @@ def export_model(
     Example: slotsmith export-model -p support -o support-model
     """
     with open_project(project) as opened:
+        say_if_behind(opened, model)
         if model == "dialogue":
             opened.export_dialogue_model(output)
         else:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ...corpus.errors import SlotsmithError
-from ...corpus.readers import COLUMN_ROLES, READ_FORMATS, ReadOptions
+from ...corpus.readers import COLUMN_ROLES, DATE_ORDERS, READ_FORMATS, ReadOptions
 from ...corpus.writers import WRITE_FORMATS
 
 if TYPE_CHECKING:
@@ -49,6 +49,10 @@ Language = Annotated[
     str | None,
     typer.Option(metavar="CODE", help="Such as en or es, in place of detecting it. auto detects."),
 ]
+Redact = Annotated[
+    bool,
+    typer.Option("--redact", help="Mask names, addresses, numbers, secrets and personal slots."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -70,6 +74,14 @@ def _read_options(
     encoding: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Such as cp1252. Needed where it is in doubt."),
+    ] = None,
+    date_order: Annotated[
+        str | None,
+        typer.Option(
+            metavar="|".join(DATE_ORDERS),
+            help="Whether 03/04/2026 has the day (dmy) or the month (mdy) first, where no date in "
+            "the file shows it.",
+        ),
     ] = None,
     sheet: Annotated[
         str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")
@@ -99,6 +111,7 @@ def _read_options(
     return ReadOptions(
         format=input_format,
         encoding=encoding,
+        date_order=date_order,
         sheet=sheet,
         columns=columns,
         user_speakers=user_speaker or (),

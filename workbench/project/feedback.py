@@ -18,7 +18,7 @@ from ...db.database import header
 from ...db.turns import StoredTurn
 from .language import settle_language
 from .state import State
-from .transfer import add_dialogues
+from .transfer import add_dialogues, finish_import
 from .workspace import Workspace
 
 MOST_DIALOGUES = 500
@@ -55,8 +55,7 @@ def send_unsure(
         return Sent(0, 0, 0)
     lines = io.BytesIO(b"".join(map(format_turn, chain.from_iterable(sample))))
     with workspace.writing() as (connection, before):
-        redact = before.header.redacted
-        imported = add_dialogues(workspace, connection, before, lines, None, redact, progress)
+        imported = add_dialogues(workspace, connection, before, lines, None, False, progress)
         settle_language(connection, None)
         state = State.load(connection, header(connection))
         new = range(before.header.last_turn + 1, state.header.last_turn + 1)
@@ -64,6 +63,7 @@ def send_unsure(
         ids = _worth_asking(state, stored, unsure_below)[: unsure.MOST_WAITING]
         unsure.add(connection, ids)
         progress(SAVING, 0, None)
+    finish_import(workspace, imported)
     return Sent(read.dialogues, imported.new_dialogues, len(ids))
 
 

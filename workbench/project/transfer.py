@@ -11,17 +11,19 @@ from ...corpus.errors import SlotsmithError
 from ...corpus.progress import SAVING, Progress, silent
 from ...corpus.readers import Origin, ReadOptions, read_dialogues
 from ...corpus.records import Turn
-from ...corpus.redaction.masking import redact_dialogue, redact_id
+from ...corpus.redaction.redactor import redact_id
 from ...corpus.schema import Key, Kind
 from ...corpus.writers import WriteOptions, WriteReport, format_of, write_turns
 from ...corpus.writers.options import FORMATS_WITH_STATES
 from ...db import erasing, log
 from ...db.copying import copy_all
-from ...db.database import analyse, revise
+from ...db.database import analyse
 from ...db.erasing import Erased
 from ...db.importing import Importer, ImportReport
+from ...pipeline.redaction import personal_slots_of, redactor_for
 from .dialogue_model import exported_turns
 from .language import settle_language
+from .redacting import ProjectRedaction
 from .state import State
 from .suggestions import catch_up, suggest_for_new_turns
 from .workspace import Workspace, listed, unused_label
@@ -39,17 +41,17 @@ def import_files(
 ) -> ImportReport:
     """Add what is new, and let the current models label it, in one transaction.
 
-    The project's language is detected, unless one was chosen before or is given here.
+    The project's language is detected, unless one was chosen before or is given here. With
+    `redact` the stored turns are masked too, and so is every later import.
     """
     progress("Importing turns", 0, None)
     with workspace.writing() as (connection, state):
-        report = add_dialogues(workspace, connection, state, sources, options, redact, progress)
+        report = add_dialogues(
+            workspace, connection, state, sources, options, redact, progress, language
+        )
         report.language, report.language_chosen = settle_language(connection, language)
-        if replaces_clear_text := redact and report.changed_turns:
-            workspace.database.check_room_to_compact()
         progress(SAVING, 0, None)
-    if replaces_clear_text:
-        _compact(workspace, "The turns are imported")
+    finish_import(workspace, report)
     return report
 
 
@@ -61,26 +63,40 @@ def add_dialogues(
     options: ReadOptions | None,
     redact: bool,
     progress: Progress,
+    language: str | None = None,
 ) -> ImportReport:
-    """An import, within the caller's transaction."""
+    """An import, within the caller's transaction. `finish_import` must follow the commit."""
     report = ImportReport()
     read = report.read
     dialogues: Iterable[list[Turn]] = read_dialogues(sources, options, read)
-    if redact:
-        if not state.header.redacted:
-            revise(connection, redacted=True)
-        personal = _personal_names(state)
-        dialogues = (redact_dialogue(dialogue, personal) for dialogue in dialogues)
-    importer = Importer(connection, _ImportedKeys(connection, state), report, not redact)
+    redaction = None
+    if redact or state.header.redacted:
+        redaction = ProjectRedaction(workspace, connection, state, language)
+        if redact:
+            redaction.mask_stored(progress)
+        dialogues = redaction.mask_incoming(dialogues)
+    importer = Importer(connection, _ImportedKeys(connection, state), report, not redaction)
     importer.add(
         dialogues, lambda: progress("Importing turns", read.user_turns + read.system_turns, None)
     )
     if not read.dialogues:
         reasons = " ".join(f"{n.place}: {n.reason}." for n in read.left_out.notes[:3])
         raise SlotsmithError(f"There are no turns to import. {reasons}".strip())
+    if redaction:
+        redaction.finish(report)
+        # Repeating a command that was interrupted after its commit completes it.
+        report.destroyed_text |= redact and not report.new_turns
+    if report.destroyed_text:
+        workspace.database.check_room_to_compact()
     analyse(connection)
     suggest_for_new_turns(workspace, connection, state, progress)
     return report
+
+
+def finish_import(workspace: Workspace, report: ImportReport) -> None:
+    if report.destroyed_text:
+        workspace.drop_caches()
+        _compact(workspace, "The turns are imported")
 
 
 def _compact(workspace: Workspace, done: str) -> None:
@@ -118,8 +134,11 @@ def export(
         labelled = exported_turns(
             workspace, connection, state, options.sources, with_states, progress
         )
+        language = state.header.language
+        chosen = language if state.header.language_chosen else None
+        redactor = redactor_for(personal_slots_of(labels), chosen) if options.redact else None
         with closing(labelled):
-            return write_turns(labelled, path, options, labels, synonyms, state.header.language)
+            return write_turns(labelled, path, options, labels, synonyms, language, redactor)
 
 
 def forget(
@@ -145,13 +164,6 @@ def forget(
 def copy_to(workspace: Workspace, location: str | Path, progress: Progress = silent) -> None:
     """Copy the whole project, models too, to a new folder or an empty PostgreSQL database."""
     copy_all(workspace.database, location, progress)
-
-
-def _personal_names(state: State) -> set[str]:
-    """Files may still call a personal slot by the name that it had before a rename or a merge."""
-    personal = {key for key, label in state.labels.items() if label.personal}
-    earlier = {row.name for row in state.label_rows if state.ledger.current(row.key) in personal}
-    return earlier | {state.names[key] for key in personal}
 
 
 class _ImportedKeys:

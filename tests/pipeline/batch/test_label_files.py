@@ -310,3 +310,18 @@ def test_refusals_leave_nothing_behind(labeller, small_log, tmp_path, source, ou
     with pytest.raises(SlotsmithError, match=message):
         label_files(labeller, tmp_path / source, tmp_path / output)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("dialogues", [3, 12_000])
+def test_times_are_passed_on(labeller, log_lines, plainly_labelled, tmp_path, dialogues):
+    stamps = ["2026-03-04T10:30:00+01:00", None, "2026-03-04T10:31:05"]
+    rows = [json.loads(line) for line in log_lines[:dialogues]]
+    for number, row in enumerate(rows):
+        row |= {"time": stamps[number % 3]} if stamps[number % 3] else {}
+    rows[-1]["time"] = "2026-03-04 10:32"
+    (log := tmp_path / "log.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    for suffix in ("jsonl", "csv"):
+        label_files(labeller, log, tmp_path / f"out.{suffix}", options=BatchOptions(workers=1))
+    assert (tmp_path / "out.jsonl").read_bytes() == plainly_labelled(log)
+    times = [turn.time for turn in read_turns(tmp_path / "out.csv")]
+    assert times == [turn.time for turn in read_turns(log)] and times[0] == stamps[0]
