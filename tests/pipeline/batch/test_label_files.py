@@ -305,7 +305,7 @@ def test_a_lost_worker_is_reported(labeller, large_log, tmp_path):
     ],
 )
 def test_refusals_leave_nothing_behind(labeller, small_log, tmp_path, source, output, message):
-    (tmp_path / "broken.jsonl").write_text('{"dialogue_id": "a", "text": ["hi"]}')
+    (tmp_path / "broken.jsonl").write_text('{"dialogue_id": "a", "text": {"a": 1}}')
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     with pytest.raises(SlotsmithError, match=message):
         label_files(labeller, tmp_path / source, tmp_path / output)
