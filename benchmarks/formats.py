@@ -18,7 +18,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from slotsmith.corpus.readers import read_dialogues, read_turns
-from slotsmith.corpus.writers import WRITE_FORMATS, WriteOptions, write_turns
+from slotsmith.corpus.writers import WRITE_FORMATS, write_turns
 
 
 def make_logs(source, folder):
@@ -42,9 +42,7 @@ def step(action, source, target=""):
     elif action == "read":
         count = sum(1 for _ in read_turns(source))
     else:
-        count = write_turns(
-            read_turns(source), target, WriteOptions(redact=action == "redact")
-        ).turns
+        count = write_turns(read_turns(source), target).turns
     seconds = time.process_time() - start
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     if action != "logs":
@@ -72,7 +70,6 @@ def main():
         for name, (suffixes, _) in WRITE_FORMATS.items():
             run("write", source, Path(folder, name + suffixes[0]))
             run("read", Path(folder, name + suffixes[0]))
-        run("redact", source, Path(folder, "redacted.jsonl"))
         run("logs", source, folder)
         for name in ("shuffled.csv", "messages.json", "transcript.txt"):
             run("read", Path(folder, name))

@@ -14,6 +14,7 @@ from slotsmith.corpus.readers import read_turns
 from slotsmith.corpus.records import SOURCES, Span, Turn
 from slotsmith.corpus.schema import Label
 from slotsmith.corpus.writers import WRITE_FORMATS, WriteOptions, write_turns
+from slotsmith.pipeline.redaction import redactor_for
 
 INPUTS = Path(__file__).parents[1] / "fixtures" / "inputs"
 LOSSLESS = ("jsonl", "parquet", "csv")
@@ -152,7 +153,9 @@ def test_redaction_reaches_every_file(format, tmp_path):
     labels = [Label("s1", "slot", "city", personal=True)]
     path = tmp_path / "out"
     options = WriteOptions(format, redact=True)
-    write_turns(turns, path, options, labels, {"city": {"porto": "Oporto"}})
+    write_turns(
+        turns, path, options, labels, {"city": {"porto": "Oporto"}}, redactor=redactor_for({"city"})
+    )
     *_, found = read_turns(path)
     assert meaning(found) == ("to <CITY> 0", "go", [(3, 9, "city")])
     for file in tmp_path.iterdir():
