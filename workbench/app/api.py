@@ -15,7 +15,10 @@ from starlette.routing import Route
 
 from ...corpus.errors import SlotsmithError, UnavailableError
 from ..project import Project
+from ..project.editing import Signature
+from ..project.staleness import StaleViewError, View
 from . import serialisation
+from .login import Visitor
 from .palette import Palette
 from .serialisation import Json
 from .site import Site
@@ -28,7 +31,7 @@ _RENEWED = 6
 
 def routes(site: Site) -> list[Route]:
     def endpoint(
-        handle: Callable[[Project, str, Json], Json],
+        handle: Callable[[Project, Visitor, Json], Json],
     ) -> Callable[[Request], Awaitable[Response]]:
         async def respond(request: Request) -> Response:
             visitor = request.state.visitor
@@ -36,9 +39,7 @@ def routes(site: Site) -> list[Route]:
                 sent = await request.json()
                 if sent["scope"] != await run_in_threadpool(site.scope, visitor):
                     return PlainTextResponse("Another project or person is here now: reload.", 409)
-                return JSONResponse(
-                    await run_in_threadpool(handle, site.project, visitor.name, sent)
-                )
+                return JSONResponse(await run_in_threadpool(handle, site.project, visitor, sent))
             except SlotsmithError as error:
                 return PlainTextResponse(str(error), 503)
             except (KeyError, TypeError, ValueError) as error:
@@ -62,52 +63,55 @@ def routes(site: Site) -> list[Route]:
     ]
 
 
-def _store(project: Project, author: str, sent: Json) -> Json:
-    saved, refused = [], {}
+def _store(project: Project, visitor: Visitor, sent: Json) -> Json:
+    saved, refused, stale = [], {}, []
     for entry in sent["decisions"]:
         try:
-            _store_one(project, author, entry)
+            _store_one(project, visitor, entry)
             saved.append(entry["id"])
         except UnavailableError:
             raise
         except SlotsmithError as error:
             refused[entry["id"]] = str(error)
-    return {"saved": saved, "refused": refused}
+            stale += [entry["id"]] if isinstance(error, StaleViewError) else []
+    return {"saved": saved, "refused": refused, "stale": stale}
 
 
-def _store_one(project: Project, author: str, entry: Json) -> None:
-    own_id = str(entry["id"])
+def _store_one(project: Project, visitor: Visitor, entry: Json) -> None:
+    shown = entry.get("view")
+    view = View(str(shown["id"]), int(shown["last_decision"])) if shown else None
+    by: Signature = {"author": visitor.name, "decision_id": str(entry["id"]), "view": view}
     match entry["type"]:
         case "answer":
-            project.answer(
-                str(entry["question"]), serialisation.reply_from(entry["reply"]), author, own_id
-            )
+            project.answer(str(entry["question"]), serialisation.reply_from(entry["reply"]), **by)
         case "fix":
             turn, reply = int(entry["turn"]), serialisation.reply_from(entry["reply"])
-            project.fix_turn(turn, reply.spans, reply.label, author=author, decision_id=own_id)
+            project.fix_turn(turn, reply.spans, reply.label, **by)
         case "undo":
-            project.undo(str(entry["decision"]), author=author, decision_id=own_id)
+            project.undo(str(entry["decision"]), own_only=not visitor.admin, **by)
         case other:
             raise ValueError(other)
 
 
-def _deal(project: Project, author: str, sent: Json) -> Json:
+def _deal(project: Project, visitor: Visitor, sent: Json) -> Json:
     queue, count = sent["queue"], max(1, min(int(sent["count"]), MAX_QUESTIONS))
     status = project.queue_status(queue)
-    asked = project.questions(author, count, queue, seat=int(sent["seat"]))
+    asked = project.questions(visitor.name, count, queue, seat=int(sent["seat"]))
     held = set(sent["held"]) - {one.question.key for one in asked[:_RENEWED]}
+    showing = {int(turn) for turn in sent.get("showing", ())}
     return {
         "open": [one.question.key for one in asked],
         "cards": [
             serialisation.card(project, one) for one in asked if one.question.key not in held
         ],
+        "gone": sorted(showing - {turn.id for turn in project.turns(showing)}),
         "labels": Palette(project).for_editors(),
         "busy": queue != "conflict" and status.phase in ("starting", "learning"),
         "note": status.problem,
     }
 
 
-def _progress(project: Project, author: str, sent: Json) -> Json:
+def _progress(project: Project, visitor: Visitor, sent: Json) -> Json:
     """The shares of all labels that rest on a decision or an import, and not on the model alone."""
 
     def settled(counts: Mapping[Any, int]) -> float:

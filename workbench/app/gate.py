@@ -15,6 +15,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from .login import sign_in_address
 from .site import Site
 
 _OPEN_TO_ALL = {"/login", "/assets/theme.css", "/assets/icon.svg", "/_stcore/health"}
@@ -87,7 +88,8 @@ class Gate:
             return None
         visitor = request.state.visitor = self._site.logins.visitor(request.cookies)
         if visitor is None and "text/html" in request.headers.get("accept", ""):
-            return RedirectResponse("/login", 303)
+            query = request.url.query
+            return RedirectResponse(sign_in_address(f"{path}?{query}" if query else path), 303)
         if visitor is None:
             return PlainTextResponse("Signed out: reload the page to sign in.", 401)
         if path.startswith(_ADMINS_ONLY) and not visitor.admin:

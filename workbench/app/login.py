@@ -3,6 +3,7 @@
 import hashlib
 import html
 import os
+import re
 import secrets
 import threading
 import time
@@ -10,7 +11,9 @@ import unicodedata
 from collections import deque
 from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
@@ -20,6 +23,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from ...corpus.errors import SlotsmithError
 from ...db.accounts import Account
 from ..project import Project
 from ..project.workspace import LOCAL_AUTHOR
@@ -29,12 +33,21 @@ SESSION_SECONDS = 7 * 24 * 3600
 WINDOW_SECONDS = 5 * 60
 FAILURES = {"name at address": 5, "address": 30, "name": 50}
 """How many wrong passwords each may have within the window."""
+TOO_MANY = f"Too many attempts. Wait {WINDOW_SECONDS // 60} minutes."
 _LARGEST_FORM = 10_000
+_OWN_PAGE = re.compile(r"/\w*(\?[\w=&%:.+~-]*)?", re.ASCII)
 
 
 class Visitor(NamedTuple):
     name: str
     admin: bool
+
+
+class Session(NamedTuple):
+    """What a cookie holds."""
+
+    id: str
+    stamp: str
 
 
 class Attempts:
@@ -70,17 +83,48 @@ class Logins:
         self.cookie = f"slotsmith-{project.id[:12]}"
         self._hasher = PasswordHasher()
         self._hashing = threading.Lock()
+        self._confirmations, self._confirming = Attempts(), threading.Lock()
 
     def visitor(self, cookies: Mapping[str, str]) -> Visitor | None:
         accounts = self._project.accounts()
         if not accounts:
             return None if self._required else Visitor(LOCAL_AUTHOR, admin=True)
+        session = self._session(cookies)
+        if session is None or (self._ended / session.id).exists():
+            return None
+        account = next((one for one in accounts if _stamp(one) == session.stamp), None)
+        return account and Visitor(account.name, account.role == "admin")
+
+    def end(self, cookies: Mapping[str, str]) -> None:
+        """The session is over in every tab, and for any copy of its cookie."""
+        if session := self._session(cookies):
+            self._ended.mkdir(mode=0o700, exist_ok=True)
+            (self._ended / session.id).touch()
+            for marker in self._ended.iterdir():
+                if marker.stat().st_mtime < time.time() - SESSION_SECONDS:
+                    marker.unlink()
+
+    def confirm(self, visitor: Visitor, password: str) -> None:
+        """Whoever finds a tab open may guess no more often than at the sign-in."""
+        name = visitor.name.casefold()
+        with self._confirming:
+            if not self._confirmations.allow(name, name):
+                raise SlotsmithError(TOO_MANY)
+            if self.token(name, password) is None:
+                raise SlotsmithError("Your current password is wrong.")
+            self._confirmations.clear(name, name)
+
+    def _session(self, cookies: Mapping[str, str]) -> Session | None:
         try:
-            stamp = self._signer.loads(cookies.get(self.cookie, ""), max_age=SESSION_SECONDS)
+            signed = self._signer.loads(cookies.get(self.cookie, ""), max_age=SESSION_SECONDS)
         except BadData:
             return None
-        account = next((account for account in accounts if _stamp(account) == stamp), None)
-        return account and Visitor(account.name, account.role == "admin")
+        return Session(*signed)
+
+    @property
+    def _ended(self) -> Path:
+        """Beside the key and not in the database, where an import would hold up signing out."""
+        return self._project.folder / "signed-out"
 
     def token(self, name: str, password: str) -> str | None:
         """The cookie's value, if the password is right. `name` is in folded case."""
@@ -93,7 +137,7 @@ class Logins:
                 self._hasher.verify(account.password_hash, password)
             except VerificationError:
                 return None
-        return self._signer.dumps(_stamp(account))
+        return self._signer.dumps(Session(secrets.token_hex(16), _stamp(account)))
 
     @cached_property
     def _signer(self) -> URLSafeTimedSerializer:
@@ -102,7 +146,7 @@ class Logins:
         with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
             if not (key := file.read()):
                 file.write(key := secrets.token_hex(32))
-        return URLSafeTimedSerializer(key)
+        return URLSafeTimedSerializer(key, salt="session")
 
 
 def _stamp(account: Account) -> str:
@@ -110,26 +154,34 @@ def _stamp(account: Account) -> str:
     return hashlib.sha256(f"{account.name}\n{account.password_hash}".encode()).hexdigest()
 
 
+def sign_in_address(wanted: str) -> str:
+    """The sign-in page that leads on to a path, which may have a query."""
+    return "/login" if wanted == "/" else f"/login?next={quote(wanted)}"
+
+
 def routes(logins: Logins) -> list[Route]:
     attempts = Attempts()
 
     async def sign_in(request: Request) -> Response:
+        wanted = request.query_params.get("next", "")
+        wanted = wanted if _OWN_PAGE.fullmatch(wanted) else "/"
         if request.method != "POST":
-            return _page()
+            return _page(wanted)
         form = await request.form(max_files=0)
         typed, password = str(form.get("name", "")), str(form.get("password", ""))
         name, address = _folded(typed), request.client.host if request.client else ""
         if not attempts.allow(name, address):
-            return _page(typed, f"Too many attempts. Wait {WINDOW_SECONDS // 60} minutes.", 429)
+            return _page(wanted, typed, TOO_MANY, 429)
         if (token := await run_in_threadpool(logins.token, name, password)) is None:
-            return _page(typed, "The name or the password is wrong.", 401)
+            return _page(wanted, typed, "The name or the password is wrong.", 401)
         attempts.clear(name, address)
-        response = RedirectResponse("/", 303)
+        response = RedirectResponse(wanted, 303)
         secure = request.headers.get("origin", "").startswith("https:")
         response.set_cookie(logins.cookie, token, SESSION_SECONDS, secure=secure, httponly=True)
         return response
 
     async def sign_out(request: Request) -> Response:
+        logins.end(request.cookies)
         response = RedirectResponse("/login", 303)
         response.delete_cookie(logins.cookie)
         return response
@@ -144,7 +196,7 @@ def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
-def _page(name: str = "", problem: str = "", status: int = 200) -> Response:
+def _page(wanted: str, name: str = "", problem: str = "", status: int = 200) -> Response:
     head = Html(
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         '<title>Sign in · slotsmith</title><link rel="icon" href="/assets/icon.svg">'
@@ -162,7 +214,7 @@ def _page(name: str = "", problem: str = "", status: int = 200) -> Response:
         fields,
         tag("button.ss-button.ss-primary", "Sign in"),
         method="post",
-        action="/login",
+        action=sign_in_address(wanted),
     )
     page = tag("html", tag("head", head), tag("body.ss-login", form), lang="en")
     return HTMLResponse(f"<!doctype html>{page}", status)

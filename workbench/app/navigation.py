@@ -1,12 +1,16 @@
 """The script that Streamlit runs: the frame around every page."""
 
+import uuid
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 import streamlit as st
 
 from ...corpus.errors import SlotsmithError
+from ..project.staleness import View
+from .login import sign_in_address
 from .markup import Html, hint, notice, row, tag
 from .site import ASSETS, Site
 from .views import (
@@ -61,9 +65,9 @@ def show(site: Site) -> None:
     st.html(tag("style", _STYLES))
     visitor = site.logins.visitor(st.context.cookies)
     if visitor is None:
-        st.navigation([st.Page(_signed_out, title="Sign in")], position="hidden").run()
+        _signed_out()
         return
-    visit = Visit(site, visitor, {})
+    visit = Visit(site, visitor, {}, View(uuid.uuid4().hex, site.project.revision[1]))
     page = st.navigation(_sections(visit), expanded=True)
     if st.session_state.get("page") != page.title:
         st.session_state.update(page=page.title, notice=None)
@@ -105,8 +109,9 @@ def _sections(visit: Visit) -> dict[str, list[Any]]:
 
 
 def _signed_out() -> None:
-    link = tag("a.ss-button.ss-primary", "Sign in", href="/login")
-    st.html(tag("div.ss-empty", tag("strong", "This project has accounts"), tag("p", link)))
+    address = sign_in_address(urlsplit(st.context.url or "").path or "/")
+    link = tag("a.ss-button.ss-primary", "Sign in", href=address)
+    st.html(tag("div.ss-empty", tag("strong", "You are not signed in"), tag("p", link)))
 
 
 def _notice(visit: Visit) -> None:
@@ -116,7 +121,7 @@ def _notice(visit: Visit) -> None:
 
     def undo() -> Notice:
         for decision in reversed(last.decisions):
-            visit.project.undo(decision, author=visit.visitor.name)
+            visit.undo(decision, author=visit.visitor.name)
         return Notice(f"Undone: {last.text}")
 
     st.html(notice(last.text, "error" if last.failed else "good"))

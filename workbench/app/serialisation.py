@@ -27,6 +27,9 @@ def card(project: Project, asked: Asked) -> Json:
     return {
         "question": asked.id,
         "key": question.key,
+        "last_decision": asked.last_decision,
+        "cluster": question.cluster,
+        "wholes": asked.wholes,
         "form": question.form,
         "kind": question.kind,
         "reason": question.reason,

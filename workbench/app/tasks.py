@@ -18,7 +18,7 @@ from ...corpus.readers import ReadOptions
 from ...corpus.reports import PLACES_PER_REASON, counted
 from ...corpus.writers import WRITE_FORMATS, WriteOptions
 from ..project import Project
-from ..project.labelling import TurnModel
+from ..project.freshness import ModelName
 from ..project.summaries import proposal_line
 
 
@@ -37,9 +37,8 @@ def import_logs(
 
 
 def induce(project: Project, progress: Progress, intents: int | None, language: str) -> Result:
-    return Result(
-        proposal_line(project.induce(intents, progress=progress, language=language.strip())) + "."
-    )
+    run = project.induce(intents, progress=progress, language=language.strip())
+    return Result(proposal_line(run) + ".", run.report["notes"])
 
 
 def train(project: Project, progress: Progress) -> Result:
@@ -75,15 +74,18 @@ def export(project: Project, progress: Progress, folder: str, options: dict[str,
     downloads = list(report.files)
     if len(downloads) > 1:
         progress("Packing the download", 0, None)
-        downloads.append(shutil.make_archive(str(Path(folder, "labels")), "zip", files))
+        downloads.insert(0, shutil.make_archive(str(Path(folder, "labels")), "zip", files))
     report.files = [Path(file).name for file in report.files]
     summary, *details = report.lines(PLACES_PER_REASON)
     return Result(summary, details, downloads)
 
 
-def export_model(project: Project, progress: Progress, folder: str, model: TurnModel) -> Result:
+def export_model(project: Project, progress: Progress, folder: str, model: ModelName) -> Result:
     packed = _emptied(folder) / ("model" if model == "cnn" else f"{model}-model")
-    project.export_model(packed, model)
+    if model == "dialogue":
+        project.export_dialogue_model(packed)
+    else:
+        project.export_model(packed, model)
     archive = shutil.make_archive(str(packed), "zip", folder, packed.name)
     return Result("Packed the model with today's names and rules.", files=[archive])
 

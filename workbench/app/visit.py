@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import streamlit as st
@@ -12,6 +12,7 @@ from ...corpus.records import Span
 from ...corpus.reports import counted
 from ...corpus.schema import Kind
 from ..project import Project
+from ..project.staleness import View
 from ..project.views import Outcome
 from . import markup
 from .login import Visitor
@@ -39,6 +40,8 @@ class Visit:
     visitor: Visitor
     pages: dict[str, Any]
     """Streamlit's pages by title, for links."""
+    view: View
+    """A button's callback belongs to the run that drew it, and so decides on what that showed."""
 
     @property
     def project(self) -> Project:
@@ -56,12 +59,22 @@ class Visit:
             text, spans or (), lambda name: self.palette.colour("slot", name), tags
         )
 
+    @property
+    def is_current(self) -> bool:
+        """Whether the session still stands, with the same role."""
+        return self.site.logins.visitor(st.context.cookies) == self.visitor
+
+    def check_session(self) -> None:
+        """For a fragment or a dialog, which runs without the frame that does so for a page."""
+        if not self.is_current:
+            st.rerun()
+
     def action(self, act: Callable[[], Notice | None]) -> Callable[[], None]:
         """A button's callback. It runs before the next page does, so it checks the login itself."""
 
         def callback() -> None:
             try:
-                if self.site.logins.visitor(st.context.cookies) != self.visitor:
+                if not self.is_current:
                     raise SlotsmithError("Your account has changed. Reload the page.")
                 st.session_state.notice = act()
                 st.session_state.round = self.round + 1
@@ -77,19 +90,32 @@ class Visit:
         return self.action(lambda: self.decide(summary, decide, *arguments))
 
     def decide(self, summary: str, decide: Callable[..., Outcome], *arguments: Any) -> Notice:
-        outcome = decide(*arguments, author=self.visitor.name)
+        outcome = self.signed(decide, *arguments)
         reach = f" ({counted(outcome.turns, 'turn')})" if outcome.turns else ""
         return Notice(summary + reach, (outcome.decision,))
+
+    def signed(self, decide: Callable[..., Outcome], *arguments: Any) -> Outcome:
+        """One of `Project`'s decisions, made by this visitor on this view."""
+        return decide(*arguments, author=self.visitor.name, view=self.view)
+
+    @property
+    def undo(self) -> Callable[..., Outcome]:
+        return partial(self.project.undo, own_only=not self.visitor.admin)
 
     @property
     def round(self) -> int:
         """Counts actions. A widget that has it in its key is reset by each."""
         return st.session_state.get("round", 0)
 
-    def mount(self, name: str, **data: Any) -> Any:
-        """Show the editor assets/NAME.js. Returns the event that it sent for this run, if any."""
+    def mount(
+        self, name: str, key: str = "", on_event: Callable[[], None] = lambda: None, **data: Any
+    ) -> Any:
+        """Show the editor assets/NAME.js. Returns the event that it sent for this run, if any.
+
+        It is built anew whenever its data changes, except for the item `initial`.
+        """
         component = st.components.v2.component(
             f"slotsmith_{name}", js=_LOADER % name, isolate_styles=False
         )
         data["scope"] = self.site.scope(self.visitor)
-        return component(key=f"mounted-{name}", data=data, on_event_change=lambda: None).event
+        return component(key=key or f"mounted-{name}", data=data, on_event_change=on_event).event

@@ -9,7 +9,7 @@ from ...corpus.errors import SlotsmithError, check_choice
 from ...corpus.records import SOURCES, Source
 from ...corpus.schema import Key, Kind, Label
 from ...db import turns
-from .cards import card_keys, card_of, members_of, status_of, values_of
+from .cards import card_keys, cards_of, members_of, status_of, values_of
 from .census import coverage_of
 from .freshness import unlearnt
 from .search import Filter, search
@@ -43,12 +43,12 @@ def cards(
         check_choice("status", status, get_args(CardStatus))
     with workspace.reading() as (connection, state):
         keys = card_keys(connection, state, kind, status)[offset:][:limit]
-        return [card_of(connection, state, key) for key in keys]
+        return cards_of(connection, state, keys)
 
 
 def card_by_key(workspace: Workspace, key: Key) -> Card:
     with workspace.reading() as (connection, state):
-        return card_of(connection, state, key)
+        return cards_of(connection, state, [key])[0]
 
 
 def card_counts(workspace: Workspace, kind: Kind) -> Counter[CardStatus]:
@@ -82,7 +82,7 @@ def search_turns(
     after: int = 0,
     limit: int = 25,
 ) -> Page:
-    """Turns that contain the text in any case, and have a label that meets all the rest."""
+    """Turns that have all the text's words, in any order, and a label that meets the rest."""
     if source is not None:
         check_choice("source", source, SOURCES)
     with workspace.reading() as (connection, state):
@@ -135,15 +135,10 @@ def history(
     with workspace.reading() as (connection, state):
         own = (entry for entry in reversed(state.ledger.log) if author in (None, entry.author))
         page = list(islice(own, offset, offset + limit))
-
-        def text_of(turn: int) -> str:
-            found = turns.by_id(connection, [turn])
-            return found[0].text if found else turns.former_texts(connection, [turn])[turn]
-
         return [
             HistoryEntry(
                 *(entry.number, entry.id, entry.author, entry.time),
-                summary=summary_of(entry, state, text_of),
+                summary=summary_of(connection, state, entry),
                 cost=entry.cost,
                 undone=entry.number in state.ledger.retracted,
                 is_undo=entry.action == "undo",

@@ -1,6 +1,8 @@
 """Cards of clusters and labels, from counts that were made when their runs were stored."""
 
 from collections import Counter
+from collections.abc import Iterable
+from functools import cache
 
 from sqlalchemy import Connection
 
@@ -37,15 +39,31 @@ def card_keys(
         keys = [key for key, label in state.labels.items() if label.kind == kind]
         return sorted(keys, key=lambda key: -label_volume(connection, state, key))
     keys = [cluster.key for cluster in state.visible_clusters(kind)]
+    keys.sort(key=lambda key: _place(state, key))
     return [key for key in keys if status in (None, status_of(state, key))]
 
 
-def card_of(connection: Connection, state: State, key: Key) -> Card:
-    if key in state.labels:
-        return _label_card(connection, state, state.labels[key])
-    if key in state.knowledge.clusters:
-        return _cluster_card(connection, state, state.knowledge.clusters[key])
-    raise SlotsmithError("That label was merged or removed in the meantime.")
+def _place(state: State, key: Key) -> list[tuple[int, Key]]:
+    """Largest first, but the parts of a cluster that was split stand where it stood."""
+    wholes = [one for one in lineage(key, state.knowledge.clusters) if one in state.knowledge.split]
+    sizes = [(-state.revision.members(whole), whole) for whole in reversed(wholes)]
+    return [*sizes, (-state.reach(key), key)]
+
+
+def cards_of(connection: Connection, state: State, keys: Iterable[Key]) -> list[Card]:
+    @cache
+    def decided_turns(run: int) -> list[StoredTurn]:
+        return turns.by_id(connection, state.decided_turns, (run,))
+
+    def card_of(key: Key) -> Card:
+        if key in state.labels:
+            return _label_card(connection, state, state.labels[key])
+        if (cluster := state.knowledge.clusters.get(key)) is None:
+            raise SlotsmithError("That label was merged or removed in the meantime.")
+        decided = () if cluster.kind == "act" else decided_turns(state.revision.run_of[key])
+        return _cluster_card(connection, state, cluster, _departures(state, key, decided))
+
+    return [card_of(key) for key in keys]
 
 
 def _label_card(connection: Connection, state: State, label: Label) -> Card:
@@ -66,7 +84,7 @@ def _label_card(connection: Connection, state: State, label: Label) -> Card:
     )
 
 
-def _cluster_card(connection: Connection, state: State, cluster: Cluster) -> Card:
+def _cluster_card(connection: Connection, state: State, cluster: Cluster, departed: int) -> Card:
     key, status, run = (
         cluster.key,
         status_of(state, cluster.key),
@@ -75,7 +93,7 @@ def _cluster_card(connection: Connection, state: State, cluster: Cluster) -> Car
     examples = _typical_members(connection, state, key)
     if len(examples) < _CARD_EXAMPLES:
         examples += members_of(connection, state, key, None, 0, 3 * _CARD_EXAMPLES).turns
-    volume, values = state.reach(key), []
+    volume, values = state.reach(key) - departed, []
     if cluster.kind == "slot":
         values = values_of(connection, state, key, _CARD_VALUES)
         volume -= postings.count_values(connection, run, [key], _moved_out(state, key))
@@ -121,6 +139,7 @@ def values_of(connection: Connection, state: State, card: Key, limit: int) -> li
         census = census_of(connection, state)
         origins = [] if census.exact else state.origins.get(card, [])
         counts.update({v: round(n * census.scale) for v, n in census.values(card).items()})
+        counts.update({value: 0 for value, slot in state.knowledge.rules.items() if slot == card})
     by_run: dict[int, Counter[str]] = {}
     for run, key in origins:
         moved = set() if run == postings.IMPORTED else _moved_out(state, key)
@@ -131,7 +150,7 @@ def values_of(connection: Connection, state: State, card: Key, limit: int) -> li
         stored |= run_counts
     ranked = sorted({**counts, **stored}.items(), key=lambda pair: pair[::-1], reverse=True)
     # Of values that occur once, such as order numbers, the last in the alphabet are the oddest.
-    ranked.sort(key=lambda pair: pair[1] == 1 and pair[0] not in typical)
+    ranked.sort(key=lambda pair: pair[1] <= 1 and pair[0] not in typical)
     synonyms, slot = state.knowledge.synonyms, state.knowledge.meaning(card) or card
     forms = ((value, count, synonyms.get((slot, value), value)) for value, count in ranked[:limit])
     return [Value(value, count, None if form == value else form) for value, count, form in forms]
@@ -171,26 +190,47 @@ def members_of(
 
 def _as_member(state: State, cluster: Key, turn: StoredTurn, value: str | None) -> TurnView | None:
     """A turn as its cluster's run saw it, unless it was moved out since."""
+    said = _claim(state, cluster, turn, value)
+    kept = said and _without_moved(state, cluster, turn.id, said)
+    return state.view(turn, kept) if kept else None
+
+
+def _departures(state: State, cluster: Key, decided: Iterable[StoredTurn]) -> int:
+    """How many of these turns a decision of their own took out of the cluster."""
+    claims = ((turn.id, _claim(state, cluster, turn)) for turn in decided)
+    return sum(not _without_moved(state, cluster, turn, said) for turn, said in claims if said)
+
+
+def _claim(
+    state: State, cluster: Key, turn: StoredTurn, value: str | None = None
+) -> Labelling | None:
+    """What a cluster says of a turn, before any decision on that very turn."""
     known, (said,) = state.knowledge, turn.suggested
-    meaning = known.meaning(cluster)
     if known.clusters[cluster].kind != "slot":
         above = lineage(said.intent, known.clusters) if said.intent else []
         inside = cluster in above and not any(
             part in known.verdicts for part in above[: above.index(cluster)]
         )
-        stays = known.intents.get(turn.id, meaning) == meaning
-        if not (
-            inside and stays and known.excluded.get(turn.id, set()).isdisjoint([cluster, meaning])
-        ):
-            return None
-        return state.view(turn, said._replace(spans=(), intent=cluster))
-    moved, checked = _moved_out(state, cluster), known.mentions.get(turn.id, {})
+        return said._replace(spans=(), intent=cluster) if inside else None
     spans = tuple(
         span
         for span in said.spans or ()
         if span.slot == cluster
-        and checked.get((span.start, span.end), meaning) == meaning
-        and (mention := value_of(turn.text[span.start : span.end])) not in moved
+        and (mention := value_of(turn.text[span.start : span.end]))
+        not in _moved_out(state, cluster)
         and value in (None, mention)
     )
-    return state.view(turn, Labelling(spans)) if spans else None
+    return Labelling(spans) if spans else None
+
+
+def _without_moved(state: State, cluster: Key, turn: int, said: Labelling) -> Labelling | None:
+    known = state.knowledge
+    meaning = known.meaning(cluster)
+    if said.intent:
+        stays = known.intents.get(turn, meaning) == meaning
+        ruled_out = known.excluded.get(turn, set()) & {cluster, meaning}
+        return said if stays and not ruled_out else None
+    whole = turn in known.spans
+    checked = {s[:2]: s.slot for s in known.spans[turn]} if whole else known.mentions.get(turn, {})
+    spans = [s for s in said.spans or () if checked.get(s[:2], "" if whole else meaning) == meaning]
+    return Labelling(tuple(spans)) if spans else None

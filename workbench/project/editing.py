@@ -1,6 +1,7 @@
 """Decisions that are made outside the review queue. Each call is one entry, undone as one.
 
-Every method takes `author`, and a `decision_id` that makes it safe to send twice.
+Every method takes `author`, a `decision_id` that makes it safe to send twice, and the `view` on
+which it was made.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -24,6 +25,7 @@ from ...db import log, postings
 from ...db.log import LabelFact, MergeFact, Retraction
 from .census import label_volume, value_volume
 from .schema_files import read_schema
+from .staleness import View
 from .state import State
 from .views import Outcome
 from .workspace import DecisionDraft, Workspace, check_kind, clean_name, listed
@@ -32,15 +34,24 @@ from .workspace import DecisionDraft, Workspace, check_kind, clean_name, listed
 class Signature(TypedDict, total=False):
     author: str
     decision_id: str | None
+    view: View | None
 
 
 def name_clusters(
     workspace: Workspace, names: Mapping[Key, str | None], **by: Unpack[Signature]
 ) -> Outcome:
-    """Give each cluster a label, or reject it with None. Clusters with one name are merged."""
+    """Give each cluster a label, or reject it with None. Clusters with one name are merged.
+
+    A label among the keys is merged into the one with that name.
+    """
 
     def compose(draft: DecisionDraft) -> None:
         for key, name in names.items():
+            if name is not None and (old := draft.state.labels.get(key)):
+                if (into := draft.key_of(old.kind, name)) != key:
+                    draft.facts.append(MergeFact(key, into))
+                    draft.turns += label_volume(draft.connection, draft.state, key)
+                continue
             cluster = _cluster(draft, key)
             label = None if name is None else draft.key_of(cluster.kind, name)
             draft.facts.append(ClusterFact(key, label))
@@ -239,12 +250,16 @@ def load_schema(workspace: Workspace, source: Origin, **by: Unpack[Signature]) -
     return _edit(workspace, compose, by)
 
 
-def undo(workspace: Workspace, target: str, **by: Unpack[Signature]) -> Outcome:
+def undo(
+    workspace: Workspace, target: str, own_only: bool = False, **by: Unpack[Signature]
+) -> Outcome:
     """Take back the decision with this id, by a new entry. Undoing that entry redoes it."""
     with workspace.reading() as (connection, state):
         number = log.number_of(connection, target)
     if number is None:
         raise SlotsmithError(f"No decision has the id {target!r}.")
+    if own_only and state.ledger.log[number - 1].author != by.get("author"):
+        raise SlotsmithError("Only admins may undo other people's decisions.")
     if number in state.ledger.retracted:
         return Outcome(state.ledger.retracted[number].id, 0)
 
@@ -287,7 +302,8 @@ def _cluster(draft: DecisionDraft, key: Key) -> Cluster:
 
 
 def check_current(state: State, key: Key) -> None:
-    if state.is_replaced(key):
+    # Older groups of system turns are read by the next training alone.
+    if state.is_replaced(key) or state.revision.run_of[key] in state.action_layers[1:]:
         raise SlotsmithError(
             f"A newer run has replaced the cluster {state.names[key]!r}, so nothing was decided."
         )

@@ -9,6 +9,7 @@ from ...corpus.decisions import Fact, Knowledge, SpansFact, SplitFact, ValueFact
 from ...corpus.records import Labelling, Span
 from ...corpus.schema import Key
 from ...db.log import Decision, LabelFact, MergeFact, Retraction, turn_of
+from .subjects import Subject, covers, subject_of
 
 
 @dataclass(slots=True)
@@ -27,11 +28,13 @@ class Ledger:
     label_facts: list[LabelFact] = field(default_factory=list)
     answers: dict[str, tuple[Decision, ...]] = field(default_factory=dict)
     """The standing ones, by question."""
-    disputed: dict[str, None] = field(default_factory=dict)
-    """Questions that people answered differently, oldest first."""
+    disputed: dict[str, frozenset[Subject]] = field(default_factory=dict)
+    """Questions that people answered differently, oldest first, with what is still at issue."""
+    disputes_on: dict[Subject, frozenset[str]] = field(default_factory=dict)
+    """By kind and thing, the questions in which it was ever at issue."""
     cost: int = 0
     knowledge: Knowledge = field(default_factory=Knowledge)
-    """Without labels and clusters."""
+    """Without labels and clusters, and without what is at issue on a turn."""
 
     def extended(self, new: Sequence[Decision]) -> "Ledger":
         log = [*self.log, *new]
@@ -42,10 +45,17 @@ class Ledger:
             ledger = _copied(self)
             ledger.log, ledger.knowledge = log, _copied(self.knowledge)
             ledger.knowledge.excluded = {t: set(k) for t, k in self.knowledge.excluded.items()}
-        for decision in new:
-            if decision.number not in ledger.retracted:
-                ledger._learn(decision)
+        before = dict(ledger.disputed)
+        for decision in ledger._standing(new):
+            ledger._enter(decision)
+        if ledger.disputed != before:
+            ledger.knowledge, new = Knowledge(), log
+        for decision in ledger._standing(new):
+            ledger._learn(decision)
         return ledger
+
+    def _standing(self, decisions: Sequence[Decision]) -> Iterator[Decision]:
+        return (decision for decision in decisions if decision.number not in self.retracted)
 
     def _take_back_and_merge(self) -> None:
         merges: list[MergeFact] = []
@@ -65,27 +75,50 @@ class Ledger:
                 self.merged[label] = into
                 self.used.update([into] if into else [])
 
-    def _learn(self, decision: Decision) -> None:
+    def _enter(self, decision: Decision) -> None:
         self.cost += decision.cost
         self.label_facts += [fact for fact in decision.facts if isinstance(fact, LabelFact)]
         self.used.update(fact.label for fact in decision.facts if isinstance(fact, LabelFact))
-        facts = list(self.facts_of(decision))
-        self.knowledge.learn(facts)
-        if decision.question is not None:
-            self.knowledge.note_asked(facts)
-        for fact in facts:
+        for fact in self.facts_of(decision):
             if isinstance(fact, SpansFact):
                 self.used.update(span.slot for span in fact.spans)
             elif not isinstance(fact, SplitFact) and fact.label is not None:
                 self.used.add(fact.label)
-        if self._is_audit(decision):
-            self.knowledge.audited.update(turn for fact in facts if (turn := turn_of(fact)))
+            if self.disputed:
+                self._end_disputes(subject_of(fact))
         if (key := decision.question) is not None:
             answers = self.answers[key] = (*self.answers.get(key, ()), decision)
-            if len(answers) > 1 and len(set(self.opinions(answers).values())) > 1:
-                self.disputed[key] = None
-            else:
-                self.disputed.pop(key, None)
+            if len(answers) > 1 and decision.facts:
+                self._compare(key, list(self.opinions(answers).values()))
+
+    def _compare(self, key: str, opinions: list[frozenset[Fact]]) -> None:
+        said = frozenset().union(*opinions)
+        at_issue = frozenset(map(subject_of, said - said.intersection(*opinions)))
+        self._set_dispute(key, at_issue)
+        for thing in {subject[:2] for subject in at_issue}:
+            self.disputes_on[thing] = self.disputes_on.get(thing, frozenset()) | {key}
+
+    def _end_disputes(self, decided: Subject) -> None:
+        """A later decision on what is at issue has the last word, wherever it is made."""
+        for key in self.disputes_on.get(decided[:2], ()):
+            left = (one for one in self.disputed.get(key, ()) if not covers(decided, one))
+            self._set_dispute(key, frozenset(left))
+
+    def _set_dispute(self, key: str, at_issue: frozenset[Subject]) -> None:
+        if at_issue:
+            self.disputed[key] = at_issue
+        else:
+            self.disputed.pop(key, None)
+
+    def _learn(self, decision: Decision) -> None:
+        facts = list(self.facts_of(decision))
+        if at_issue := self.disputed.get(decision.question or ""):
+            facts = [f for f in facts if turn_of(f) is None or subject_of(f) not in at_issue]
+        self.knowledge.learn(facts)
+        if decision.question is not None:
+            self.knowledge.note_asked(facts)
+        if self._is_audit(decision):
+            self.knowledge.audited.update(turn for fact in facts if (turn := turn_of(fact)))
 
     def _is_audit(self, decision: Decision) -> bool:
         if decision.action == "settle":

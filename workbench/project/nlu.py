@@ -1,6 +1,7 @@
 """The NLU model: adapting it, meta-training a prior, and finding the turns of a new intent."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -70,7 +71,17 @@ def train_nlu(
     with workspace.database.write() as connection:
         workspace.store_model(connection, MODEL, save)
     seconds = round(time.monotonic() - started, 1)
-    return NluReport(len(examples), len(tagger.slots), len(tagger.intents), seconds)
+    return NluReport(
+        _turns_among(workspace, examples), len(tagger.slots), len(tagger.intents), seconds
+    )
+
+
+def _turns_among(workspace: Workspace, examples: Sequence["Example"]) -> int:
+    """The others are rewordings, which the project does not have."""
+    given = Counter(example.utterance for example in examples)
+    with workspace.database.read() as connection:
+        stored = (turn.utterance for turn in turns.in_order(connection, ()) if turn.is_user)
+        return (given & Counter(filter(given.__contains__, stored))).total()
 
 
 def meta_train(

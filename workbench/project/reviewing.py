@@ -12,17 +12,17 @@ from sqlalchemy import Connection
 from ...corpus.decisions import STATE_ACTS
 from ...corpus.errors import SlotsmithError, check_choice
 from ...corpus.questions import Question, Reply, ShownTurn
-from ...corpus.schema import Key
 from ...db import questions, turns, unsure
 from ...db.log import Decision, Retraction, turn_of
 from ...db.questions import Queue
-from ...pipeline.review.answers import default_label, facts_of
-from .census import value_volume
+from ...pipeline.review.answers import facts_of
 from .editing import check_current, check_spans
 from .replies import reply_of
+from .showing import asked_of, brought_up_to_date, volume_of
+from .staleness import View
 from .state import State
 from .views import Asked, MapPoint, Outcome, QueueStatus, TurnView
-from .workspace import LOCAL_AUTHOR, DecisionDraft, Workspace
+from .workspace import LOCAL_AUTHOR, TURN_IS_GONE, DecisionDraft, Workspace
 
 if TYPE_CHECKING:
     from ...pipeline.review.engine import Engine
@@ -76,17 +76,18 @@ def next_questions(
             candidates = _with_state_questions(workspace, state, candidates, skip, held.values())
     if fresh and (len(held) >= count or not (candidates or state.header.overlap)):
         with workspace.reading() as (connection, state):
-            return _asked(connection, state, dict(islice(held.items(), count)))
+            return asked_of(connection, state, dict(islice(held.items(), count)))
     with workspace.writing() as (connection, state):
         held, taken, _ = _held(connection, state, holder, queue)
         again = islice(_second_opinions(state, author, queue, taken), count)
         new = [q for q in candidates if q.key not in taken and _is_open(state, q, None)]
         seconds = questions.read(connection, list(again)).values()
-        for question in _with_turns(connection, [*seconds, *new]):
-            if len(held) < count:
-                held[questions.store(connection, question)] = question
+        held = {questions.store(connection, question): question for question in held.values()}
+        current = filter(None, brought_up_to_date(connection, state, [*seconds, *new]))
+        for question in islice(current, max(count - len(held), 0)):
+            held[questions.store(connection, question)] = question
         questions.set_leases(connection, holder, queue, list(held), time.time() + LEASE_SECONDS)
-        return _asked(connection, state, dict(islice(held.items(), count)))
+        return asked_of(connection, state, dict(islice(held.items(), count)))
 
 
 def _with_unsure_turns(
@@ -153,6 +154,7 @@ def answer(
     reply: Reply,
     author: str = LOCAL_AUTHOR,
     decision_id: str | None = None,
+    view: View | None = None,
 ) -> Outcome:
     """Record a reply to the question with this id. Sent again with its id, it is ignored."""
 
@@ -176,13 +178,17 @@ def answer(
             draft.question = _passed_over(question.key)
         elif question.reason == "conflict":
             draft.action = "settle"
-            earlier = state.ledger.answers.get(question.key, ())
+            # Taking back an earlier settlement alone would revive the answers that it replaced.
+            earlier = (d for d in state.ledger.log if d.question == question.key)
             draft.facts += [Retraction(decision.number) for decision in earlier]
         facts = facts_of(question, reply, draft.key_of)
-        draft.facts += [fact for fact in facts if turn_of(fact) in (None, *texts)]
-        draft.turns = _volume(connection, state, question)
+        kept = [fact for fact in facts if turn_of(fact) in (None, *texts)]
+        if facts and not kept:
+            raise SlotsmithError(TURN_IS_GONE)
+        draft.facts += kept
+        draft.turns = volume_of(connection, state, question)
 
-    return workspace.decide(compose, author, decision_id)
+    return workspace.decide(compose, author, decision_id, view)
 
 
 def intent_map(workspace: Workspace, wait: bool = False) -> list[MapPoint]:
@@ -233,7 +239,8 @@ def _conflicts(workspace: Workspace, author: str, count: int) -> list[Asked]:
                 (name, reply_of(question, list(state.ledger.facts_of(decision)), state))
                 for name, decision in last.items()
             )
-            (asked,) = _asked(connection, state, {questions.store(connection, question): question})
+            card = {questions.store(connection, question): question}
+            (asked,) = asked_of(connection, state, card)
             found.append(replace(asked, replies=replies))
         return found
 
@@ -245,7 +252,8 @@ def _passed_over(key: str) -> str:
 def _held(
     connection: Connection, state: State, holder: str, queue: Queue
 ) -> tuple[dict[str, Question], set[str], bool]:
-    """The holder's open questions, the keys that anyone holds, and whether no lease is due."""
+    """The holder's open questions, the keys that anyone holds, and whether none of the holder's
+    leases or cards needs renewing."""
     now = time.time()
     leases = questions.read_leases(connection, now)
     cards = questions.read(connection, [lease.question for lease in leases])
@@ -255,11 +263,11 @@ def _held(
         if _is_open(state, cards[lease.question], lease.author.partition(_SEAT)[0])
     ]
     own = [lease for lease in leases if (lease.author, lease.queue) == (holder, queue)]
-    whole = _with_turns(connection, [cards[lease.question] for lease in own])
-    held = {
-        lease.question: cards[lease.question] for lease in own if cards[lease.question] in whole
-    }
-    fresh = all(lease.expires - now > LEASE_SECONDS / 2 for lease in own)
+    current = brought_up_to_date(connection, state, [cards[lease.question] for lease in own])
+    held = {lease.question: card for lease, card in zip(own, current, strict=True) if card}
+    fresh = all(lease.expires - now > LEASE_SECONDS / 2 for lease in own) and all(
+        card == cards[card_id] for card_id, card in held.items()
+    )
     return held, {cards[lease.question].key for lease in leases}, fresh
 
 
@@ -275,7 +283,9 @@ def _is_open(state: State, question: Question, holder: str | None) -> bool:
     if question.reason == "second_look":
         return True
     if question.form == "cluster":
-        return question.cluster not in known.split and question.cluster not in known.verdicts
+        key = question.cluster or ""
+        left = state.reach(key) or not state.revision.members(key)
+        return bool(left) and key not in known.split and key not in known.verdicts
     if question.form == "turn":
         turn = question.examples[0].turn
         return not (turn in known.spans and turn in known.intents)
@@ -300,56 +310,3 @@ def _second_opinions(state: State, author: str, queue: Queue, taken: set[str]) -
         in_queue = (answers[0].action == "audit") == (queue == "audit")
         if in_queue and key not in taken and _wants_second(state, answers, author):
             yield answers[-1].card or ""
-
-
-def _with_turns(connection: Connection, cards: Sequence[Question]) -> list[Question]:
-    """Those that show no turn which has since been changed or erased."""
-    ids = {example.turn for card in cards for example in card.examples}
-    present = {turn.id for turn in turns.by_id(connection, ids)}
-    return [card for card in cards if present.issuperset(e.turn for e in card.examples)]
-
-
-def _asked(connection: Connection, state: State, cards: dict[str, Question]) -> list[Asked]:
-    ids = {example.turn for card in cards.values() for example in card.examples}
-    utterances = {turn.id: turn.utterance for turn in turns.by_id(connection, ids)}
-    found = []
-    for card_id, card in cards.items():
-        examples = tuple(
-            replace(example, utterance=utterances[example.turn])
-            if example.turn in utterances
-            else replace(example, spans=())
-            for example in card.examples
-        )
-        question = replace(card, examples=examples)
-        volume = _volume(connection, state, card)
-        found.append(Asked(card_id, question, _shown(state, question), volume))
-    return found
-
-
-def _shown(state: State, card: Question) -> Question:
-    """With the names that its keys stand for now, which may be after the card was made."""
-    known = state.knowledge
-
-    def name_of(key: Key | None) -> str | None:
-        key = key and state.ledger.current(key)
-        if (key := key and known.meaning(key)) is None:
-            return None
-        # The engine also proposes groups that are no stored cluster.
-        cluster = known.clusters.get(key)
-        return cluster.name if cluster else state.names.get(key, card.name)
-
-    examples = []
-    for example in card.examples:
-        spans = [span._replace(slot=name_of(span.slot) or "") for span in example.spans]
-        # A card's one mention is what it asks about, even where that has no slot now.
-        kept = tuple(span for span in spans if span.slot or card.form != "turn")
-        examples.append(replace(example, spans=kept, intent=name_of(example.intent)))
-    label = card.label or (card.cluster and default_label(card.cluster, known)[0])
-    return replace(card, examples=tuple(examples), label=name_of(label))
-
-
-def _volume(connection: Connection, state: State, question: Question) -> int:
-    if question.cluster in state.revision.run_of:
-        return state.reach(question.cluster)
-    values = [question.value] if question.value else [value for value, _ in question.synonyms]
-    return max(len(question.examples), value_volume(connection, state, values) if values else 0)

@@ -23,11 +23,12 @@ from .views import Page, TurnView
 
 _MOST_CANDIDATES = 5000
 """For a page that has a turn. Then it ends early, with the place to go on from."""
+_APOSTROPHES = str.maketrans(dict.fromkeys("‘’ʼ´`", "'"))
 
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    """A turn passes if it has the text, and one of its labels meets all the rest."""
+    """A turn passes if it has the text's words, and one of its labels meets all the rest."""
 
     text: str = ""
     label: Key | None = None
@@ -93,8 +94,10 @@ def search(
     narrow: bool = False,
 ) -> Page:
     """With `narrow`, the turns show no mentions but the wanted label's."""
-    needle = value_of(wanted.text)
-    with_text = _TextFinder(connection, state, [needle]) if needle else None
+    words = _folded(wanted.text).split()
+    # The index tells apostrophes apart, so it is asked only for what lies between them.
+    pieces = [piece for word in words for piece in word.split("'")]
+    with_text = _TextFinder(connection, state, [pieces]) if words else None
     with_labels = _LabelFinder(connection, state, wanted) if wanted.on_labels else None
 
     def candidates(window: range) -> Iterable[int]:
@@ -106,9 +109,9 @@ def search(
 
     def view(turn: StoredTurn) -> TurnView | None:
         # The answering side's turns show only where their own text is sought.
-        if not (turn.is_user or (needle and not wanted.on_labels)):
+        if not (turn.is_user or (words and not wanted.on_labels)):
             return None
-        if needle not in value_of(turn.text):
+        if not _has_all(_folded(turn.text), words):
             return None
         labelling = state.resolve(turn)
         if not wanted.passes(turn.text, labelling):
@@ -118,20 +121,29 @@ def search(
     return paged(connection, state, candidates, view, state.layers, after, limit)
 
 
+def _folded(text: str) -> str:
+    return value_of(text).translate(_APOSTROPHES)
+
+
+def _has_all(text: str, pieces: list[str]) -> bool:
+    return all(piece in text for piece in pieces)
+
+
 def narrowed(labelling: Labelling, slot: Key | None) -> Labelling:
     return labelling._replace(spans=tuple(s for s in labelling.spans or () if s.slot == slot))
 
 
 class _TextFinder:
-    """Turns that contain any of some texts."""
+    """Turns that contain all the pieces of any of some needles."""
 
-    def __init__(self, connection: Connection, state: State, needles: list[str]) -> None:
+    def __init__(self, connection: Connection, state: State, needles: list[list[str]]) -> None:
         self._connection = connection
         self._needles = needles
         cache = state.revision.cache
         if cache.text_index is None:
             cache.text_index = TextIndex(connection, state.header.last_turn)
-        self._hits = np.array([cache.text_index.blocks_with(needle) for needle in needles])
+        blocks_with = cache.text_index.blocks_with
+        self._hits = np.array([np.all([*map(blocks_with, needle)], axis=0) for needle in needles])
         self._blocks = np.asarray(self._hits.any(axis=0))
 
     def among(self, ids: Iterable[int]) -> list[int]:
@@ -149,8 +161,8 @@ class _TextFinder:
                 ]
                 texts = turns.texts(self._connection, inside)
                 whole = value_of(" ".join(text for _, text in texts))
-                for needle in (needle for needle in likely if needle in whole):
-                    found += [turn for turn, text in texts if needle in value_of(text)]
+                for needle in (needle for needle in likely if _has_all(whole, needle)):
+                    found += [turn for turn, text in texts if _has_all(value_of(text), needle)]
         return list(set(found))
 
 
@@ -180,7 +192,7 @@ class _LabelFinder:
                 for stored in state.revision.counts.get(run, ())
                 if known.current(stored) == key
             ]
-            ruled = [value for value, slot in known.rules.items() if self._covers(value, slot)]
+            ruled = [[value] for value, slot in known.rules.items() if self._covers(value, slot)]
             if ruled and wanted.confidence[1] >= 1:
                 self._rules = _TextFinder(connection, state, ruled)
 

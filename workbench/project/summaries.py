@@ -1,6 +1,6 @@
 """A decision or an induction in one line of plain words."""
 
-from collections.abc import Callable
+from sqlalchemy import Connection
 
 from ...corpus.decisions import (
     ClusterFact,
@@ -14,6 +14,7 @@ from ...corpus.decisions import (
 )
 from ...corpus.reports import counted
 from ...corpus.schema import Key
+from ...db import turns
 from ...db.log import Decision, LabelFact, MergeFact, Retraction, Statement
 from ...db.runs import Run
 from .state import State
@@ -30,7 +31,7 @@ def proposal_line(run: Run) -> str:
     return line + (" that no decision explains" if report.get("kept") else "")
 
 
-def summary_of(decision: Decision, state: State, text_of: Callable[[int], str]) -> str:
+def summary_of(connection: Connection, state: State, decision: Decision) -> str:
     opening = _OPENINGS.get(decision.action, "")
     while decision.action == "undo" and isinstance(target := decision.facts[0], Retraction):
         opening = "Redo: " if opening == "Undo: " else "Undo: "
@@ -38,7 +39,7 @@ def summary_of(decision: Decision, state: State, text_of: Callable[[int], str]) 
     facts = tuple(fact for fact in decision.facts if not isinstance(fact, Retraction))
     if not facts:
         return opening + ("Skipped a question" if decision.card else "Erased")
-    wording = _Wording(state, text_of, decision.number)
+    wording = _Wording(connection, state, decision.number)
     match facts:
         case (SpansFact() as spans, IntentFact(_, intent)):
             return f"{opening}{wording.of(spans)}; intent {wording.name(intent)}"
@@ -49,8 +50,12 @@ def summary_of(decision: Decision, state: State, text_of: Callable[[int], str]) 
 
 
 class _Wording:
-    def __init__(self, state: State, text_of: Callable[[int], str], number: int) -> None:
-        self._state, self._text_of, self._number = state, text_of, number
+    def __init__(self, connection: Connection, state: State, number: int) -> None:
+        self._connection, self._state, self._number = connection, state, number
+
+    def _text_of(self, turn: int) -> str:
+        found = turns.by_id(self._connection, [turn])
+        return found[0].text if found else turns.former_texts(self._connection, [turn])[turn]
 
     def name(self, key: Key | None) -> str:
         if key is None:

@@ -96,6 +96,10 @@ class Asked:
     """How many turns the answer is about, as far as is known."""
     replies: tuple[tuple[str, Reply], ...] = ()
     """In a conflict, each author with their reply."""
+    last_decision: int = field(default=0, compare=False)
+    """The number of the newest decision when it was handed out."""
+    wholes: tuple[Key, ...] = ()
+    """The clusters of which its own is a part."""
 
 
 class QueueStatus(NamedTuple):

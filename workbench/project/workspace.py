@@ -22,10 +22,12 @@ from ...db.database import Database, header
 from ...db.log import Action, Decision, LabelFact, MergeFact, Retraction, Statement
 from ...db.turns import StoredTurn
 from .background import BackgroundEngine
+from .staleness import StaleViewError, View, changes_since, first_clash
 from .state import State
 from .views import Outcome
 
 LOCAL_AUTHOR = "local"
+TURN_IS_GONE = "That turn was changed by an import, or erased, in the meantime."
 
 T = TypeVar("T")
 
@@ -87,10 +89,32 @@ class DecisionDraft:
         wanted = list(dict.fromkeys(ids))
         found = turns.by_id(self.connection, wanted, self.state.layers)
         if len(found) < len(wanted):
-            raise SlotsmithError("That turn was changed by an import, or erased, in the meantime.")
+            raise SlotsmithError(TURN_IS_GONE)
         if not all(turn.is_user for turn in found):
             raise SlotsmithError("Only the user's turns take labels.")
         return found
+
+    def check_against(self, view: View, author: str) -> None:
+        """Another person's answer to the same question is no clash: it is compared with this."""
+        changes = (
+            change
+            for change in changes_since(self.state.ledger, view)
+            if self.action == "settle"
+            or change.decision.author == author
+            or change.decision.question is None
+            or change.decision.question != self.question
+        )
+        if clash := first_clash(self.state, changes, self.facts, self._created):
+            by = "" if clash.decision.author == author else f" by {clash.decision.author}"
+            summary = clash.summary(self.connection, self.state)
+            raise StaleViewError(f"This was changed{by} after it was shown here. {summary}.")
+
+    def repeated(self, author: str) -> Decision | None:
+        """The newest decision, if this is the same one again, as after a double click."""
+        for last in self.state.ledger.log[-1:]:
+            if (last.author, last.action, last.facts) == (author, self.action, tuple(self.facts)):
+                return last
+        return None
 
 
 def unused_label(state: State, kind: Kind, name: str) -> Key | None:
@@ -182,9 +206,14 @@ class Workspace:
         compose: Callable[[DecisionDraft], None],
         author: str = LOCAL_AUTHOR,
         decision_id: str | None = None,
+        view: View | None = None,
     ) -> Outcome:
-        """Record what `compose` puts in a draft, unless a decision has this id already."""
-        decision_id = decision_id or uuid.uuid4().hex
+        """Record what `compose` puts in a draft, unless a decision has this id already.
+
+        Without a view, the decision is made on the present state.
+        """
+        has_id = bool(decision_id)
+        decision_id = decision_id or (view.id if view else "") + uuid.uuid4().hex
         if max(len(author), len(decision_id)) > MAX_NAME_CHARACTERS:
             raise SlotsmithError(f"Authors and ids have at most {MAX_NAME_CHARACTERS} characters.")
         with self.writing() as (connection, state):
@@ -192,6 +221,10 @@ class Workspace:
                 return Outcome(decision_id, 0)
             draft = DecisionDraft(connection, state)
             compose(draft)
+            if view is not None:
+                if not has_id and (earlier := draft.repeated(author)):
+                    return Outcome(earlier.id, draft.turns)
+                draft.check_against(view, author)
             stamp = state.header.last_decision + 1, decision_id, author, time.time()
             about = draft.action, draft.question, draft.card, draft.cost
             log.append(connection, Decision(*stamp, *about, tuple(draft.facts)))

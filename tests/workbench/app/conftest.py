@@ -10,6 +10,7 @@ import sysconfig
 import time
 import uuid
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -35,18 +36,18 @@ JOB_WITNESS = """() => {
 class Workbench:
     """`slotsmith review` on a free loopback port, and the same project opened beside it."""
 
-    def __init__(self, browser, folder, *flags):
+    def __init__(self, browser, scratch, location, *flags):
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         self.requested_hosts = set()
         self._browser, self._contexts = browser, []
-        self._command = [SLOTSMITH, "review", "-p", folder, "--no-browser", *flags]
+        self._command = [SLOTSMITH, "review", "-p", location, "--no-browser", *flags]
         # A killed server cannot remove its temporary folder.
-        self._env = os.environ | {"TMPDIR": str(folder.parent)}
+        self._env = os.environ | {"TMPDIR": str(scratch)}
         self.start()
         self.await_start()
-        self.project = Project(folder)
+        self.project = Project(location)
 
     def start(self):
         command = [*self._command, "--port", str(self.port)]
@@ -146,9 +147,9 @@ class Workbench:
 
 
 @pytest.fixture(scope="package")
-def launch(browser):
+def launch(browser, tmp_path_factory):
     expect.set_options(timeout=PATIENCE_MS)
-    return lambda folder, *flags: Workbench(browser, folder, *flags)
+    return partial(Workbench, browser, tmp_path_factory.mktemp("servers"))
 
 
 @pytest.fixture(scope="package")

@@ -3,7 +3,6 @@
 import io
 import json
 import re
-import uuid
 
 from playwright.sync_api import expect
 from slotsmith.corpus.decisions import (
@@ -13,34 +12,9 @@ from slotsmith.corpus.decisions import (
     SynonymFact,
     ValueFact,
 )
-from slotsmith.corpus.questions import Question, ShownTurn
-from slotsmith.corpus.records import Span, Utterance
+from slotsmith.corpus.records import Span
 
-
-def question(form, kind=None, turns=(), spans=(), intent=None, **fields):
-    examples = tuple(ShownTurn(turn.id, Utterance(turn.text), spans, intent) for turn in turns)
-    return Question(uuid.uuid4().hex, form, kind, examples, **fields)
-
-
-def review(server, *cards, queue="review"):
-    server.deal(*cards, queue=queue)
-    page = server.visitor()
-    page.goto(f"/review?queue={queue}")
-    expect(page.locator(".ss-card")).to_have_attribute("data-key", cards[0].key)
-    return page
-
-
-def type_keys(page, *keys):
-    """Keys by their names. What stands in a list is typed as text."""
-    for key in keys:
-        if isinstance(key, list):
-            page.keyboard.type(key[0])
-        else:
-            page.keyboard.press(key)
-
-
-def saved(page):
-    expect(page.locator(".ss-status")).to_have_text("All saved")
+from .gestures import question, review, saved, type_keys
 
 
 def keys_by_name(server):
@@ -54,7 +28,9 @@ def labels_of(server, turn):
 
 
 def test_every_card_is_answered_by_keyboard(solo):
-    turns = [solo.add_turn(f"teal {thing}") for thing in ("socks", "hat", "duck")]
+    things = ("socks", "hat", "duck", "kite", "mug", "rug")
+    every = [solo.add_turn(f"teal {thing}") for thing in things]
+    turns, others = every[:3], every[3:]
     first, second, third = (turn.id for turn in turns)
     solo.project.create_label("slot", "shade")
     shade = keys_by_name(solo)["shade"]
@@ -63,7 +39,7 @@ def test_every_card_is_answered_by_keyboard(solo):
     cards = [
         question("cluster", "slot", turns, teal, cluster=slot.key, name=slot.name),
         question("cluster", "intent", turns, cluster=intent.key, name=intent.name),
-        question("value", "slot", turns, teal, value="teal", label=shade),
+        question("value", "slot", others, teal, value="teal", label=shade),
         question("examples", "intent", turns, name="shop"),
         question(
             "synonyms",
@@ -94,7 +70,7 @@ def test_every_card_is_answered_by_keyboard(solo):
     assert [facts[card.key] for card in cards[:5]] == [
         [ClusterFact(slot.key, key["tint"]), MentionFact(second, 0, 4, None)],
         [ClusterFact(intent.key, None)],
-        [ValueFact("teal", shade), MentionFact(third, 0, 4, key["bird"])],
+        [ValueFact("teal", shade), MentionFact(others[2].id, 0, 4, key["bird"])],
         [
             IntentFact(first, key["shop"], False),
             IntentFact(second, key["shop"]),

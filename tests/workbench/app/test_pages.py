@@ -5,29 +5,15 @@ import json
 import pytest
 from playwright.sync_api import expect
 from slotsmith.corpus.decisions import ValueFact
+from slotsmith.corpus.progress import silent
 from slotsmith.corpus.questions import Question, Reply, ShownTurn
 from slotsmith.corpus.records import Span, Utterance
+from slotsmith.workbench.app import tasks
+
+from .gestures import card_on, choose, press, tick
 
 OPEN = "[class*='st-key-open-'] button"
 AWKWARD = "<script>alert(1)</script> $5 and $6 *a* [a](b) :smile: ![i](http://pictures.example/i)"
-
-
-def card_on(page, card):
-    return page.locator(f"[class*='st-key-card-']:has(input[value={json.dumps(card.name)}])")
-
-
-def press(page, caption, notice, within=None):
-    (within or page).get_by_role("button", name=caption).first.click()
-    expect(page.locator(".st-key-notice")).to_contain_text(notice)
-
-
-def choose(page, box, option):
-    page.get_by_role("combobox", name=box).fill(option)
-    page.get_by_role("option").filter(has_text=option).first.click()
-
-
-def tick(within, place=0):
-    within.get_by_test_id("stCheckbox").nth(place).locator("label").click()
 
 
 def labels_in(export):
@@ -69,6 +55,9 @@ def test_a_named_cluster_is_in_the_export_and_undo_restores_the_earlier_one(solo
         undo = page.locator(f".st-key-undo-{decision.number} button").first
         undo.click()
         expect(undo).to_be_disabled()
+    solo.go(page, "Export")
+    expect(page.get_by_text("has changed since the last download")).to_be_visible()
+    expect(page.get_by_role("link", name="Download labels")).to_have_count(0)
     assert solo.download(page) == earlier
     page.get_by_text("Redact personal data").click()
     expect(page.get_by_role("link", name="Download labels")).to_have_count(0)
@@ -95,6 +84,10 @@ def test_values_and_turns_are_moved(solo):
     page.mouse.up()
     amount = page.locator(".st-key-selection .ss-hint", has_text="turns")
     circled = int(amount.inner_text().split()[0].replace(",", ""))
+    page.get_by_text("Proposed", exact=True).click()
+    expect(page.locator(".ss-plot")).to_have_count(0)
+    page.get_by_text("Map", exact=True).click()
+    expect(page.get_by_role("img", name=f"Map of turns, {circled} selected")).to_be_visible()
     page.get_by_text("More like this").click()
     expect(page.locator("[class*='st-key-row-similar']")).to_have_count(15)
     choose(page, "Move to", "left_half")
@@ -106,13 +99,19 @@ def test_a_team_starts_from_its_own_schema(solo):
     page = solo.visitor()
     page.goto("/slots")
     page.get_by_role("button", name="Load a schema").click()
+    page.set_input_files("input[type=file]", {"name": "s.csv", "mimeType": "", "buffer": b"no"})
+    expect(page.locator(".st-key-notice")).to_contain_text("no labels found")
+    solo.settled(page)
     schema = b"kind,name,description\nslot,parcel,What was sent\n"
     page.set_input_files("input[type=file]", {"name": "s.csv", "mimeType": "", "buffer": schema})
-    expect(page.locator(".st-key-notice")).to_contain_text("Loaded")
+    expect(page.locator(".st-key-notice")).to_contain_text("1 new slot and 0 new intents")
     page.get_by_role("button", name="New slot").click()
     form = page.get_by_test_id("stPopoverBody")
-    form.get_by_role("textbox", name="Name").fill("weekday")
+    form.get_by_role("textbox", name="Name").fill("parcel")
     form.get_by_role("textbox", name="Values").fill("monday\nfriday")
+    press(page, "Add", "already", form)
+    solo.settled(page)
+    form.get_by_role("textbox", name="Name").fill("weekday")
     press(page, "Add", "Added", form)
     parcel, weekday = solo.project.labels()
     assert parcel.description == "What was sent"
@@ -216,8 +215,15 @@ def test_a_conflict_is_counted_and_settled(team):
     expect(page.locator(".ss-figure").first).to_contain_text("0%of 1 shared question")
     page.get_by_role("button", name="Settle 1 conflict").click()
     expect(page.locator(".ss-opinion")).to_have_count(2)
+    expect(page.locator(".ss-turn .ss-chip")).to_have_text("track")
     page.keyboard.press("b")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Nothing to ask")).to_be_visible()
     assert team.project.turns([turn.id])[0].labelling.intent == "complain"
     assert team.project.status().conflicts == 0
+
+
+def test_a_split_export_offers_its_zip_first(induced, tmp_path):
+    options = {"format": "jsonl", "split": (80, 10, 10)}
+    first, *parts = tasks.export(induced, silent, str(tmp_path / "out"), options).files
+    assert first.endswith("labels.zip") and len(parts) >= 3

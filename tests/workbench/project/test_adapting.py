@@ -78,7 +78,7 @@ def test_the_model_follows_renames_and_drops_undone_labels(tmp_path):
 def test_named_clusters_teach_the_model(induced):
     card = induced.cards("intent")[0]
     induced.name_clusters({card.key: "largest"})
-    induced.train_nlu(effort=0)
+    assert 0 < induced.train_nlu(effort=0).examples <= induced.status().user_turns
     turns = [(turn.text, turn.context) for turn in card.examples]
     assert "largest" in {induced.try_sentence(*turn, model="nlu").intent for turn in turns}
 

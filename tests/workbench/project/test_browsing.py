@@ -90,7 +90,9 @@ def test_text_search_ignores_case_in_any_script(project, log_file):
     texts = [f"{' '.join(rng.sample(words, 2))} n{number}." for number in range(400)]
     project.import_files(log_file({str(n): [text] for n, text in enumerate(texts)}))
     for needle in ["STRASSE", "привет", "หาร", "海", "%", "_", "🙂 x", "o'n", "N399.", "absent"]:
-        expected = [text for text in texts if needle.casefold() in text.casefold()]
+        expected = [
+            t for t in texts if all(map(t.casefold().__contains__, needle.casefold().split()))
+        ]
         found = every_page(project.search, text=needle, limit=60)
         assert [turn.text for turn in found] == expected
 
@@ -120,3 +122,32 @@ def test_a_page_is_not_empty_while_there_is_more_to_find(shop, log_file, monkeyp
     shop.import_files(log_file({**{str(n): [labelled] for n in range(200)}, "z": ["book greek"]}))
     page = shop.search(source="model", after=after)
     assert [turn.dialogue_id for turn in page.turns] == ["z"]
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_search_takes_words_in_any_order_and_any_apostrophe(shop, log_file):
+    shop.import_files(log_file({"a": ["I can’t find it"], "b": ["find it, can't you"]}))
+    assert [turn.text for turn in shop.search("MONDAY  thai").turns] == ["book thai for monday"]
+    for text in ("can't find", "find can’t"):
+        assert [turn.dialogue_id for turn in shop.search(text).turns] == ["a", "b"]
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_cards_keep_their_place_and_count_only_their_members(shop):
+    shop.split_cluster("wish")
+    assert [card.key for card in shop.cards("intent")] == ["book", "order", "bye"]
+    first, second, third = (turn.id for turn in shop.members("book").turns[:3])
+    shop.move_turns([first], "other")
+    shop.move_mention(second, 5, 9, None)
+    shop.fix_turn(third, [], None)
+    for key, turns in {"book": 10, "food": 22, "day": 11}.items():
+        assert shop.card(key).turns == len(shop.members(key).turns) == turns
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_a_value_that_no_turn_has_is_listed_and_can_be_taken_away(shop):
+    shop.create_label("slot", "when", values=["now", "someday"])
+    (label,) = shop.labels()
+    assert [value[:2] for value in shop.values(label.key)] == [("now", 12), ("someday", 0)]
+    shop.move_values(label.key, ["someday"], None)
+    assert [value.value for value in shop.values(label.key)] == ["now"]

@@ -136,8 +136,9 @@ def test_a_late_answer_touches_no_other_turn(shop, exported):
         shop.answer("unknown", Reply("x"))
     shop.forget([shop.turns([turn_of(asked)])[0].dialogue_id])
     before = exported(shop)
-    shop.answer(asked.id, Reply("late"))
-    assert exported(shop) == before
+    with pytest.raises(SlotsmithError, match="erased"):
+        shop.answer(asked.id, Reply("late"))
+    assert (exported(shop), shop.history()) == (before, [])
 
 
 def test_the_audit_judges_what_an_export_would_say(shop):

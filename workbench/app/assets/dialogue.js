@@ -7,7 +7,7 @@ import { Schema } from "./schema.js";
 import { sidePanel } from "./side_panel.js";
 import { TURN_KEYS, TurnEditor } from "./turn_editor.js";
 
-export default function mount(root, { turns, labels, focus }) {
+export default function mount(root, { turns, labels, focus, initial }) {
   const schema = new Schema();
   schema.update(labels);
   const editable = turns.filter((turn) => turn.speaker === "user");
@@ -15,7 +15,8 @@ export default function mount(root, { turns, labels, focus }) {
   const side = h("aside.ss-side");
   let current = editable.find((turn) => turn.turn === focus) ?? editable[0];
   let editor = null;
-  const fixes = [];
+  let fixes = [];
+  const view = { id: outbox.randomId(), last_decision: initial };
 
   function edit(turn) {
     current = turn;
@@ -30,7 +31,7 @@ export default function mount(root, { turns, labels, focus }) {
 
   function save() {
     editor.finish((reply) => {
-      const id = outbox.add({ type: "fix", turn: current.turn, reply });
+      const id = outbox.add({ type: "fix", turn: current.turn, reply }, view);
       fixes.push({ id, turn: current, before: { ...current } });
       Object.assign(current, { spans: reply.spans, intent: reply.label, source: "confirmed" });
       stop();
@@ -39,7 +40,7 @@ export default function mount(root, { turns, labels, focus }) {
 
   function undo() {
     const { id, turn, before } = fixes.pop();
-    outbox.add({ type: "undo", decision: id });
+    outbox.add({ type: "undo", decision: id }, view);
     current = Object.assign(turn, before);
     draw();
   }
@@ -110,6 +111,14 @@ export default function mount(root, { turns, labels, focus }) {
       draw();
     } else return false;
     return true;
+  });
+  outbox.watch(() => {
+    for (const { id, turn } of fixes)
+      turn.source = outbox.isRefused(id) ? "not saved" : "confirmed";
+    for (const { id, turn, before } of fixes.toReversed())
+      if (outbox.isDiscarded(id)) Object.assign(turn, before);
+    fixes = fixes.filter(({ id }) => !outbox.isDiscarded(id));
+    if (!editor && root.isConnected) draw();
   });
   fill(root, outbox.refused, h("div.ss-columns", {}, list, h("div", {}, outbox.status, side)));
   draw();

@@ -1,5 +1,7 @@
 // One key listener for the life of the page, which serves whichever editor is on screen.
 
+import { takeKey } from "./picker.js";
+
 let editor = null;
 
 /** `onKey(key, event)` says whether it used the key. */
@@ -24,7 +26,8 @@ function belongsToTarget(event) {
 document.addEventListener(
   "keydown",
   (event) => {
-    if (!editor?.root.isConnected || belongsToTarget(event) || event.altKey) return;
+    if (!editor?.root.isConnected || takeKey(event)) return;
+    if (belongsToTarget(event) || event.altKey) return;
     let key = keyOf(event);
     if (event.ctrlKey || event.metaKey) {
       if (key !== "z") return;

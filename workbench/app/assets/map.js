@@ -23,16 +23,17 @@ function scale(numbers, length) {
   return numbers.map((number) => MARGIN + ((number - low) / range) * (length - 2 * MARGIN));
 }
 
-/** `points` are [turn, x, y, text, index into `groups`]. */
-export default function mount(root, { points, groups }, notify) {
-  const canvas = h("canvas", { role: "img", "aria-label": "Map of turns" });
+/** `points` are [turn, x, y, text, index into `groups`]. `initial` has the selected turns. */
+export default function mount(root, { points, groups, initial }, notify) {
+  const canvas = h("canvas", { role: "img" });
   const captions = h("div.ss-captions");
   const tip = h("div.ss-tip", { hidden: true });
   const swatches = groups.map(({ colour }) => h(`span.ss-swatch.ss-c${colour}`, { hidden: true }));
   fill(root, h("div.ss-plot", {}, canvas, captions, tip, swatches));
   const pen = canvas.getContext("2d");
   let [xs, ys] = [[], []];
-  let selected = new Set();
+  const circled = new Set(initial);
+  let selected = new Set([...points.keys()].filter((index) => circled.has(points[index][0])));
   let lasso = null;
 
   function draw() {
@@ -49,6 +50,7 @@ export default function mount(root, { points, groups }, notify) {
     pen.globalAlpha = 1;
     pen.strokeStyle = getComputedStyle(root).color;
     if (lasso) pen.stroke(lasso);
+    canvas.ariaLabel = `Map of turns, ${selected.size} selected`;
   }
 
   function layOut() {

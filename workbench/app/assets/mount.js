@@ -7,9 +7,10 @@ const mounted = new WeakMap();
 
 export async function mount(name, { parentElement, data, setTriggerValue }) {
   const { default: build } = await import(`./${name}.js`);
-  const fingerprint = JSON.stringify(data);
+  const fingerprint = JSON.stringify({ ...data, initial: null });
   const earlier = mounted.get(parentElement);
-  if (earlier?.fingerprint === fingerprint) return;
+  // A server that has restarted sends new data, perhaps while a name is being typed.
+  if (earlier?.fingerprint === fingerprint || earlier?.root.querySelector(".ss-picker")) return;
   earlier?.root.remove();
   const root = parentElement.appendChild(h(`div.ss.ss-${name}`));
   mounted.set(parentElement, { root, fingerprint });

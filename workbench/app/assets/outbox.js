@@ -13,6 +13,7 @@ const TIMEOUT_MS = 30_000;
 
 const entries = new Map();
 const refusals = new Map();
+const discarded = new Set();
 let scope = null;
 let sending = false;
 let trouble = null;
@@ -21,7 +22,15 @@ let watcher = () => {};
 
 export const status = h("div.ss-status", { "aria-live": "polite" });
 export const refused = h("div.ss-refused");
-export const waiting = () => [...entries.values()];
+/** A refused one is kept until the person has dealt with it, but waits for nothing. */
+export const kept = () => [...entries.values()];
+export const waiting = () => kept().filter(({ id }) => !refusals.has(id));
+
+/** crypto.randomUUID is missing on plain HTTP. */
+export function randomId() {
+  const bytes = crypto.getRandomValues(new Uint8Array(12));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
 
 /** `owner` names the project and the person. Takes over what earlier visits left unsent. */
 export function open(owner) {
@@ -34,17 +43,19 @@ export function open(owner) {
   send();
 }
 
-/** `onSaved` is called after each exchange with the server. */
+export const isRefused = (id) => refusals.has(id);
+export const isDiscarded = (id) => discarded.has(id);
+
+/** `onSaved` is called after each exchange with the server, and after a discard. */
 export function watch(onSaved) {
   watcher = onSaved;
 }
 
-export function add(decision) {
-  // crypto.randomUUID is missing on plain HTTP.
-  const bytes = crypto.getRandomValues(new Uint8Array(16));
-  const id = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+/** `view` is the editor's own id, and the number of the last decision that it was sent. */
+export function add(decision, view) {
+  const id = view.id + randomId();
   lastTime = Math.max(Date.now(), lastTime + 1);
-  const entry = { ...decision, id, at: lastTime };
+  const entry = { ...decision, view, id, at: lastTime };
   localStorage.setItem(place(id), JSON.stringify(entry));
   entries.set(id, entry);
   send();
@@ -79,14 +90,18 @@ function remove(id) {
 }
 
 async function send() {
+  // To take back a refused decision is to discard it.
+  for (const { id, type, decision } of entries.values())
+    if (type === "undo" && refusals.has(decision)) [id, decision].forEach(remove);
   show();
-  const decisions = waiting().filter((entry) => !refusals.has(entry.id));
+  const decisions = waiting();
   if (sending || !decisions.length) return;
   sending = true;
   const answer = await post("/api/decisions", { decisions: decisions.slice(0, BATCH) });
   if (answer) {
     answer.saved.forEach(remove);
-    for (const [id, why] of Object.entries(answer.refused)) refusals.set(id, why);
+    for (const [id, why] of Object.entries(answer.refused))
+      if (entries.has(id)) refusals.set(id, { why, stale: answer.stale.includes(id) });
   } else {
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }
@@ -95,10 +110,24 @@ async function send() {
   if (answer) watcher();
 }
 
+/** Whoever has read what changed decides on the present state. */
+function retry(id) {
+  if (refusals.get(id).stale) entries.get(id).view = null;
+  refusals.delete(id);
+  send();
+}
+
+function discard(id) {
+  discarded.add(id);
+  remove(id);
+  show();
+  watcher();
+}
+
 function show() {
-  const kept = entries.size ? ` ${count(entries.size, "decision")} kept in this browser.` : "";
+  const note = entries.size ? ` ${count(entries.size, "decision")} kept in this browser.` : "";
   const [state, text] = trouble
-    ? ["offline", trouble + kept]
+    ? ["offline", trouble + note]
     : entries.size > refusals.size
       ? ["saving", "Saving"]
       : refusals.size
@@ -108,13 +137,13 @@ function show() {
   status.textContent = text;
   fill(
     refused,
-    [...refusals].map(([id, why]) =>
+    [...refusals].map(([id, { why, stale }]) =>
       h(
         "div.ss-notice.ss-error",
         { role: "alert" },
         h("span", {}, `Not saved: ${why}`),
-        button("Try again", "", () => (refusals.delete(id), send())),
-        button("Discard", "", () => (remove(id), show())),
+        button(stale ? "Save anyway" : "Try again", "", () => retry(id)),
+        button("Discard", "", () => discard(id)),
       ),
     ),
   );

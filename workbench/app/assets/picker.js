@@ -15,18 +15,36 @@ function matches(labels, typed) {
     .sort((a, b) => rank(a) - rank(b));
 }
 
+let open = null;
+
+/** Gives an open box a key that went elsewhere, as when something else took the focus. */
+export function takeKey(event) {
+  if (!open?.box.isConnected) return false;
+  const { input } = open;
+  if (event.target === input || event.ctrlKey || event.metaKey) return true;
+  event.stopPropagation();
+  input.onkeydown(event);
+  if (event.key.length === 1) {
+    input.setRangeText(event.key, input.selectionStart, input.selectionEnd, "end");
+    input.oninput?.();
+    event.preventDefault();
+  }
+  input.focus();
+  return true;
+}
+
 /** A text box floating under `anchor`. `onKey` gets its keys; the result closes it. */
 function floating(anchor, title, value, onKey, ...below) {
   const input = h("input", { value, dir: "auto", spellcheck: false, "aria-label": title });
   const box = h("div.ss-picker", {}, h("div.ss-eyebrow", {}, title), input, below);
-  const close = () => {
-    input.onblur = null;
-    box.remove();
-  };
-  input.onblur = close;
+  // Only the person closes it: Streamlit's dialog on a lost server takes the focus unasked.
+  const close = () => box.remove();
+  input.onblur = () => setTimeout(() => input.focus());
+  open?.close();
+  open = { input, box, close };
   input.onkeydown = (event) => {
     if (event.isComposing) return;
-    if (event.key === "Escape") close();
+    if (event.key === "Escape" || event.key === "Tab") close();
     else if (!onKey(event)) return;
     event.preventDefault();
   };
@@ -38,8 +56,14 @@ function floating(anchor, title, value, onKey, ...below) {
   box.style.left = `${Math.max(8, Math.min(inner.left - outer.left, outer.width - box.offsetWidth - 8))}px`;
   input.focus();
   input.select();
-  return { input, box, close };
+  return open;
 }
+
+document.addEventListener(
+  "pointerdown",
+  ({ target }) => open?.box.contains(target) || open?.close(),
+  true,
+);
 
 export function askText(anchor, title, value, onText) {
   const { input, close } = floating(anchor, title, value, (event) => {

@@ -8,8 +8,9 @@ const AHEAD_MS = 8_000;
 const RETRY_MS = 1_000;
 const RENEW_MS = 20_000;
 
-/** Lets a waiting turn call a cluster by the name that it was just given. Null rejects it. */
+/** Lets a waiting card call a cluster by the name that it was just given. Null rejects it. */
 function rename(card, kind, from, to) {
+  if (card.kind === kind && card.label === from && to) card.label = to;
   if (card.form !== "turn") return;
   const [turn] = card.examples;
   if (kind === "intent" && turn.intent === from) turn.intent = to;
@@ -21,6 +22,7 @@ function rename(card, kind, from, to) {
 export class Queue {
   cards = [];
   answered = [];
+  id = outbox.randomId();
   /** Whether the server has said that it has no more, as opposed to not having spoken yet. */
   exhausted = false;
 
@@ -37,7 +39,12 @@ export class Queue {
 
   answer(reply) {
     const card = this.cards[0];
-    const id = outbox.add({ type: "answer", question: card.question, key: card.key, reply });
+    // Cards on the clusters above this one are dealt again, without its turns.
+    const above = ({ cluster }) => !reply.skipped && card.wholes.includes(cluster);
+    const outdates = this.cards.filter(above).map(({ key }) => key);
+    const { question, key } = card;
+    const id = outbox.add({ type: "answer", question, key, outdates, reply }, this.viewOf(card));
+    this.cards = this.cards.filter((other) => !above(other));
     this.answered.push({ id, card: this.cards.shift(), reply, at: Date.now() });
     this.exhausted = false;
     // The next card shows before the server has heard of this answer.
@@ -48,15 +55,21 @@ export class Queue {
 
   undo() {
     if (!this.answered.length) return;
-    outbox.add({ type: "undo", decision: this.answered.at(-1).id });
-    const { card } = this.answered.pop();
+    const { id, card } = this.answered.at(-1);
+    outbox.add({ type: "undo", decision: id }, this.viewOf(card));
+    this.answered.pop();
     card.seen = true;
     this.cards = [card, ...this.cards.filter(({ key }) => key !== card.key)];
   }
 
+  viewOf({ last_decision }) {
+    return { id: this.id, last_decision };
+  }
+
   /** The keys that must not be dealt again: on hand, or answered and not yet saved. */
   held() {
-    return [...new Set([...this.cards, ...outbox.waiting()].map(({ key }) => key))].filter(Boolean);
+    const own = [...this.cards, ...outbox.kept()];
+    return [...new Set(own.flatMap(({ key, outdates = [] }) => [key, ...outdates]))].filter(Boolean);
   }
 
   async refill() {
@@ -67,11 +80,14 @@ export class Queue {
     this.again = false;
     const held = this.held();
     const count = held.length + Math.max(0, this.wanted - this.cards.length);
-    const request = { queue: this.name, seat: this.seat, held, count };
+    const [shown] = this.cards;
+    const showing = shown?.examples.map(({ turn }) => turn) ?? [];
+    const request = { queue: this.name, seat: this.seat, held, count, showing };
     const answer = await outbox.post("/api/questions", request);
     this.asking = false;
     if (!this.alive()) return;
     if (answer) {
+      if (answer.gone.length) shown.gone = true;
       // Other answers may have settled a waiting card. The one on screen never changes by itself.
       const stays = (card, index) => !index || card.seen || answer.open.includes(card.key);
       this.cards = this.cards.filter(stays);

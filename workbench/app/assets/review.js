@@ -57,6 +57,7 @@ class Review {
       this.queue.refill();
       if (root.isConnected) this.progress.refresh();
     });
+    addEventListener("focus", () => this.queue.refill());
     this.open(data.queue);
   }
 
@@ -66,7 +67,7 @@ class Review {
       this.schema.update(labels);
       this.note = note;
       // A card that is being read or edited is left alone.
-      if (!this.card) this.show();
+      if (!this.card || this.card.gone) this.show();
     });
     this.queue = queue;
     const tabs = Object.entries(this.queues).map(([other, { title }]) => {
@@ -85,6 +86,7 @@ class Review {
     if (key === "u") this.undo();
     else if (key === "q") this.open(names[(names.indexOf(this.queue.name) + 1) % names.length]);
     else if (!this.card) return key === "enter";
+    else if (this.card.gone) return key === "enter" && this.passOver();
     else if (key === "enter") this.accept();
     else if (key === "s") this.answer({ skipped: true });
     else if (key === "x" && this.card.form !== "turn") this.answer(this.editor.rejection());
@@ -102,6 +104,13 @@ class Review {
     this.show();
   }
 
+  passOver() {
+    this.queue.cards.shift();
+    this.show();
+    this.queue.refill();
+    return true;
+  }
+
   undo() {
     this.queue.undo();
     this.show();
@@ -112,9 +121,11 @@ class Review {
     if (card && !this.editors.has(card)) {
       const turn = card.form === "turn" && new TurnEditor(card.examples[0], this.schema);
       this.editors.set(card, turn || new CardEditor(card, this.schema));
+      // Enter then gives an answer that somebody gave.
+      if (card.opinions.length) this.editors.get(card).load(card.opinions[0]);
     }
     this.editor = card && this.editors.get(card);
-    fill(this.main, card ? this.drawCard(card) : this.drawEmpty());
+    fill(this.main, !card ? this.drawEmpty() : card.gone ? this.drawGone() : this.drawCard(card));
     const done = this.queue.answered.length;
     fill(
       this.last,
@@ -178,6 +189,16 @@ class Review {
     );
   }
 
+  drawGone() {
+    return h(
+      "div.ss-empty",
+      {},
+      h("strong", {}, "This question was withdrawn"),
+      h("p", {}, "A turn on it was erased, or changed by an import."),
+      h("p", {}, button("Next question", "Enter", () => this.passOver(), "ss-primary")),
+    );
+  }
+
   drawEmpty() {
     const [title, text] = this.note
       ? ["No questions yet", this.note]
@@ -190,7 +211,7 @@ class Review {
   drawSide() {
     const turn = this.card?.form === "turn";
     const keys = [...(turn ? TURN_KEYS : CARD_KEYS), ["Q", "next queue"]];
-    fill(this.side, this.card && sidePanel(keys, turn && this.editor));
+    fill(this.side, this.card && !this.card.gone && sidePanel(keys, turn && this.editor));
   }
 }
 

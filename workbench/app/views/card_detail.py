@@ -56,7 +56,8 @@ def show(visit: Visit, kind: Kind, key: Key) -> None:
 
 
 def _edit(visit: Visit, card: Card) -> None:
-    key = f"edit-{visit.round}-{card.key}"
+    # The boxes start again when someone else changes the label.
+    key = f"edit-{visit.round}-{card.key}-{hash((card.name, card.description, card.personal))}"
 
     def save() -> Notice:
         name, description, personal = (

@@ -1,12 +1,11 @@
 """One card: a proposed cluster, or an accepted label."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
 
 from ....corpus.reports import counted
-from ....corpus.schema import Key
 from ...project.views import Card, TurnView
 from ..markup import Html, hint, row, tag, value_badge
 from ..visit import Notice, Visit
@@ -50,22 +49,39 @@ def caption(visit: Visit, card: Card) -> Html:
     return row(chip, (card.personal and tag("span.ss-badge", "personal")) or None)
 
 
-def typed_name(key: Key) -> str:
-    return st.session_state[f"name-{key}"]
+def accept_button(
+    visit: Visit, name: str, caption: str, chosen: Sequence[Card], primary: bool = False
+) -> None:
+    """Accepts cards under the names in their boxes. Streamlit sends a box only with its own form,
+    so the button is ours."""
+    names, key = {card.key: card.name for card in chosen}, f"mounted-{name}"
+
+    def accept() -> Notice:
+        typed = st.session_state[key].event["names"]
+        given = {card: str(typed.get(card, name)) for card, name in names.items()}
+        amount = counted(len(chosen), chosen[0].kind)
+        return visit.decide(f"Accepted {amount}", visit.project.name_clusters, given)
+
+    with st.container(width="content"):
+        visit.mount(
+            "accept", key, visit.action(accept), caption=caption, cards=[*names], primary=primary
+        )
 
 
 def name_form(visit: Visit, card: Card) -> None:
     """A name that a label has already merges the cluster into that label."""
 
+    suggested = card.label or card.name
+    box = f"name-{card.key}-{suggested}"  # It starts again when someone else renames the card.
+
     def accept() -> Notice:
-        name = typed_name(card.key).strip()
+        name = st.session_state[box].strip()
         known = name in (label.name for label in visit.project.labels(card.kind))
         summary = f"Merged into “{name}”" if known else f"Accepted “{name}”"
         return visit.decide(summary, visit.project.name_clusters, {card.key: name})
 
-    suggested = card.label or card.name
     with st.form(f"form-{card.key}", border=False), line(gap="xsmall"):
-        st.text_input("Name", suggested, key=f"name-{card.key}", label_visibility="collapsed")
+        st.text_input("Name", suggested, key=box, label_visibility="collapsed")
         st.form_submit_button("Accept", type="primary", on_click=visit.action(accept))
 
 

@@ -132,9 +132,10 @@ def _dialogue(visit: Visit, focus: TurnView) -> None:
                 for turn in turns
             ],
             visit.palette.for_editors(),
+            visit.view.last_decision,
         )
-    _, shown, labels = st.session_state.dialogue
-    visit.mount("dialogue", turns=shown, labels=labels, focus=focus.id)
+    _, shown, labels, last_decision = st.session_state.dialogue
+    visit.mount("dialogue", turns=shown, labels=labels, focus=focus.id, initial=last_decision)
 
 
 def _erase(visit: Visit, dialogue_id: str) -> None:

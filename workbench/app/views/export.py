@@ -98,11 +98,13 @@ def _options(earlier: dict[str, Any]) -> dict[str, Any]:
 def _model(visit: Visit, status: Status) -> None:
     heading("The model", "A folder that labels new logs without this project.")
     note_if_behind(visit, "nlu", "NLU model")
+    note_if_behind(visit, "dialogue", "dialogue model")
     folder = str(visit.site.scratch / "model")
     with line():
         for model, caption, exists in (
             ("cnn", "Prepare the model", bool(status.runs)),
             ("nlu", "Prepare the NLU model", visit.project.has_nlu_model()),
+            ("dialogue", "Prepare the dialogue model", visit.project.dialogue_run() is not None),
         ):
             if exists:
                 start = jobs_panel.starter(

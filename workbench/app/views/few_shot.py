@@ -10,7 +10,7 @@ from ...project.views import Card
 from ..markup import hint
 from ..visit import Visit
 from . import jobs_panel, moving
-from .parts import heading, line, note_if_behind, panel, tick, tick_all, ticked
+from .parts import Pager, heading, line, note_if_behind, panel, tick, tick_all, ticked
 
 _SHOWN = 20
 _LONGEST_EXAMPLES = 4000
@@ -43,7 +43,10 @@ def other_turns(visit: Visit, card: Card) -> None:
             f"{counted(len(found), 'likely turn')}",
             "Likeliest first, each with its present intent. Those that you add sharpen the search.",
         )
-        shown, ticks = found[:_SHOWN], f"found-{visit.round}"
+        pager = Pager("found", (card.key, typed, visit.round))
+        pager.back_within(len(found))
+        following = pager.start + _SHOWN
+        shown, ticks = found[pager.start : following], f"found-{visit.round}"
         chosen = [turn.id for turn in shown if ticked(ticks, turn.id)]
         if shown:
             with line(key="selection-found"):
@@ -54,6 +57,7 @@ def other_turns(visit: Visit, card: Card) -> None:
             with line(key=f"row-found-{turn.id}"):
                 tick(ticks, turn.id)
                 st.html(moving.turn_row(visit, turn))
+        pager.buttons(following if following < len(found) else None)
 
 
 def training(visit: Visit) -> None:

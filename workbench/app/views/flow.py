@@ -7,7 +7,7 @@ import streamlit as st
 from ....corpus.errors import SlotsmithError
 from ....corpus.reports import counted
 from ....dialogue.drawing import MOST_NODES, draw_flow
-from ....dialogue.flow import Edge, Flow, FlowExample, FlowNode
+from ....dialogue.flow import EXAMPLES, Edge, Flow, FlowExample, FlowNode
 from ..markup import Html, bubble, hint, meter, row, tag
 from ..visit import Visit
 from . import dialogue_model
@@ -38,7 +38,7 @@ def show(visit: Visit) -> None:
     for node in flow.nodes:
         if event and event["id"] == node.id:
             volume = f"{counted(node.visits, 'time')} in {counted(node.dialogues, 'dialogue')}"
-            _read(visit, [node], volume, node.examples)
+            _read(visit, [node], volume, node.examples, node.dialogues)
     for edge in flow.edges:
         if event and event["id"] == edge.id:
             _read_edge(visit, edge, nodes)
@@ -60,7 +60,7 @@ def _paths(visit: Visit, flow: Flow, nodes: Mapping[str, FlowNode]) -> None:
         with line(key=f"row-path-{place}"):
             st.html(_chips(visit, own))
             if st.button(volume, key=f"path-{place}"):
-                _read(visit, own, volume, path.examples)
+                _read(visit, own, volume, path.examples, path.dialogues)
     if not flow.paths:
         st.html(hint("No two dialogues begin alike. Merge some intents or acts."))
 
@@ -77,14 +77,20 @@ def _endings(visit: Visit, flow: Flow, nodes: Mapping[str, FlowNode]) -> None:
 
 def _read_edge(visit: Visit, edge: Edge, nodes: Mapping[str, FlowNode]) -> None:
     volume = f"{counted(edge.count, 'time')}, {edge.share:.0%} of what follows"
-    _read(visit, [nodes[edge.source], nodes[edge.target]], volume, edge.examples)
+    _read(visit, [nodes[edge.source], nodes[edge.target]], volume, edge.examples, edge.count)
 
 
 @st.dialog("Dialogues", width="large")
 def _read(
-    visit: Visit, nodes: Sequence[FlowNode], volume: str, examples: Sequence[FlowExample]
+    visit: Visit,
+    nodes: Sequence[FlowNode],
+    volume: str,
+    examples: Sequence[FlowExample],
+    total: int,
 ) -> None:
-    st.html(row(_chips(visit, nodes), hint(volume)))
+    visit.check_session()
+    cut = len(examples) == EXAMPLES < total
+    st.html(row(_chips(visit, nodes), hint(volume + f". The first {EXAMPLES} are listed." * cut)))
     pager = Pager("flow", examples)
     for place, column in zip(
         range(pager.start, len(examples)), st.columns(_PER_PAGE), strict=False

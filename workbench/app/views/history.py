@@ -31,7 +31,7 @@ def show(visit: Visit) -> None:
             who = hint(tag("bdi", entry.author)) if names else None
             st.html(row(summary, who, hint(ago(entry.time))))
             verb = "Redo" if entry.is_undo else "Undo"
-            undo = visit.decision(f"{verb}ne: {entry.summary}", project.undo, entry.id)
+            undo = visit.decision(f"{verb}ne: {entry.summary}", visit.undo, entry.id)
             barred = entry.undone or not (me.admin or entry.author == me.name)
             st.button(
                 verb, key=f"undo-{entry.number}", type="tertiary", disabled=barred, on_click=undo

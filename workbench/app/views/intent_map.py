@@ -17,6 +17,8 @@ def show(visit: Visit) -> None:
     if not points:
         return moving.await_engine(visit)
     groups = {name: place for place, name in enumerate(dict.fromkeys(p.intent for p in points))}
+    when, turns = st.session_state.get("circled", (None, []))
+    turns = turns if when == visit.round else []
     bar = line(key="selection")
     event = visit.mount(
         "map",
@@ -28,11 +30,14 @@ def show(visit: Visit) -> None:
             {"name": name or "no intent", "colour": visit.palette.colour("intent", name)}
             for name in groups
         ],
+        # What is highlighted is what the buttons move, whenever the map is drawn anew.
+        round=visit.round,
+        initial=turns,
     )
     if event:
-        st.session_state.circled = visit.round, [int(turn) for turn in event["turns"]]
-    when, turns = st.session_state.get("circled", (None, []))
-    if when != visit.round or not turns:
+        turns = [int(turn) for turn in event["turns"]]
+        st.session_state.circled = visit.round, turns
+    if not turns:
         bar.html(hint("Draw around points, or click one, to give them an intent."))
         return None
     with bar:

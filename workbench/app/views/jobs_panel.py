@@ -65,6 +65,7 @@ def watch(visit: Visit) -> None:
 
 @st.fragment(run_every=0.5)
 def _progress(visit: Visit, job: Job) -> None:
+    visit.check_session()
     if job.state != "running":
         st.rerun()
     amount = f"{job.done:,} of {job.total:,}" if job.total else f"{job.done:,}" if job.done else ""
@@ -94,7 +95,10 @@ def outcome(visit: Visit, *tasks: str) -> None:
     job = max(jobs, key=lambda job: job.started, default=None)
     if job is None or job.state == "running":
         return
-    if job.files and job.revision != visit.project.revision and job.task != "meta_train":
+    outdated = job.revision != visit.project.revision
+    if outdated and job.state == "failed":  # Its cause may be gone.
+        return
+    if outdated and job.files and job.task != "meta_train":
         st.html(notice("The project has changed since the last download was prepared.", "info"))
         return
     st.html(notice(_ending(job), _TONES[job.state]))

@@ -143,14 +143,7 @@ def _selection(visit: Visit, shown: Sequence[Card], ticks: str) -> None:
             ),
         )
     if proposed:
-        typed = visit.action(
-            lambda: visit.decide(
-                f"Accepted {amount}",
-                project.name_clusters,
-                {key: cards.typed_name(key) for key in keys},
-            )
-        )
-        st.button("Accept selected", type="primary", on_click=typed)
+        cards.accept_button(visit, "accept", "Accept selected", chosen, primary=True)
         st.button(
             "Reject selected",
             on_click=visit.decision(
@@ -166,48 +159,55 @@ def _accept_all(visit: Visit, shown: Sequence[Card], ticks: str) -> None:
             kind = shown[0].kind
             every = visit.project.cards(kind, "open", limit=None)
             amount, turns = counted(len(every), kind), sum(card.turns for card in every)
-            keys = [card.key for card in every]
-            accept = visit.decision(f"Accepted {amount}", visit.project.accept_clusters, keys)
-            caption = f"Or accept all {amount} as proposed ({counted(turns, 'turn')})"
-            st.button(caption, icon=":material/done_all:", on_click=accept)
+            caption = f"Or accept all {amount} ({counted(turns, 'turn')})"
+            cards.accept_button(visit, "accept-all", caption, every)
 
 
 def _new_label(visit: Visit, kind: Kind) -> None:
+    form = f"new-label-{visit.round}"  # Its boxes are emptied by success alone.
+
     def create() -> Notice:
-        name, description = st.session_state["new-name"], st.session_state["new-description"]
-        values = st.session_state["new-values"].splitlines() if kind == "slot" else []
+        name, description, lines = (
+            st.session_state.get(f"{form}-{box}", "") for box in ("name", "text", "lines")
+        )
+        values = lines.splitlines() if kind == "slot" else []
         before = visit.project.labels(kind)
         added = visit.decide(
             f"Added “{name}”", visit.project.create_label, kind, name, description, False, values
         )
-        if kind == "intent" and (examples := st.session_state["new-examples"].strip()):
+        if kind == "intent" and lines.strip():
             new = next(label for label in visit.project.labels(kind) if label not in before)
-            few_shot.look_for(new.key, examples)
+            few_shot.look_for(new.key, lines.strip())
         return added
 
     with (
         st.popover(f"New {kind}", icon=":material/add:", key=f"new-{visit.round}"),
-        st.form("new-label", clear_on_submit=True, border=False),
+        st.form(form, border=False),
     ):
-        st.text_input("Name", key="new-name")
+        st.text_input("Name", key=f"{form}-name")
         st.text_input(
-            "Description", key="new-description", placeholder="Annotators see it beside the name"
+            "Description", key=f"{form}-text", placeholder="Annotators see it beside the name"
         )
-        if kind == "slot":
-            st.text_area(card_detail.VALUES_CAPTION, key="new-values")
-        elif kind == "intent":
-            st.text_area(few_shot.EXAMPLES_CAPTION, key="new-examples")
+        if kind != "act":
+            caption = card_detail.VALUES_CAPTION if kind == "slot" else few_shot.EXAMPLES_CAPTION
+            st.text_area(caption, key=f"{form}-lines")
         st.form_submit_button("Add", type="primary", on_click=visit.action(create))
 
 
 def _load_schema(visit: Visit) -> None:
-    key = f"schema-{visit.round}"
+    # Each file gets an empty box: one that replaces a refused file may go unnoticed.
+    tried = st.session_state.get("schemas-tried", 0)
+    key = f"schema-{tried}"
 
     def load() -> Notice | None:
-        file = st.session_state[key]
-        return file and visit.decide(
-            f"Loaded the schema {file.name}", visit.project.load_schema, file
-        )
+        if (file := st.session_state[key]) is None:
+            return None
+        st.session_state["schemas-tried"] = tried + 1
+        before = {label.key for label in visit.project.labels()}
+        outcome = visit.signed(visit.project.load_schema, file)
+        new = [label.kind for label in visit.project.labels() if label.key not in before]
+        amounts = " and ".join(counted(new.count(k), f"new {k}") for k in ("slot", "intent"))
+        return Notice(f"Loaded the schema {file.name}: {amounts}", (outcome.decision,))
 
     with st.popover("Load a schema", icon=":material/upload:", key=f"load-{visit.round}"):
         caption = "A Rasa domain, an export's manifest, or a CSV with columns kind and name"

@@ -44,15 +44,13 @@ def controls(visit: Visit, kind: Kind, key: str, move: Callable[[str | None], No
 
 
 def move_turns(visit: Visit, turns: Sequence[int], to: str | None) -> Notice:
-    outcome = visit.project.move_turns(turns, to, author=visit.visitor.name)
+    outcome = visit.signed(visit.project.move_turns, turns, to)
     return Notice(summary(counted(outcome.turns, "turn"), "intent", to), (outcome.decision,))
 
 
 def _move_mentions(visit: Visit, turns: Sequence[TurnView], to: str | None) -> Notice:
     decisions = tuple(
-        visit.project.move_mention(
-            turn.id, span.start, span.end, to, author=visit.visitor.name
-        ).decision
+        visit.signed(visit.project.move_mention, turn.id, span.start, span.end, to).decision
         for turn in turns
         for span in turn.labelling.spans or ()
     )
@@ -119,6 +117,7 @@ def await_engine(visit: Visit) -> None:
 
 @st.fragment(run_every=1)
 def _poll(visit: Visit) -> None:
+    visit.check_session()
     if visit.project.queue_status().phase != "starting":
         st.rerun()
     st.html(

@@ -19,6 +19,7 @@ FLAGS = {
     "input-format": "Format",
     "encoding": "Encoding",
     "sheet": "Sheet",
+    "date-order": "Order of dates",
     "no-labels": "Ignore the files' own labels",
     "skip-bad": "Leave out unreadable records",
 }

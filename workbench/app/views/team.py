@@ -104,14 +104,13 @@ def _accounts(visit: Visit, accounts: Sequence[Account]) -> None:
             st.html(row(tag("bdi.ss-strong", name), hint(role)))
             change = visit.action(partial(project.change_account, name, role=other))
             st.button(f"Make {other}", key=f"role-{name}", type="tertiary", on_click=change)
-            remove = visit.action(partial(project.remove_account, name))
-            st.button(
-                "Remove",
-                key=f"remove-{name}",
-                type="tertiary",
-                disabled=name == visit.visitor.name,
-                on_click=remove,
-            )
+            if name != visit.visitor.name:
+                with st.popover("Remove", type="tertiary", key=f"remove-{visit.round}-{name}"):
+                    st.write("They can no longer sign in. Their decisions stay.")
+                    remove = visit.action(partial(project.remove_account, name))
+                    st.button(
+                        "Remove for good", key=f"sure-{name}", type="primary", on_click=remove
+                    )
 
 
 def _add_account(visit: Visit, first: bool) -> None:
@@ -142,6 +141,7 @@ def _password(visit: Visit, accounts: Sequence[Account]) -> None:
     ]
 
     def change() -> Notice:
+        visit.site.logins.confirm(me, st.session_state["own-password"])
         name = st.session_state["whose"] if me.admin else me.name
         visit.project.change_account(name, password=st.session_state["new-password"])
         return Notice(f"Changed the password of {name}, who now signs in again.")
@@ -152,5 +152,6 @@ def _password(visit: Visit, accounts: Sequence[Account]) -> None:
         line(vertical_alignment="bottom"),
     ):
         st.selectbox("Account", names, key="whose")
+        st.text_input("Your current password", key="own-password", type="password")
         st.text_input("New password", key="new-password", type="password")
         st.form_submit_button("Change", on_click=visit.action(change))

@@ -7,7 +7,14 @@ from io import BytesIO
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from ....corpus.readers import READ_FORMATS, USUAL_ENCODINGS, Preview, ReadOptions, preview
+from ....corpus.readers import (
+    DATE_ORDERS,
+    READ_FORMATS,
+    USUAL_ENCODINGS,
+    Preview,
+    ReadOptions,
+    preview,
+)
 from ...sample import SAMPLE
 from ..jobs import Job, Uploads
 from ..markup import hint, notice, table, tag
@@ -41,6 +48,7 @@ class Upload:
             format=given["input-format"],
             encoding=given["encoding"],
             sheet=given["sheet"] or None,
+            date_order=given["date-order"],
             columns=dict(self.columns),
             user_speakers=given["user-speaker"] or (),
             system_speakers=given["system-speaker"] or (),
@@ -67,14 +75,14 @@ def show(visit: Visit, offer_sample: bool = False) -> None:
     found = _preview(upload.first_file, files[0], options)
     _columns(upload, found, _MAIN_ROLES)
     _speakers(upload, found)
-    unusual = options.format or options.encoding or options.sheet
+    unusual = options.format or options.encoding or options.sheet or options.date_order
     used = not found.columns.keys().isdisjoint(_OTHER_ROLES)
     with st.expander("More choices", expanded=bool(found.problem or unusual or used)):
         _columns(upload, found, _OTHER_ROLES)
         _file_choices(upload)
     _turns(found, files[0].name)
     with line():
-        redact = st.checkbox("Redact e-mail addresses, phone and card numbers")
+        redact = st.checkbox("Redact personal data, in this project from now on")
         for flag in ("no-labels", "skip-bad"):
             st.checkbox(FLAGS[flag], key=upload.key(flag))
 
@@ -133,7 +141,7 @@ def _speakers(upload: Upload, found: Preview) -> None:
 
 
 def _file_choices(upload: Upload) -> None:
-    left, middle, right = st.columns(3)
+    left, middle, right, last = st.columns(4)
     left.selectbox(
         FLAGS["input-format"],
         READ_FORMATS,
@@ -150,6 +158,14 @@ def _file_choices(upload: Upload) -> None:
         placeholder="As recognised",
     )
     right.text_input(FLAGS["sheet"], key=upload.key("sheet"), placeholder="All that hold turns")
+    last.selectbox(
+        FLAGS["date-order"],
+        DATE_ORDERS,
+        None,
+        {"dmy": "Day first", "mdy": "Month first"}.__getitem__,
+        key=upload.key("date-order"),
+        placeholder="As recognised",
+    )
 
 
 def _turns(found: Preview, name: str) -> None:
