@@ -1,11 +1,12 @@
 """State tracking, latent acts and replies, each beside its baselines.
 
-    dialogue.py --data DIR [--split dev] [--seed N] [state|review|acts|replies ...] [--only NAME]
+    dialogue.py --data DIR [--split dev] [--seed N] [PART ...] [--only NAME]
 
 state    a project with all labels imported, beside a rule that keeps each slot's last mention
 review   a project without labels, after simulated decisions
 acts     a tree on posterior codes against one on k-means clusters; the prior against Markov chains
 replies  sacreBLEU and perplexity on delexicalised replies, with and without latents and seeding
+chat     the replies of a project after simulated decisions, which are also printed for reading
 
 The user turns that are scored always get their spans from a tagger, never from the gold.
 """
@@ -13,10 +14,13 @@ The user turns that are scored always get their spans from a tagger, never from 
 import argparse
 import json
 import math
+import random
 import re
+import sys
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,15 +29,17 @@ import sacrebleu
 import torch
 from sklearn.cluster import KMeans
 from slotsmith import Project
-from slotsmith.corpus.readers import ReadOptions, read_dialogues
+from slotsmith.corpus.readers import ReadOptions, read_dialogues, read_turns
 from slotsmith.corpus.records import Turn, with_context
+from slotsmith.corpus.writers import write_turns
 from slotsmith.dialogue.actions import ActTree
 from slotsmith.dialogue.records import act_types, request_act, requested_in, split_dialogues
 from slotsmith.dialogue.scoring import micro_f1, score_dialogues
-from slotsmith.dialogue.training import Material, fit_preprocessor
+from slotsmith.dialogue.training import Material, fit_preprocessor, train_vrnn
 from slotsmith.dialogue.vrnn.exchanges import learn_vocabulary
 from slotsmith.dialogue.vrnn.model import CANDIDATES, Vrnn, consensus
-from slotsmith.dialogue.vrnn.training import VrnnSettings, train_network
+from slotsmith.dialogue.vrnn.training import VrnnSettings
+from slotsmith.dialogue.wordings import stutters
 from slotsmith.taggers.cnn import TaggerSettings, train_tagger
 from slotsmith.taggers.encoder import encoder_for
 from slotsmith.taggers.examples import Example
@@ -46,6 +52,7 @@ SGD_NAMES = {
     "address": "street_address",
     "number_of_seats": "party_size",
 }
+CHAT_TURNS, CHAT_REPLIES = 2400, 100
 TRACKER_ONLY = 0.01
 """An effort that leaves the VRNN untrained. The tracker does not depend on it."""
 
@@ -147,7 +154,7 @@ def read_both(train, held_out):
 
 
 def fit(exchanges, vocabulary, settings):
-    return Vrnn(vocabulary, settings.codes, train_network(exchanges, vocabulary, settings))
+    return Vrnn(vocabulary, settings.codes, train_vrnn(exchanges, vocabulary, settings))
 
 
 def replied(dialogues):
@@ -303,11 +310,47 @@ def consensus_of_samples(vrnn, contexts, seed):
     return [group[consensus(group, [1] * CANDIDATES)] for group in groups]
 
 
+def chat(options, corpus):
+    with TemporaryDirectory() as folder, Project(folder, create=True) as project:
+        train, turns = (
+            Path(folder, "train.jsonl"),
+            read_turns(options.data / corpus / "train.jsonl.gz"),
+        )
+        write_turns(islice(turns, CHAT_TURNS), train)
+        project.import_files(train, ReadOptions(labels=False))
+        project.induce(seed=options.seed)
+        project.simulate(train, 150, seed=options.seed)
+        project.train_dialogue(options.seed)
+        return well_formed(project.dialogue_labeller(), load(options.data, corpus, options.split))
+
+
+def well_formed(labeller, dialogues):
+    """A reply is ill-formed if it stutters, or has a gap for a slot that it asks for or knows.
+
+    Bad grammar passes this check, so the printed replies need reading too.
+    """
+    chats = [
+        [turn.text for turn in own[: place + 1]]
+        for own in dialogues
+        if all(turn.speaker == ("user", "system")[place % 2] for place, turn in enumerate(own))
+        for place in range(0, len(own), 2)
+    ]
+    good = []
+    for messages in random.Random(0).sample(chats, min(len(chats), CHAT_REPLIES)):
+        answer = labeller.reply(messages)
+        gaps = set(re.findall(r"\[(.+?)]", answer.text))
+        asked = set(re.findall(r"\[([^]]+)](?=[^.!]*\?)", answer.text)) & {*labeller.slots.values()}
+        good.append(not (stutters(answer.text) or asked or gaps & answer.belief.state.keys()))
+        print(f"{'  ' if good[-1] else '! '}{messages[-1]} -> {answer.text}", file=sys.stderr)
+    return {"replies": len(good), "well_formed": sum(good) / len(good)}
+
+
 PARTS = {
     "state": (tracking, ["camrest676", "dstc2", "woz-hotel"]),
     "review": (lambda *given: tracking(*given, decisions=200), ["camrest676"]),
     "acts": (acts, ["dstc2", "woz-hotel"]),
     "replies": (replies, ["woz-hotel", SGD_RESTAURANTS]),
+    "chat": (chat, ["smd"]),
 }
 
 

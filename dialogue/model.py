@@ -19,13 +19,17 @@ from ..corpus.text.words import split_words
 from .actions import Code, Groups
 from .glossary import Glossary
 from .preprocessing import exchanges_of
-from .records import Belief, Checks, Dialogue, Text, split_dialogues
+from .records import MIN_DIALOGUES, Belief, Checks, Dialogue, Text, split_dialogues
+from .regrouping import Heads, regrouped
 from .state.hashing import BUCKETS
 from .state.tracker import Tracker
 from .templates import Delexicaliser, render
 from .vrnn.exchanges import Vocabulary
+from .wordings import Phrasebook, Wording
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from .vrnn.model import Vrnn
 
 FORMAT_VERSION = 1
@@ -55,6 +59,9 @@ class DialogueModel:
     vocabulary: Vocabulary
     codes: Code
     weights: Mapping[str, NDArray[np.float32]]
+    heads: Heads
+    phrasebook: Phrasebook
+    """With regrouped codes."""
 
     @cached_property
     def vrnn(self) -> "Vrnn":
@@ -81,7 +88,9 @@ class DialogueModel:
         """The finest group of each system turn."""
         distinct = list(dict.fromkeys(texts))
         (turns,) = split_dialogues([[Turn("", 0, "system", text) for text in distinct]])
-        codes = self.vrnn.codes([self.delexicaliser.template(turn) for turn in turns])
+        templates = [self.delexicaliser.template(turn) for turn in turns]
+        found = zip(self.vrnn.codes(templates), self.vocabulary.digests(templates), strict=True)
+        codes = (regrouped(self.heads, code, digest) for code, digest in found)
         keys = (self.groups.key(self.groups.leaf(code)) for code in codes)
         return list(map(dict(zip(distinct, keys, strict=True)).__getitem__, texts))
 
@@ -89,9 +98,38 @@ class DialogueModel:
         """The reply to a dialogue that ends with a user's turn."""
         (texts,), (beliefs,) = self._tracked([dialogue], names, {})
         exchanges = exchanges_of(texts, beliefs, self.delexicaliser)[-_TURNS_REMEMBERED:]
-        ((template, code),) = self.vrnn.replies(self.vrnn.contexts([exchanges])[-1:])
-        text = render(template, names, beliefs[-1].state)
+        context, state = self.vrnn.contexts([exchanges])[-1:], beliefs[-1].state
+        if worded := self._in_a_wording(context, names, state):
+            text, code = worded
+        else:
+            (draft,) = self.vrnn.replies(context)
+            text, code = render(draft.template, names, state), regrouped(self.heads, draft.code)
         return Response(text, code, self.groups.key(self.groups.leaf(code)))
+
+    def _in_a_wording(
+        self, context: "Tensor", names: Mapping[Key, str], state: Mapping[Key, str]
+    ) -> tuple[str, Code] | None:
+        """The likeliest act that can be said in this state, in the wording that is nearest to the
+        decoder's. One that several dialogues share whole has the advantage."""
+        from .vrnn.model import agreement
+
+        said = self.phrasebook.options(names, state)
+        if not said:
+            return None
+        (drafts,) = self.vrnn.drafts(context)
+        acts = dict.fromkeys((one.code[0] for one in said), 0.0)
+        for draft in drafts:
+            if (act := regrouped(self.heads, draft.code)[0]) in acts:
+                acts[act] += draft.odds
+        chosen = max(acts, key=acts.__getitem__)
+        own = [one for one in said if one.code[0] == chosen or not acts[chosen]]
+        templates, _, odds = zip(*drafts, strict=True)
+        gains = agreement([one.template for one in own], templates, odds)
+        _, best = max(
+            (gain * min(one.dialogues, MIN_DIALOGUES) ** 0.5, one)
+            for gain, one in zip(gains, own, strict=True)
+        )
+        return said[best], best.code
 
     def _tracked(
         self, dialogues: Sequence[Dialogue], names: Mapping[Key, str], checks: Checks
@@ -121,6 +159,9 @@ class DialogueModel:
             "groups": list(self.groups.sizes.items()),
             "vocabulary": asdict(self.vocabulary),
             "codes": self.codes,
+            "heads": self.heads,
+            "wordings": self.phrasebook.wordings,
+            "leads": self.phrasebook.leads,
         }
         buckets, requests = np.flatnonzero(tracker.weights), tracker.request_weights
         tables: dict[str, NDArray] = {
@@ -150,6 +191,7 @@ class DialogueModel:
             goals[tables["goals.buckets"]] = tables["goals.weights"]
             parts = tuple(tables[f"requests.{part}"] for part in ("weights", "buckets", "bounds"))
             requests = csr_array(parts, shape=(len(saved["requestable"]), BUCKETS))
+            wordings = [Wording(tuple(t), tuple(c), n) for t, c, n in saved.get("wordings", ())]
             return cls(
                 saved["slots"],
                 Tracker(glossary, saved["closed"], goals, saved["requestable"], requests),
@@ -158,6 +200,8 @@ class DialogueModel:
                 Vocabulary(**saved["vocabulary"]),
                 tuple(saved["codes"]),
                 {n.removeprefix(_NETWORK): t for n, t in tables.items() if n.startswith(_NETWORK)},
+                saved.get("heads", {}),
+                Phrasebook(wordings, saved.get("leads", {})),
             )
         except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
             raise SlotsmithError(f"{folder} holds no whole dialogue model: {error}") from error

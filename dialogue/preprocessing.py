@@ -1,10 +1,11 @@
 """From labelled turns and tracked beliefs to the network's exchanges."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from .records import DONTCARE, Belief, Text
 from .templates import Delexicaliser
 from .vrnn.exchanges import Exchange
+from .wordings import Said
 
 
 def exchanges_of(
@@ -30,6 +31,19 @@ def exchanges_of(
             facts = _facts(belief, belief._replace(requests={}))
             exchanges.append(Exchange(None, template, reply, facts))
     return exchanges
+
+
+def wordings_of(
+    dialogue: Sequence[Text], beliefs: Sequence[Belief], delexicaliser: Delexicaliser
+) -> Iterator[Said]:
+    """Each system turn as it could be said again."""
+    remaining, belief = iter(beliefs), Belief({}, {})
+    for text in dialogue:
+        if text.turn.speaker == "user":
+            belief = next(remaining)
+        else:
+            state = belief.state
+            yield Said(text.turn.dialogue_id, delexicaliser.wording(text, state), state)
 
 
 def _facts(before: Belief, after: Belief) -> tuple[str, ...]:

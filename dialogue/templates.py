@@ -9,9 +9,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..corpus.records import value_of
 from ..corpus.schema import Key
 from ..corpus.text.values import ValueMatcher
-from .glossary import Glossary
+from .glossary import Glossary, question_in
 from .records import DONTCARE, Text
 
 Template = tuple[str, ...]
@@ -52,6 +53,33 @@ class Delexicaliser:
         return _template(text, [(m.first, m.end, f"[{m.slot}]") for m in mentions])
 
     def _of_system(self, text: Text) -> Template:
+        return _template(text, self._stretches(text))
+
+    def wording(self, text: Text, state: Mapping[Key, str]) -> Template:
+        """A system turn with `[key]` only for the state's values, and `<key>` for other values.
+
+        What a question names of its own accord, as in "Which city?", stays as it is.
+        """
+        repeated = [
+            (*text.covering(start, end), f"[{slot}]")
+            for slot, value in sayable(state).items()
+            for start, end, _ in ValueMatcher([value_of(value)]).find(text.turn.text)
+        ]
+        mentions = [*self.glossary.tagged(text), *self.glossary.unambiguous(text.words)]
+        repeated += [
+            (one.first, one.end, f"[{one.slot}]")
+            for one in mentions
+            if sayable(state).get(one.slot) == one.value
+        ]
+        question = question_in(text.words)
+        others = [(one.first, one.end, f"<{one.slot}>") for one in self.glossary.tagged(text)] + [
+            (first, end, f"<{token[1:-1]}>")
+            for first, end, token in self._stretches(text)
+            if not (slot_of(token) and first in question)
+        ]
+        return _template(text, sorted(repeated + others, key=lambda at: at[0] - at[1]))
+
+    def _stretches(self, text: Text) -> list[_Stretch]:
         turn, glossary = text.turn, self.glossary
         values = [
             (mention.first, mention.end, f"[{mention.slot}]")
@@ -63,7 +91,7 @@ class Delexicaliser:
         found += [(start, end, "<name>") for start, end, _ in self._names.find(turn.text)]
         shaped = [(*text.covering(start, end), token) for start, end, token in found]
         # "North" is a value, unless it is part of "12 North Street".
-        return _template(text, sorted(values + shaped, key=lambda at: at[0] - at[1]))
+        return sorted(values + shaped, key=lambda at: at[0] - at[1])
 
 
 def _template(text: Text, stretches: Iterable[_Stretch]) -> Template:
@@ -98,15 +126,22 @@ def is_placeholder(token: str) -> bool:
     return len(token) > 2 and token[0] in "[<"
 
 
+def sayable(state: Mapping[Key, str]) -> dict[Key, str]:
+    """The values that can stand in a sentence."""
+    return {
+        slot: value
+        for slot, value in state.items()
+        if value != DONTCARE and value.casefold() not in _TRUTH_VALUES
+    }
+
+
 def render(template: Template, names: Mapping[Key, str], state: Mapping[Key, str]) -> str:
     """Text with the state's values copied in. All else that is not known stays in brackets."""
-    fillers, parts = [], []
+    fillers, parts, known = [], [], sayable(state)
     for token in template:
         if is_placeholder(token):
             slot, inside = slot_of(token), token.lstrip(" ")[1:-1]
-            value = state.get(slot or "", DONTCARE)
-            unknown = value == DONTCARE or value.casefold() in _TRUTH_VALUES
-            fillers.append(f"[{names.get(slot or '', inside)}]" if unknown else value)
+            fillers.append(known.get(slot or "") or f"[{names.get(inside, inside)}]")
             token = " \0" if token[0] == " " else "\0"
         parts.append(token)
     text = _LONE_I.sub("I", "".join(parts).strip(" "))

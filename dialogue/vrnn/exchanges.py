@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,11 @@ class Vocabulary:
                 row[: len(known) + 1] = [*known, EDGE]
         return ids
 
+    def digests(self, templates: Sequence[Template]) -> list[str]:
+        """Alike for turns that the network cannot tell apart. No rare word goes into one."""
+        rows = self.ids(templates).astype("<i4")
+        return [blake2b(row.tobytes(), digest_size=8).hexdigest() for row in rows]
+
     def steps(self, exchanges: Sequence[Exchange]) -> Steps:
         intents = {intent: index for index, intent in enumerate(self.intents)}
         return Steps(
@@ -106,7 +112,7 @@ def learn_vocabulary(dialogues: Sequence[Sequence[Exchange]], common: frozenset[
         token
         for token, count in spread.most_common()
         if is_placeholder(token)
-        or (count >= MIN_DIALOGUES and _is_shareable(token.lstrip(" "), common))
+        or (count >= MIN_DIALOGUES and is_shareable(token.lstrip(" "), common))
     ]
     exchanges = [exchange for dialogue in dialogues for exchange in dialogue]
     facts = Counter(fact for exchange in exchanges for fact in exchange.facts)
@@ -119,5 +125,5 @@ def learn_vocabulary(dialogues: Sequence[Sequence[Exchange]], common: frozenset[
     )
 
 
-def _is_shareable(word: str, common: frozenset[str]) -> bool:
+def is_shareable(word: str, common: frozenset[str]) -> bool:
     return word in common and (len(word) < 3 or not any(map(str.isdigit, word)))

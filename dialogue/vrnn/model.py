@@ -1,5 +1,6 @@
 """Using a trained network: codes of system turns, forecasts of the next one, and replies."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,17 +10,19 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..actions import Code
-from ..templates import Template
+from ..templates import Template, is_placeholder
 from .exchanges import EDGE, MOST_TOKENS, PAD, UNKNOWN, Exchange, Ids, Vocabulary
 from .layers import VrnnModule
 
 CANDIDATES = 12
 _TURNS_AT_ONCE = 256
+_USED, _READINGS = "used_codes", "readings"
 
 
 class Draft(NamedTuple):
     template: Template
     code: Code
+    odds: float
 
 
 class Vrnn:
@@ -30,7 +33,9 @@ class Vrnn:
     ) -> None:
         self.vocabulary = vocabulary
         self.network = VrnnModule(vocabulary, codes).eval().requires_grad_(False)
-        self.network.load_state_dict({name: torch.tensor(table) for name, table in weights.items()})
+        tables = {name: torch.tensor(table) for name, table in weights.items()}
+        self._used, self._readings = tables.pop(_USED, None), tables.pop(_READINGS, None)
+        self.network.load_state_dict(tables)
         self.every_code: Ids = np.array(list(np.ndindex(codes)), np.int64)
 
     def _read(self, ids: Ids) -> tuple[Tensor, list[Tensor]]:
@@ -46,6 +51,26 @@ class Vrnn:
             found += zip(*(own.argmax(-1).tolist() for own in logits), strict=True)
         return list(map(dict(zip(distinct, found, strict=True)).__getitem__, templates))
 
+    def readings(self, templates: Sequence[Template]) -> dict[str, NDArray[np.float32]]:
+        """Further weights, from the training's turns: the codes that they have, and for each code
+        that the posterior may draw, the chance that the turn has each of those.
+
+        The prior learns from the draws, many of which are no turn's likeliest code.
+        """
+        counts, codes = Counter(templates), torch.from_numpy(self.every_code)
+        distinct, draws = list(counts), torch.zeros(len(codes), len(codes), dtype=torch.float64)
+        for first in range(0, len(distinct), _TURNS_AT_ONCE):
+            own = distinct[first : first + _TURNS_AT_ONCE]
+            _, logits = self._read(self.vocabulary.ids(own))
+            joint = torch.zeros(len(own), len(codes), dtype=torch.float64)
+            for latent, part in enumerate(logits):
+                joint += part.log_softmax(-1)[:, codes[:, latent]]
+            volumes = torch.tensor([counts[template] for template in own])
+            draws.index_add_(0, joint.argmax(1), joint.exp() * volumes[:, None])
+        used = draws.any(1).nonzero()[:, 0]
+        shares = draws[used] / draws.sum(0).clamp(min=torch.finfo(torch.float64).tiny)
+        return {_USED: used.float().numpy(), _READINGS: shares.float().numpy()}
+
     def contexts(self, dialogues: Sequence[Sequence[Exchange]]) -> Tensor:
         """For each exchange, what is known before its system turn."""
         steps = self.vocabulary.steps([exchange for own in dialogues for exchange in own])
@@ -58,30 +83,31 @@ class Vrnn:
         return self.network.unroll(user, facts, read, code, [len(own) for own in dialogues]).context
 
     def forecast(self, contexts: Tensor) -> NDArray[np.float32]:
-        """The prior's probability of each of `every_code`."""
+        """The probability that the next system turn has each of `every_code`."""
         chunks = contexts.split(_TURNS_AT_ONCE)
-        return torch.cat([self.network.joint_prior(chunk) for chunk in chunks]).exp().numpy()
+        drawn = torch.cat([self.network.joint_prior(chunk) for chunk in chunks]).exp()
+        if self._used is None or self._readings is None:
+            return drawn.numpy()
+        odds = torch.zeros_like(drawn)
+        odds[:, self._used.long()] = drawn @ self._readings.T
+        return odds.numpy()
 
     def replies(self, contexts: Tensor, candidates: int = CANDIDATES) -> list[Draft]:
         """Minimum Bayes risk decoding: decode each of the likeliest actions, and choose the reply
         that agrees most with the others, weighted by the prior."""
-        odds, places = torch.from_numpy(self.forecast(contexts)).topk(
-            min(candidates, len(self.every_code))
-        )
-        codes, count = self.every_code[places.flatten().numpy()], places.shape[1]
-        drafts = [
-            Draft(template, tuple(code))
-            for template, code in zip(
-                self.decode(contexts.repeat_interleave(count, 0), codes),
-                codes.tolist(),
-                strict=True,
-            )
-        ]
-        groups = (drafts[first : first + count] for first in range(0, len(drafts), count))
         return [
-            group[consensus([draft.template for draft in group], weights)]
-            for group, weights in zip(groups, odds.tolist(), strict=True)
+            group[consensus([draft.template for draft in group], [draft.odds for draft in group])]
+            for group in self.drafts(contexts, candidates)
         ]
+
+    def drafts(self, contexts: Tensor, candidates: int = CANDIDATES) -> list[list[Draft]]:
+        """For each context, its likeliest codes in the decoder's words."""
+        count = min(candidates, len(self.every_code if self._used is None else self._used))
+        odds, places = torch.from_numpy(self.forecast(contexts)).topk(count)
+        codes = self.every_code[places.flatten().numpy()]
+        templates = self.decode(contexts.repeat_interleave(count, 0), codes)
+        drafts = list(map(Draft, templates, map(tuple, codes.tolist()), odds.flatten().tolist()))
+        return [drafts[first : first + count] for first in range(0, len(drafts), count)]
 
     def decode(self, contexts: Tensor, codes: Ids, temperature: float = 0.0) -> list[Template]:
         network, decoder = self.network, self.network.system_decoder
@@ -139,16 +165,26 @@ def _forbid_loops(logits: Tensor, said: Tensor) -> None:
 
 
 def consensus(templates: Sequence[Template], weights: Sequence[float]) -> int:
-    """The place of the template that shares most with the others, by an F-score of n-grams."""
-    bags = [
-        {own[at : at + size] for size in range(1, 5) for at in range(len(own) - size + 1)}
-        for own in templates
-    ]
-    gains = [
+    """The place of the template that shares most with the others."""
+    gains = agreement(templates, templates, weights)
+    return gains.index(max(gains))
+
+
+def agreement(
+    templates: Sequence[Template], others: Sequence[Template], weights: Sequence[float]
+) -> list[float]:
+    """How much each template shares with the weighted others, by an F-score of n-grams."""
+    bags = list(map(_grams, others))
+    return [
         sum(
             weight * len(bag & other) / (len(bag) + 2 * len(other) + 1)
             for other, weight in zip(bags, weights, strict=True)
         )
-        for bag in bags
+        for bag in map(_grams, templates)
     ]
-    return gains.index(max(gains))
+
+
+def _grams(template: Template) -> set[Template]:
+    """A value counts alike whether the state or a back end gives it."""
+    own = tuple(token.strip(" <>[]") if is_placeholder(token) else token for token in template)
+    return {own[at : at + size] for size in range(1, 5) for at in range(len(own) - size + 1)}

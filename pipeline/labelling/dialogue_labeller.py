@@ -8,10 +8,11 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+from ...corpus.atomic import unzipped
 from ...corpus.decisions import Knowledge
 from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
-from ...corpus.records import Turn, with_context
+from ...corpus.records import Source, Turn, with_context
 from ...corpus.schema import Key
 from ...dialogue.actions import Acts, Code
 from ...dialogue.model import DialogueModel
@@ -42,6 +43,8 @@ class DialogueLabeller:
     slots: Mapping[Key, str]
     acts: Mapping[Key, Acts]
     """For each of the finest groups of system turns. A rejected group has none."""
+    decided: Sequence[Key] = ()
+    """The groups whose acts a person gave."""
 
     @property
     def knowledge(self) -> Knowledge:
@@ -53,13 +56,15 @@ class DialogueLabeller:
         actions = iter(self.model.actions(replies))
         return [
             [
-                turn
-                if turn.speaker == "user"
-                else replace(turn, acts=self.acts[next(actions)], acts_source="model")
+                turn if turn.speaker == "user" else self._with_acts(turn, next(actions))
                 for turn in with_beliefs(dialogue, beliefs)
             ]
             for dialogue, beliefs in zip(tagged, self.model.track(tagged, self.slots), strict=True)
         ]
+
+    def _with_acts(self, turn: Turn, group: Key) -> Turn:
+        source: Source = "cluster" if group in self.decided else "model"
+        return replace(turn, acts=self.acts[group], acts_source=source)
 
     def reply(self, messages: str | Sequence[str]) -> Answer:
         """`messages` take turns between the two sides, and the last is the user's."""
@@ -107,7 +112,7 @@ class DialogueLabeller:
         """Differs between any two labellers that may label differently."""
         model, tracker = self.model, self.model.tracker
         names = self.labeller.fingerprint(), self.slots, self.acts, asdict(tracker.glossary)
-        digest = sha256(json.dumps(names, default=sorted).encode())
+        digest = sha256(json.dumps([*names, self.decided, model.heads], default=sorted).encode())
         for table in (tracker.weights, tracker.request_weights.data, *model.weights.values()):
             digest.update(table.tobytes())
         return digest.hexdigest()
@@ -115,14 +120,18 @@ class DialogueLabeller:
     def save(self, folder: str | PathLike[str]) -> None:
         self.labeller.save(folder)
         self.model.save(Path(folder))
-        Path(folder, _NAMES).write_text(json.dumps({"slots": self.slots, "acts": self.acts}))
+        names = {"slots": self.slots, "acts": self.acts, "decided": self.decided}
+        Path(folder, _NAMES).write_text(json.dumps(names))
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "DialogueLabeller":
-        model = DialogueModel.load(Path(folder))
-        try:
-            names = json.loads(Path(folder, _NAMES).read_bytes())
-            acts = {key: tuple(own) for key, own in names["acts"].items()}
-            return cls(Labeller.load(folder), model, names["slots"], acts)
-        except (OSError, ValueError, KeyError) as error:
-            raise SlotsmithError(f"{folder} holds no whole dialogue model: {error}") from error
+        """`folder` may be the zip file that the workbench gives."""
+        with unzipped(folder) as files:
+            model = DialogueModel.load(files)
+            try:
+                names = json.loads((files / _NAMES).read_bytes())
+                acts = {key: tuple(own) for key, own in names["acts"].items()}
+                decided = names.get("decided", ())
+                return cls(Labeller.load(files), model, names["slots"], acts, decided)
+            except (OSError, ValueError, KeyError) as error:
+                raise SlotsmithError(f"{folder} holds no whole dialogue model: {error}") from error

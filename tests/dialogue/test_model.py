@@ -8,9 +8,12 @@ import pytest
 from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.dialogue.actions import ActTree, group_codes
 from slotsmith.dialogue.model import DialogueModel
+from slotsmith.dialogue.records import split_dialogues
+from slotsmith.dialogue.regrouping import learn_regrouping, regrouped
 from slotsmith.dialogue.scoring import score_dialogues
 from slotsmith.dialogue.training import Material, Preprocessor, train_dialogue_model
 from slotsmith.dialogue.vrnn.training import VrnnSettings
+from slotsmith.dialogue.wordings import Said, learn_phrasebook
 from slotsmith.taggers import devices
 
 NAMES = {"food": "food", "area": "area"}
@@ -40,11 +43,8 @@ def test_the_prior_foresees_the_act_and_the_decoder_its_words(trained, spans_onl
     contexts = model.vrnn.contexts(dialogues)
     forecast = model.vrnn.forecast(contexts)
     assert forecast.sum(1) == pytest.approx(1, abs=1e-4)
-    codes = [turn.code for turn in trained.coded]
-    tree, used = ActTree(codes, gold_acts), sorted(set(codes))
-    # The prior also gives weight to codes that no turn has, whose acts the tree can only guess.
-    odds = forecast[:, [model.vrnn.every_code.tolist().index([*code]) for code in used]]
-    assert tree.likely(odds / odds.sum(1, keepdims=True) @ tree.odds(used)) == gold_acts[:40]
+    tree = ActTree([turn.code for turn in trained.coded], gold_acts)
+    assert tree.likely(forecast @ tree.odds(model.vrnn.every_code.tolist())) == gold_acts[:40]
     nll, tokens = model.vrnn.nll(contexts, [step for own in dialogues for step in own])
     assert 1 < math.exp(nll / tokens) < 1.5
 
@@ -63,6 +63,33 @@ def test_replies_copy_unseen_values_and_leave_the_back_ends_open(trained, chat):
     assert offer == "I suggest [name], which serves Uzbek food."
     lines += [f"> {offer}", "what is their phone?"]
     assert trained.model.respond(chat(*lines), NAMES).text == "Their phone is [number]."
+
+
+def test_a_wording_is_shared_and_is_said_only_in_a_state_that_fits(trained, chat):
+    def said(name, line, **state):
+        ((text,),) = split_dialogues([chat(line)])
+        return Said(name, trained.model.delexicaliser.wording(text, state), state)
+
+    replies = [said(name, "> North, south?") for name in "abc"]
+    replies += [said(name, "> A thai food place, north.", food="thai") for name in "abc"]
+    replies += [said("a", "> Place the Indian.", food="indian")] * 3
+    book = learn_phrasebook(replies, [(0,)] * 9, trained.model.tracker.glossary)
+
+    def options(**state):
+        return list(book.options(NAMES, state).values())
+
+    assert options(food="greek") == ["North, south?", "A greek food place, [area]."]
+    for state in ({}, {"food": "greek", "area": "east"}, {"food": "fast food"}, {"food": "indian"}):
+        assert options(**state) == ["North, south?"]
+
+
+def test_named_turns_keep_their_names_whatever_codes_they_get():
+    codes = [(0, 0), (0, 0), (0, 0), (0, 1), (1, 0), (1, 0), (1, 0)]
+    named = {0: "thanks", 1: "thanks", 3: None, 4: "thanks"}
+    heads, labels = learn_regrouping(codes, "abcdefg", named, 20)
+    groups = [regrouped(heads, *pair)[0] for pair in zip(codes, "abcdefg", strict=True)]
+    assert (groups, labels) == ([20, 20, 0, 21, 20, 1, 1], {20: "thanks", 21: None})
+    assert [regrouped(heads, code, "new")[0] for code in [(0, 0), (0, 5), (2, 0)]] == [20, 20, 2]
 
 
 def test_groups_have_telling_names_of_their_own(trained):

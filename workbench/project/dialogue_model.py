@@ -1,6 +1,5 @@
 """The dialogue model in a project: training it, and the states, acts and flow that it gives."""
 
-from collections import Counter, defaultdict
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -14,7 +13,7 @@ from ...corpus.errors import SlotsmithError
 from ...corpus.progress import Progress, silent
 from ...corpus.readers import Origin, ReadOptions, read_dialogues
 from ...corpus.records import SOURCES, Source, Turn
-from ...corpus.schema import Cluster, Key, lineage
+from ...corpus.schema import Key
 from ...db import models, turns
 from ...db.runs import Run
 from ...dialogue.flow import Flow, map_flow
@@ -32,7 +31,6 @@ from .whole_dialogues import (
     checks_by_place,
     grouped,
     learning_sample,
-    leaves_of,
     with_acts,
 )
 from .workspace import Workspace
@@ -45,7 +43,6 @@ if TYPE_CHECKING:
 
 _MOST_EFFORT = 100
 _MOST_TURNS = 40_000
-_AGREEMENT_TO_INHERIT = 0.7
 
 
 def train_dialogue(
@@ -79,11 +76,13 @@ def train_dialogue(
         state.header.language,
     )
     run = f"run{pending.ids['dialogue']}"
-    trained = train_dialogue_model(material, VrnnSettings(seed, effort), run, progress)
+
+    def named_acts() -> dict[int, Key | None]:
+        with pending.reading() as (connection, now):
+            return _named_acts(connection, now, dialogues)
+
+    trained = train_dialogue_model(material, VrnnSettings(seed, effort), run, progress, named_acts)
     model, codes = trained.model, [turn.code for turn in trained.coded]
-    leaves = {t.turn: model.groups.key(model.groups.leaf(t.code)) for t in trained.coded}
-    with pending.reading() as (connection, now):
-        inherited = _inherited(connection, now, leaves, trained.clusters)
     report = {
         "seed": seed,
         "decisions": state.ledger.cost,
@@ -92,7 +91,7 @@ def train_dialogue(
         "values_in_use": [len(set(values)) for values in zip(*codes, strict=True)],
         "codes_in_use": len(set(codes)),
         "imported_acts": trained.imported_acts,
-        "inherited": inherited,
+        "inherited": trained.inherited,
     }
     pending.add("dialogue", state, report, grouped_by(model), model.save, trained.clusters)
     return pending.commit()["dialogue"]
@@ -111,8 +110,11 @@ def current_dialogue_labeller(workspace: Workspace) -> "DialogueLabeller":
     _with_system_turns(workspace, "The dialogue model")
     with workspace.reading() as (connection, state):
         model = load_dialogue_model(workspace, connection)
-    acts = {key: acts_of(state, [key]) or () for key in map(model.groups.key, model.groups.sizes)}
-    return DialogueLabeller(current_labeller(workspace), model, _slot_names(state, model), acts)
+    found = {key: acts_of(state, key) for key in map(model.groups.key, model.groups.sizes)}
+    acts = {key: own for key, (own, _) in found.items()}
+    decided = sorted(key for key, (_, source) in found.items() if source == "cluster")
+    slots = _slot_names(state, model)
+    return DialogueLabeller(current_labeller(workspace), model, slots, acts, decided)
 
 
 def export_dialogue_model(workspace: Workspace, folder: str | Path) -> None:
@@ -234,20 +236,14 @@ def _slot_names(state: State, model: "DialogueModel") -> dict[Key, str]:
     return names
 
 
-def _inherited(
-    connection: Connection, state: State, leaves: dict[int, Key], clusters: Sequence[Cluster]
-) -> dict[Key, Key]:
-    """The new groups that are mostly made of turns to which people gave one name."""
-    by_key, decided = {cluster.key: cluster for cluster in clusters}, state.decided_knowledge
-    votes: dict[Key, Counter[Key | None]] = defaultdict(Counter)
-    for turn in turns.by_id(connection, leaves, state.action_layers):
-        named = (key for key in leaves_of(state, turn) if key and decided.decided(key))
-        label = next(map(decided.meaning, named), None)
-        for key in lineage(leaves[turn.id], by_key):
-            votes[key][label] += 1
-    return {
-        key: label
-        for key, tally in votes.items()
-        for label, count in tally.most_common(1)
-        if label is not None and count >= _AGREEMENT_TO_INHERIT * tally.total()
-    }
+def _named_acts(
+    connection: Connection, state: State, dialogues: Sequence[Sequence[Turn]]
+) -> dict[int, Key | None]:
+    """The labels that people gave these system turns, in whichever run was the last to have one."""
+    ids = (turn.turn for own in dialogues for turn in own if turn.speaker == "system")
+    known, named = state.knowledge, {}
+    for turn in turns.by_id(connection, ids, state.action_layers) if state.action_layers else ():
+        leaves = (said.intent for said in turn.suggested)
+        if leaf := next((key for key in leaves if key and known.decided(key)), None):
+            named[turn.id] = known.meaning(leaf)
+    return named

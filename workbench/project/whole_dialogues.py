@@ -1,7 +1,7 @@
 """Stored turns as whole dialogues: what the dialogue models read, and what exports write."""
 
 import random
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -49,34 +49,30 @@ def with_acts(state: State, stored: list[StoredTurn], sources: Collection[Source
     found = state.cache.acts.setdefault("model" in sources, {})
     for place, turn in enumerate(dialogue):
         if turn.speaker == "system" and (turn.acts is None or turn.acts_source):
-            if (leaves := leaves_of(state, stored[place])) not in found:
-                acts = acts_of(state, leaves, "model" in sources)
-                source = "model" if acts_of(state, leaves, False) is None else "cluster"
-                found[leaves] = {"acts": acts, "acts_source": None if acts is None else source}
-            dialogue[place] = replace(turn, **found[leaves])
+            if (leaf := stored[place].suggested[0].intent) is None:
+                continue
+            if (leaf,) not in found:
+                acts, source = acts_of(state, leaf)
+                hidden = source not in sources
+                found[leaf,] = {
+                    "acts": None if hidden else acts,
+                    "acts_source": None if hidden else source,
+                }
+            dialogue[place] = replace(turn, **found[leaf,])
     return dialogue
 
 
-def acts_of(state: State, leaves: Sequence[Key | None], suggestions: bool = True) -> "Acts | None":
-    """A system turn's acts, given its group in each of `action_layers`.
+def acts_of(state: State, leaf: Key) -> tuple["Acts", Source]:
+    """Of the system turns in a group of the newest dialogue run.
 
-    A name that a person gave comes first, in whichever run; then one that the newest run took
-    over; then what imported acts taught; then the group's suggested name.
+    A name that a person gave comes first, then what imported acts taught, then the suggested name.
     """
-    decided, known = state.decided_knowledge, state.knowledge
-    for knowledge, keys in ((decided, leaves), (known, leaves[:1] if suggestions else ())):
-        for key in keys:
-            if key is not None and knowledge.decided(key) is not None:
-                label = knowledge.meaning(key)
-                return () if label is None else (state.names[label],)
-    if not (suggestions and leaves and leaves[0]):
-        return None
-    taught = state.revision.action_runs[0].report["imported_acts"].get(leaves[0])
-    return tuple(taught or [state.names[known.meaning(leaves[0]) or leaves[0]]])
-
-
-def leaves_of(state: State, stored: StoredTurn) -> tuple[Key | None, ...]:
-    return tuple(said.intent for said in stored.suggested[: len(state.action_layers)])
+    known = state.knowledge
+    label = known.meaning(leaf)
+    if known.decided(leaf) is not None:
+        return (() if label is None else (state.names[label],)), "cluster"
+    taught = state.revision.action_runs[0].report["imported_acts"].get(leaf)
+    return tuple(taught or [state.names[label or leaf]]), "model"
 
 
 def checks_by_place(connection: Connection, state: State) -> Checks:

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect
+from slotsmith.pipeline.labelling.dialogue_labeller import DialogueLabeller
 
 AWKWARD = "<img src=x> *ask* $a$"
 
@@ -27,6 +28,7 @@ def test_a_named_act_is_on_the_map_whose_parts_open_their_dialogues(diner):
     diner.go(page, "Flow")
     page.locator(".node.system", has_text=AWKWARD).click()
     dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("in 60 dialogues. The first 50 are listed.")
     expect(dialog.locator(".ss-current").first).to_contain_text("Goodbye")
     page.keyboard.press("Escape")
     expect(dialog).to_have_count(0)
@@ -48,3 +50,17 @@ def test_the_chat_shows_state_act_and_reply(diner):
     expect(page.locator(".ss-goals")).to_contain_text("dontcare")
     page.get_by_role("button", name="Start again").click()
     expect(page.locator(".ss-bubble")).to_have_count(0)
+
+
+def test_the_model_is_downloaded_and_says_when_it_is_older_than_a_decision(diner):
+    page = diner.visitor()
+    page.goto("/export")
+    diner.run_job(page, "Prepare the dialogue model")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download dialogue-model.zip").click()
+    assert DialogueLabeller.load(download.value.path()).acts
+
+    diner.project.move_turns([diner.project.search().turns[0].id], "other")
+    for title in ("Models", "Flow", "Chat"):
+        diner.go(page, title)
+        expect(page.get_by_text("is older than 1 decision")).to_be_visible()

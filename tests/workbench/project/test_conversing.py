@@ -14,6 +14,7 @@ from slotsmith.corpus.questions import Reply
 from slotsmith.corpus.readers import read_dialogues, read_turns
 from slotsmith.corpus.writers import WriteOptions
 from slotsmith.dialogue.flow import map_flow, walk_of
+from slotsmith.pipeline.labelling.dialogue_labeller import DialogueLabeller
 from slotsmith.pipeline.review.state_questions import is_due
 from slotsmith.pipeline.review.state_simulation import state_reply, with_dontcare_acts
 from slotsmith.workbench.cli import main
@@ -119,6 +120,30 @@ def test_names_outlive_a_new_training_and_reach_new_imports(diner, exported, gol
     (card,) = [card for card in diner.cards("act", "named") if card.label == "bye"]
     diner.name_clusters({card.key: None})
     assert exported()[7].acts == ()
+
+
+def test_after_a_new_training_every_front_gives_a_turn_the_same_act(diner, exported, tmp_path):
+    first, second = diner.cards("act")[:2]
+    diner.name_clusters({first.key: "mine", second.key: None})
+
+    def decided(turns):
+        return [turn.acts_source == "cluster" and turn.acts for turn in turns]
+
+    before = decided(exported())
+    # Untrained codes cut across the named groups.
+    diner.train_dialogue(seed=1, effort=UNTRAINED)
+    turns = exported()
+    assert decided(turns) == before
+    assert [card.turns for card in diner.cards("act", "label")] == [first.turns]
+    assert [node.visits for node in diner.flow().nodes if node.name == "mine"] == [first.turns]
+    diner.export_dialogue_model(tmp_path / "model")
+    packed = shutil.make_archive(tmp_path / "model", "zip", tmp_path, "model")
+    labelled = DialogueLabeller.load(packed).label(list(read_dialogues(tmp_path / "out.jsonl")))
+    assert [(t.acts, t.acts_source) for own in labelled for t in own] == [
+        (t.acts, t.acts_source) for t in turns
+    ]
+    with pytest.raises(SlotsmithError, match="replaced"):
+        diner.name_clusters({first.key: "late"})
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.parquet"])
