@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn, cast
 import typer
 
 from ...corpus.errors import SlotsmithError
-from . import data, flow, labelling, learning, workbench
+from . import data, flow, labelling, learning, naming, workbench
 from .terminal import printable
 
 _INTERRUPTED = 130
@@ -40,6 +40,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "serve": labelling.serve,
     "export-model": labelling.export_model,
     "schema": data.schema,
+    "name": naming.name,
+    "merge": naming.merge,
+    "reject": naming.reject,
     "forget": data.forget,
     "copy": data.copy,
 }
