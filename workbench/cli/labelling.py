@@ -25,7 +25,7 @@ from .options import (
 from .terminal import say, say_if_behind, say_json, shown_progress
 
 if TYPE_CHECKING:
-    from ...pipeline.labelling.dialogue_labeller import DialogueLabeller
+    from ...pipeline.dialogue_labeller import DialogueLabeller
     from ...pipeline.labelling.labeller import Labeller
     from ..project.training import TurnModel
 
@@ -48,7 +48,7 @@ def _labeller(project: str | None, model_dir: Path | None, model: "TurnModel") -
 
 def _dialogue_labeller(project: str | None, model_dir: Path | None) -> "DialogueLabeller":
     if model_dir is not None:
-        from ...pipeline.labelling.dialogue_labeller import DialogueLabeller
+        from ...pipeline.dialogue_labeller import DialogueLabeller
 
         return DialogueLabeller.load(model_dir)
     with open_project(_required(project)) as opened:

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from ...dialogue.actions import Rule
     from ...dialogue.model import DialogueModel
     from ...dialogue.scoring import DialogueScores
-    from ...pipeline.labelling.dialogue_labeller import DialogueLabeller
+    from ...pipeline.dialogue_labeller import DialogueLabeller
 
 _MOST_EFFORT = 100
 _MOST_TURNS = 40_000
@@ -105,7 +105,7 @@ def dialogue_run(workspace: Workspace) -> Run | None:
 
 def current_dialogue_labeller(workspace: Workspace) -> "DialogueLabeller":
     """The dialogue model with today's tagger and names. It needs the project no more."""
-    from ...pipeline.labelling.dialogue_labeller import DialogueLabeller
+    from ...pipeline.dialogue_labeller import DialogueLabeller
 
     _with_system_turns(workspace, "The dialogue model")
     with workspace.reading() as (connection, state):

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect
-from slotsmith.pipeline.labelling.dialogue_labeller import DialogueLabeller
+from slotsmith.pipeline.dialogue_labeller import DialogueLabeller
 
 AWKWARD = "<img src=x> *ask* $a$"
 

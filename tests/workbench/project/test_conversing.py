@@ -14,7 +14,7 @@ from slotsmith.corpus.questions import Reply
 from slotsmith.corpus.readers import read_dialogues, read_turns
 from slotsmith.corpus.writers import WriteOptions
 from slotsmith.dialogue.flow import map_flow, walk_of
-from slotsmith.pipeline.labelling.dialogue_labeller import DialogueLabeller
+from slotsmith.pipeline.dialogue_labeller import DialogueLabeller
 from slotsmith.pipeline.review.state_questions import is_due
 from slotsmith.pipeline.review.state_simulation import state_reply, with_dontcare_acts
 from slotsmith.workbench.cli import main

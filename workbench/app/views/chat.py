@@ -10,7 +10,7 @@ from . import dialogue_model
 from .parts import heading, panel, title
 
 if TYPE_CHECKING:
-    from ....pipeline.labelling.dialogue_labeller import Answer
+    from ....pipeline.dialogue_labeller import Answer
 
 _LONGEST_MESSAGE = 400
 

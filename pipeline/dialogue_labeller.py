@@ -8,17 +8,17 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from ...corpus.atomic import unzipped
-from ...corpus.decisions import Knowledge
-from ...corpus.errors import SlotsmithError
-from ...corpus.progress import Progress, silent
-from ...corpus.records import Source, Turn, with_context
-from ...corpus.schema import Key
-from ...dialogue.actions import Acts, Code
-from ...dialogue.model import DialogueModel
-from ...dialogue.records import Belief, Dialogue, in_batches, with_beliefs
-from ..batch import label_files
-from .labeller import Labeller
+from ..corpus.atomic import unzipped
+from ..corpus.decisions import Knowledge
+from ..corpus.errors import SlotsmithError
+from ..corpus.progress import Progress, silent
+from ..corpus.records import Source, Turn, with_context
+from ..corpus.schema import Key
+from ..dialogue.actions import Acts, Code
+from ..dialogue.model import DialogueModel
+from ..dialogue.records import Belief, Dialogue, in_batches, with_beliefs
+from .batch import label_files
+from .labelling.labeller import Labeller
 
 _NAMES = "dialogue-names.json"
 
