@@ -1,6 +1,5 @@
 """Adding dialogues to a project, within the caller's one transaction."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -9,58 +8,17 @@ from sqlalchemy import Connection, bindparam, delete, select
 
 from ..corpus.identity import other_ids, part_id
 from ..corpus.merging import Merge, merge
-from ..corpus.readers import ReadReport
 from ..corpus.records import Labelling, Span, Speaker, Turn
-from ..corpus.redaction.masks import masked_line
-from ..corpus.reports import counted
 from ..corpus.schema import Key, Kind
-from ..corpus.text.languages import language_line
 from . import postings, runs, text_index
 from .database import batches, header, insert_rows, revise
+from .import_report import ImportReport
 from .packing import NOTHING, pack, pack_labelling, unpack_labelling
 from .tables import dialogues, former_turns, turns
 
 _BATCH_TURNS = 10_000
 _BATCH_DIALOGUES = 4_000
 _FIRST_IDS = ("1", "2", "3")
-
-
-@dataclass
-class ImportReport:
-    read: ReadReport = field(default_factory=ReadReport)
-    new_dialogues: int = 0
-    new_turns: int = 0
-    unchanged_turns: int = 0
-    changed_turns: int = 0
-    relabelled_turns: int = 0
-    """Those with the same text as before and other labels."""
-    language: str = "en"
-    language_chosen: bool = False
-    masked: Counter[str] | None = None
-    """By kind, where the import was redacted."""
-    masked_stored_turns: int = 0
-    """Turns of earlier imports in which something was masked."""
-    destroyed_text: bool = False
-    """Whether the database's files may hold text that the project no longer has."""
-
-    def lines(self, places: int = 3) -> list[str]:
-        """Plain text to show. It quotes the user's files, so never render it as markup."""
-        others = {
-            "already there": self.unchanged_turns,
-            "with a changed text": self.changed_turns,
-            "with new labels": self.relabelled_turns,
-        }
-        added = f"Added {counted(self.new_dialogues, 'dialogue')} and "
-        added += counted(self.new_turns, "turn")
-        rest = [f"{count:,} {what}" for what, count in others.items() if count]
-        language = language_line(self.language, self.language_chosen)
-        lines = [*self.read.lines(places), language, "; ".join([added, *rest]) + "."]
-        if self.masked is not None:
-            lines.append(masked_line(self.masked))
-        if self.masked_stored_turns:
-            stored = counted(self.masked_stored_turns, "turn")
-            lines.append(f"That includes {stored} of earlier imports, whose labels were kept.")
-        return lines
 
 
 class TurnRow(NamedTuple):

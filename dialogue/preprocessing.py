@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from .records import DONTCARE, Belief, Text
 from .templates import Delexicaliser
 from .vrnn.exchanges import Exchange
-from .wordings import Said
+from .wordings import SystemWording
 
 
 def exchanges_of(
@@ -35,7 +35,7 @@ def exchanges_of(
 
 def wordings_of(
     dialogue: Sequence[Text], beliefs: Sequence[Belief], delexicaliser: Delexicaliser
-) -> Iterator[Said]:
+) -> Iterator[SystemWording]:
     """Each system turn as it could be said again."""
     remaining, belief = iter(beliefs), Belief({}, {})
     for text in dialogue:
@@ -43,7 +43,7 @@ def wordings_of(
             belief = next(remaining)
         else:
             state = belief.state
-            yield Said(text.turn.dialogue_id, delexicaliser.wording(text, state), state)
+            yield SystemWording(text.turn.dialogue_id, delexicaliser.wording(text, state), state)
 
 
 def _facts(before: Belief, after: Belief) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ from .templates import Delexicaliser, Template
 from .vrnn.exchanges import Exchange, Vocabulary, learn_vocabulary
 from .vrnn.model import Vrnn
 from .vrnn.training import VrnnSettings, train_network
-from .wordings import Said, learn_phrasebook
+from .wordings import SystemWording, learn_phrasebook
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def train_dialogue_model(
         raise no_system_turns("The dialogue model")
     tracker, delexicaliser = preprocessor = fit_preprocessor(material, progress)
     progress("Tracking the state", 0, None)
-    spoken: list[Said] = []
+    spoken: list[SystemWording] = []
     exchanges, glossary = [], tracker.glossary
     for dialogue, beliefs in preprocessor.tracked(material.dialogues):
         exchanges.append(exchanges_of(dialogue, beliefs, delexicaliser))

@@ -16,7 +16,7 @@ from .vrnn.exchanges import is_shareable
 _MOST_WORDINGS = 3000
 
 
-class Said(NamedTuple):
+class SystemWording(NamedTuple):
     """A system turn, with `[key]` only where it repeats a value of the state."""
 
     dialogue_id: str
@@ -69,7 +69,7 @@ def stutters(text: str) -> bool:
 
 
 def learn_phrasebook(
-    replies: Sequence[Said], codes: Sequence[Code], glossary: Glossary
+    replies: Sequence[SystemWording], codes: Sequence[Code], glossary: Glossary
 ) -> Phrasebook:
     """It keeps the replies whose every pair of neighbouring words is in several dialogues."""
     dialogues: dict[Template, set[str]] = defaultdict(set)

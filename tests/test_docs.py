@@ -174,7 +174,9 @@ def few_steps(monkeypatch):
         method = getattr(Project, name)
 
         def briefly(*given, **named):
-            return method(**signature(method).bind(*given, **named).arguments | fixed)
+            bound = signature(method).bind(*given, **named)
+            bound.arguments.update(fixed)
+            return method(*bound.args, **bound.kwargs)
 
         monkeypatch.setattr(Project, name, briefly)
 

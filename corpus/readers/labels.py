@@ -75,7 +75,7 @@ def set_labels(
 
 
 def _are_storable(values: list[Any]) -> bool:
-    """Checks many at once, which is quicker than mending each."""
+    """Checks many at once, which is quicker than repairing each."""
     try:
         return "".join(values).isprintable()
     except TypeError:

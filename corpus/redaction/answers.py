@@ -19,6 +19,9 @@ _FOR_A_SECRET = re.compile(
     r"(?:first|childhood) (?:pet|dog|cat|car|school|teacher|friend)|(?:security|secret) question)",
     re.IGNORECASE,
 )
+_OF_A_SECRET = re.compile(r"\b(?:pin|pass(?:word|code)|cv[vc]|security code)\b", re.IGNORECASE)
+_OF_A_CARD = re.compile(r"\b(?:card|last|ending|ends)\b", re.IGNORECASE)
+_LONGEST_PIN = 8
 _BARE = re.compile(r"\s*([^\W\d_]{2,30}(?:[ '’-][^\W\d_]{1,30}){0,3})[.!]?\s*")
 _CODE = re.compile(r"\s*((?=\w*\d)(?=(?:\d*[A-Z]){3})[0-9A-Z]{8,20})\.?\s*")
 _FOR_A_CODE = re.compile(
@@ -38,6 +41,15 @@ def questions(turns: Sequence[Turn]) -> Iterator[str]:
         texts = [turn.text[-400:] for turn in run]
         yield from (heard or before for before in ["", *texts[:-1]])
         heard = " ".join(texts[-2:])
+
+
+def as_asked(find: Find, earlier: Sequence[Turn]) -> Find:
+    """A PIN looks like the last digits of a card: only the turns before tell them apart."""
+    if find.kind != "card" or find.end - find.start > _LONGEST_PIN:
+        return find
+    said = " ".join(turn.text[-400:] for turn in earlier)
+    is_secret = _OF_A_SECRET.search(said) and not _OF_A_CARD.search(said)
+    return find._replace(kind="secret") if is_secret else find
 
 
 def bare_answer(text: str, question: str, is_ordinary: Callable[[str], bool]) -> Find | None:

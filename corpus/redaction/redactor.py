@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..identity import content_id
 from ..records import Span, Turn, value_of
-from .answers import bare_answer, questions
+from .answers import as_asked, bare_answer, questions
 from .finds import Detector, Find
 from .masks import PLACEHOLDER, Mask, masked, moved, placeholder
 from .mentions import KnownValues
@@ -158,13 +158,12 @@ class _Dialogue:
     def plan(self, marked: Sequence[Sequence[Span]], slots: Collection[str]) -> Plan:
         ranked, values = [], []
         asked = questions(self._turns)
-        for turn, found, spans, question in zip(
-            self._turns, self._finds, marked, asked, strict=True
-        ):
-            text = turn.text
+        rows = zip(self._turns, self._finds, marked, asked, strict=True)
+        for index, (turn, found, spans, question) in enumerate(rows):
+            text, recent = turn.text, self._turns[max(index - 3, 0) : index + 1]
             spans = [span for span in spans if self._is_personal(span, text, found)]
             own = [(_MARKED, Find(span.start, span.end, span.slot)) for span in spans]
-            own += [(_DETECTED, find) for find in found if self._stands(find, text)]
+            own += [(_DETECTED, as_asked(f, recent)) for f in found if self._stands(f, text)]
             if answer := bare_answer(text, question, self._is_ordinary):
                 own.append((_INFERRED, answer))
             ranked.append(_merged(text, [*own, *self._by_form(text)]))
@@ -193,7 +192,18 @@ class _Dialogue:
         spared = find.kind == "reference" or value.lstrip("#") in self._spared
         # A number's form can mislead the detector, but none runs on into a time of day.
         spared |= find.kind in _NUMBERED and ends_in_a_time(value)
+        spared |= find.kind == "name" and self._is_a_thing(find, text)
         return find.sure and not spared and _is_somebody(value)
+
+    def _is_a_thing(self, find: Find, text: str) -> bool:
+        """A person's name follows "the" only before a noun, as in "the Ada Brown account"."""
+        article = text[max(find.start - 5, 0) : find.start].lower().split()[-1:] == ["the"]
+        closes = text[find.end : find.end + 1] in ("", ".", "?", "!")
+        return (
+            article
+            and closes
+            and self._is_ordinary(text[find.start : find.end].split()[-1].lower())
+        )
 
     def _by_form(self, text: str) -> list[tuple[int, Find]]:
         found = [(_CERTAIN, find) for find in certain_finds(text, self._is_ordinary)]

@@ -59,10 +59,10 @@ def hash_personal_values(knowledge: Knowledge, salt: str) -> tuple[Knowledge, li
 
 
 class HashedValues:
-    def __init__(self, hashed: Iterable[HashedValue], salt: str) -> None:
-        self._salt, self._decisions = salt, {}
+    def __init__(self, values: Sequence[HashedValue], salt: str) -> None:
+        self.values, self.salt, self._decisions = values, salt, {}
         self._lengths: dict[int, set[int]] = {}
-        for bucket, words, digest, decisions in hashed:
+        for bucket, words, digest, decisions in values:
             self._lengths.setdefault(bucket, set()).add(words)
             self._decisions[digest] = bytes.fromhex(decisions)
 
@@ -77,12 +77,12 @@ class HashedValues:
             for length in lengths[words.numbers[first]]
             if first + length <= words.bounds[row + 1]
         }
-        return {value for value in values if _digest(value, self._salt) in self._decisions}
+        return {value for value in values if _digest(value, self.salt) in self._decisions}
 
     def facts(self, values: Iterable[str]) -> Iterator[ValueFact | SynonymFact]:
         for value in values:
-            masked = self._decisions[_digest(value, self._salt)]
-            for is_synonym, fields in json.loads(_masked(masked, value, self._salt)):
+            masked = self._decisions[_digest(value, self.salt)]
+            for is_synonym, fields in json.loads(_masked(masked, value, self.salt)):
                 yield SynonymFact(*fields) if is_synonym else ValueFact(*fields)
 
 

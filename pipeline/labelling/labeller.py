@@ -45,12 +45,11 @@ class Labeller:
     """Labels utterances with names. Safe to share between threads."""
 
     def __init__(
-        self, tagger: Predictor, knowledge: Knowledge, hashed: Sequence[HashedValue] = ()
+        self, tagger: Predictor, knowledge: Knowledge, hashed: HashedValues | None = None
     ) -> None:
         self.tagger, self._hashed = tagger, hashed
         self.knowledge = _needed(knowledge, [*tagger.slots, *tagger.intents])
         self._resolver = BatchResolver(self.knowledge, tagger.slots, tagger.intents)
-        self._personal = HashedValues(hashed, tagger.fingerprint()) if hashed else None
         self._met: tuple[set[str], BatchResolver] = set(), self._resolver
 
     def __reduce__(self) -> tuple:
@@ -94,9 +93,9 @@ class Labeller:
     def _resolver_for(self, texts: Sequence[str], words: NumberedWords) -> BatchResolver:
         """One that knows the decisions on each hashed value that these texts have."""
         met, resolver = self._met
-        if self._personal and not (values := self._personal.find(texts, words)) <= met:
+        if self._hashed and not (values := self._hashed.find(texts, words)) <= met:
             knowledge = deepcopy(self.knowledge)
-            knowledge.learn(self._personal.facts(met | values))
+            knowledge.learn(self._hashed.facts(met | values))
             resolver = BatchResolver(knowledge, self.tagger.slots, self.tagger.intents)
             self._met = met | values, resolver
         return resolver
@@ -113,7 +112,8 @@ class Labeller:
 
     def _description(self) -> dict[str, object]:
         knowledge, tagger = self.knowledge, self.tagger
-        clear, hashed = hash_personal_values(knowledge, tagger.fingerprint())
+        earlier = self._hashed or HashedValues([], tagger.fingerprint())
+        clear, hashed = hash_personal_values(knowledge, earlier.salt)
         return {
             "format_version": FORMAT_VERSION,
             "labels": [asdict(label) for label in knowledge.labels.values()],
@@ -127,7 +127,8 @@ class Labeller:
             "rules": clear.rules,
             "exceptions": [[*pair, slot] for pair, slot in clear.exceptions.items()],
             "synonyms": [[*pair, canonical] for pair, canonical in clear.synonyms.items()],
-            "hashed_values": [*self._hashed, *hashed],
+            "salt": earlier.salt,
+            "hashed_values": [*earlier.values, *hashed],
             "overlay": tagger.description() if isinstance(tagger, OverlaidTagger) else None,
         }
 
@@ -152,7 +153,8 @@ class Labeller:
                 synonyms={(slot, value): same for slot, value, same in saved["synonyms"]},
                 merged=saved.get("merged", {}),
             )
-            hashed = [HashedValue(*fields) for fields in saved.get("hashed_values", ())]
+            values = [HashedValue(*fields) for fields in saved.get("hashed_values", ())]
+            hashed = HashedValues(values, saved["salt"]) if values else None
             overlay = Overlay(**saved["overlay"]) if saved.get("overlay") else None
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise SlotsmithError(f"{name} holds no whole model: {error}") from error

@@ -13,7 +13,7 @@ from slotsmith.dialogue.regrouping import learn_regrouping, regrouped
 from slotsmith.dialogue.scoring import score_dialogues
 from slotsmith.dialogue.training import Material, Preprocessor, train_dialogue_model
 from slotsmith.dialogue.vrnn.training import VrnnSettings
-from slotsmith.dialogue.wordings import Said, learn_phrasebook
+from slotsmith.dialogue.wordings import SystemWording, learn_phrasebook
 from slotsmith.taggers import devices
 
 NAMES = {"food": "food", "area": "area"}
@@ -68,7 +68,7 @@ def test_replies_copy_unseen_values_and_leave_the_back_ends_open(trained, chat):
 def test_a_wording_is_shared_and_is_said_only_in_a_state_that_fits(trained, chat):
     def said(name, line, **state):
         ((text,),) = split_dialogues([chat(line)])
-        return Said(name, trained.model.delexicaliser.wording(text, state), state)
+        return SystemWording(name, trained.model.delexicaliser.wording(text, state), state)
 
     replies = [said(name, "> North, south?") for name in "abc"]
     replies += [said(name, "> A thai food place, north.", food="thai") for name in "abc"]

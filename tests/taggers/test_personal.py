@@ -36,6 +36,7 @@ def redacted(*texts):
         ("I'd need the account ID", "KQ7TR2ZD9M", "<ACCOUNT>"),
         ("", "passport no X4481923, if that helps", "passport no <ID_NUMBER>, if that helps"),
         ("Your date of birth, please", "3rd of May 1984", "<BIRTH_DATE>"),
+        ("", "the Sarah Green booking needs changing", "the <NAME> booking needs changing"),
         ("And the PIN?", "its 4821", "its <SECRET>"),
         ("", "the password Tr0ub4dor! is refused", "the password <SECRET> is refused"),
         ("What was your first pet called?", "Biscuit", "<SECRET>"),

@@ -18,7 +18,7 @@ from ...corpus.redaction.redactor import Plan, blocks, redact_id
 from ...corpus.text.languages import language_code
 from ...db import erasing, models, postings, turns
 from ...db.database import batches, revise
-from ...db.importing import ImportReport
+from ...db.import_report import ImportReport
 from ...db.masking import Edit, StoreMasker
 from ...db.turns import StoredTurn
 from ...pipeline.redaction import redactor_for

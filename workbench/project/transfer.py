@@ -19,7 +19,8 @@ from ...db import erasing, log
 from ...db.copying import copy_all
 from ...db.database import analyse
 from ...db.erasing import Erased
-from ...db.importing import Importer, ImportReport
+from ...db.import_report import ImportReport
+from ...db.importing import Importer
 from ...pipeline.redaction import personal_slots_of, redactor_for
 from .dialogue_model import exported_turns
 from .language import settle_language

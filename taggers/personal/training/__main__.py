@@ -11,7 +11,7 @@ def main(
     data: Path, folder: Path, multilingual: bool = False, turns: int = 0, epochs: int = 0
 ) -> None:
     """Train a detector of personal data on the corpora in DATA and the written text."""
-    # WordTable a turn with the multilingual encoder costs more than learning from it again.
+    # Encoding a turn with the multilingual encoder costs more than learning from it again.
     usual_turns, usual_epochs = (40_000, 4) if multilingual else (480_000, 1)
     train(
         data,

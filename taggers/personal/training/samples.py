@@ -21,7 +21,7 @@ _TAGS = {
     maker: tag
     for tag, makers in {
         "name": "name first last spelled initials",
-        "address": "address street house corner",
+        "address": "address street house",
         "postcode": "postcode",
         "username": "username",
         "email": "email",

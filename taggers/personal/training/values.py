@@ -109,16 +109,6 @@ class Values:
     def _ordinal(self) -> str:
         return self._pick(["1st", "2nd", "3rd", "First", f"{self._random.randint(4, 99)}th"])
 
-    def corner(self) -> str:
-        first, second = (
-            self._one_of(self.street, lambda: self._fake("address", "street_name"))
-            for _ in range(2)
-        )
-        lead = self._pick(
-            ["the corner", "the corner", "corner", "the junction", "the intersection"]
-        )
-        return f"{lead} of {first} {self._pick(['and', 'and', '&'])} {second}"
-
     def postcode(self) -> str:
         return self._fake("address", "postcode", 0.7)
 
