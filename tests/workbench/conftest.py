@@ -12,5 +12,6 @@ def browser():
     if chromium is None:
         pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-quic"]
+        # A context's leave to ignore a self-signed certificate does not reach its downloads.
+        flags = ["--disable-gpu", "--disable-quic", "--ignore-certificate-errors"]
         yield playwright.chromium.launch(executable_path=chromium, args=flags)
