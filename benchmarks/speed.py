@@ -23,7 +23,7 @@ from functools import cache
 from pathlib import Path
 
 from corpora import cache_folder
-from slotsmith.pipeline.batch.workers import cores
+from slotsmith.pipeline.workers import cores
 from speed_inputs import (
     add_decisions,
     read,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
 
@@ -15,7 +16,6 @@ BUCKETS = 2**_BITS
 MOST_WORDS = 60
 
 Bag = NDArray[np.uint32]
-_ALONE: Bag = np.ones(1, np.uint32)
 
 
 class Features(NamedTuple):
@@ -39,22 +39,23 @@ def bag(texts: Iterable[str]) -> Bag:
 
 
 def hashed(rows: Iterable[Features]) -> csr_array:
-    names, values, bags, ends = [], [], [_ALONE[:0]], [0]
+    given: list[tuple] = []
+    ends = [0]
     for plain, crossed in rows:
-        for name, value in plain:
-            if value:
-                names.append(name)
-                values.append(value)
-                bags.append(_ALONE)
-        for name, value, members in crossed:
-            names.append(name)
-            values.append(value)
-            bags.append(members)
-        ends.append(len(names))
-    sizes = np.fromiter(map(len, bags), np.int32)
-    own = np.fromiter(map(_hash, names), np.uint32).repeat(sizes[1:])
+        given += plain
+        given += crossed
+        ends.append(len(given))
+    # Most features are plain, and joining an array for each would be most of the work.
+    places = [place for place, feature in enumerate(given) if len(feature) > 2]
+    bags = [given[place][2] for place in places]
+    values = np.fromiter(map(itemgetter(1), given), np.float32, len(given))
+    sizes, is_crossed = (values != 0).astype(np.int32), np.zeros(len(given), bool)
+    sizes[places], is_crossed[places] = list(map(len, bags)), True
+    members = np.ones(sizes.sum(), np.uint32)
+    members[is_crossed.repeat(sizes)] = np.concatenate([members[:0], *bags])
+    own = np.fromiter(map(_hash, map(itemgetter(0), given)), np.uint32, len(given)).repeat(sizes)
     # Multiply and shift: the top bits of the product depend on every bit of both hashes.
-    buckets = ((np.concatenate(bags) ^ own) * (own | 1) + own) >> (32 - _BITS)
-    weights = np.array(values, np.float32).repeat(sizes[1:])
-    parts = weights, buckets.astype(np.int32), sizes.cumsum(dtype=np.int32)[ends]
+    buckets = ((members ^ own) * (own | 1) + own) >> (32 - _BITS)
+    bounds = np.append(0, sizes.cumsum()).astype(np.int32)[ends]
+    parts = values.repeat(sizes), buckets.astype(np.int32), bounds
     return csr_array(parts, shape=(len(ends) - 1, BUCKETS))

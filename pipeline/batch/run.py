@@ -2,8 +2,7 @@
 
 import shutil
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from glob import escape, iglob
 from hashlib import sha256
@@ -25,16 +24,14 @@ from ...corpus.writers import WriteOptions, format_of, write_turns
 from ...corpus.writers.export import Facts
 from ...corpus.writers.table import spread_tails
 from ..labelling.labeller import Labeller
+from ..workers import LocalPool, WorkerPool, cores, in_order
 from .blocks import Block, read_blocks
 from .journal import Journal, open_journal
 from .options import BatchOptions, BatchReport
 from .work import AnyLabeller, BatchTask, BlockResult, BlockSummary
-from .workers import LocalPool, WorkerPool, cores
 
 STEP = "Labelling"
 _BAD_RECORD = "bad record"
-_BLOCKS_AHEAD = 4
-"""For each worker."""
 
 
 class _BadRecordLog(Notes):
@@ -137,7 +134,7 @@ def _causes(report: BatchReport) -> list[Note]:
 def _label_blocks(
     task: BatchTask,
     blocks: Iterator[Block],
-    pool: WorkerPool,
+    pool: WorkerPool[Block, BlockResult],
     journal: Journal,
     report: BatchReport,
     progress: Progress,
@@ -158,7 +155,7 @@ def _label_blocks(
         done = report.user_turns + report.system_turns
         progress(STEP, done, None if block.lines_after is None else done + block.lines_after)
 
-    def unfinished() -> Iterator[tuple[str, Block]]:
+    def unfinished() -> Iterator[tuple[tuple[str, Block], Block]]:
         for block in blocks:
             place = f"{block.file!r} {block.keys} {block.lines_before} {block.timed} ".encode()
             digest = sha256(settings + place + block.content).hexdigest()
@@ -166,26 +163,15 @@ def _label_blocks(
                 report.resumed_turns += summary.user_turns + summary.system_turns
                 count(summary, block)
             else:
-                yield digest, block
+                yield (digest, block), block
 
-    def finish(digest: str, block: Block, result: Callable[[], BlockResult]) -> None:
-        labelled = result()
+    progress(STEP, 0, None)
+    for (digest, block), labelled in in_order(pool, unfinished()):
         journal.append(digest, labelled)
         count(labelled.summary, block)
 
-    progress(STEP, 0, None)
-    waiting: deque[tuple[str, Block, Callable[[], BlockResult]]] = deque()
-    for number, (digest, block) in enumerate(unfinished()):
-        if number % 32 == 0:  # a cluster may grow or shrink
-            ahead = _BLOCKS_AHEAD * pool.size()
-        waiting.append((digest, block, pool.submit(block)))
-        while len(waiting) > ahead:
-            finish(*waiting.popleft())
-    while waiting:
-        finish(*waiting.popleft())
 
-
-def _pool(task: BatchTask, options: BatchOptions) -> WorkerPool:
+def _pool(task: BatchTask, options: BatchOptions) -> WorkerPool[Block, BlockResult]:
     if options.scheduler:
         from .cluster import ClusterPool
 

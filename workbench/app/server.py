@@ -17,6 +17,7 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from ...corpus.errors import SlotsmithError
+from ...dialogue.drawing import MOST_NODES
 from ..project import Project
 from . import api, login
 from .gate import Gate, is_loopback
@@ -124,10 +125,12 @@ def serve(
 
 
 def _warm(project: Project) -> None:
-    """Start the review engine and lay out the map, before anybody waits for them."""
+    """Start the review engine and lay out the maps, before anybody waits for them."""
     with suppress(SlotsmithError):  # The pages say why there is nothing to review.
         if project.status().runs:
             project.intent_map(wait=True)
+            if project.dialogue_run():
+                project.flow(MOST_NODES)
 
 
 def _origin_of(url: str) -> str:

@@ -17,7 +17,7 @@ from ...corpus.schema import Key
 from ...db import models, turns
 from ...db.runs import Run
 from ...dialogue.flow import Flow, map_flow
-from ...dialogue.records import Belief, in_batches, no_system_turns, with_beliefs
+from ...dialogue.records import Belief, no_system_turns, with_beliefs
 from .browsing import list_labels
 from .freshness import unlearnt
 from .labelling import current_labeller
@@ -213,7 +213,8 @@ def exported_turns(
             with_acts(state, own, sources) for own in grouped(stored)
         )
         if with_states and "model" in sources:  # The tracker's work counts as a model's.
-            dialogues = (one for one, _ in _with_states(workspace, connection, state, dialogues))
+            believed = _with_states(workspace, connection, state, dialogues, total)
+            dialogues = (one for one, _ in believed)
         if has_reasons(state):
             dialogues = with_reasons(connection, state, dialogues)
         for dialogue in dialogues:
@@ -225,16 +226,21 @@ def exported_turns(
 
 
 def _with_states(
-    workspace: Workspace, connection: Connection, state: State, dialogues: Iterable[list[Turn]]
+    workspace: Workspace,
+    connection: Connection,
+    state: State,
+    dialogues: Iterable[list[Turn]],
+    turn_count: int = 0,
 ) -> Iterator[tuple[list[Turn], list[Belief]]]:
     if not models.version(connection, DIALOGUE):
         yield from ((dialogue, []) for dialogue in dialogues)
         return
+    from ...pipeline.tracking import track_all
+
     model, checks = load_dialogue_model(workspace, connection), checks_by_place(connection, state)
     names = _slot_names(state, model)
-    for batch in in_batches(dialogues):
-        for dialogue, beliefs in zip(batch, model.track(batch, names, checks), strict=True):
-            yield with_beliefs(dialogue, beliefs), beliefs
+    for dialogue, beliefs in track_all(model, names, checks, dialogues, turn_count):
+        yield with_beliefs(dialogue, beliefs), beliefs
 
 
 def _types_states(state: State) -> bool:

@@ -15,7 +15,8 @@ from slotsmith.corpus.decisions import Knowledge
 from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.corpus.readers import ReadReport, read_dialogues, read_turns
 from slotsmith.corpus.writers import WriteOptions, format_turn, write_turns
-from slotsmith.pipeline.batch import BatchOptions, blocks, label_files, workers
+from slotsmith.pipeline import workers
+from slotsmith.pipeline.batch import BatchOptions, blocks, label_files
 from slotsmith.pipeline.labelling.labeller import Labeller
 
 ALONE = BatchOptions(workers=1)

@@ -9,30 +9,43 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property, partial
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
-from typing import Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
-from ...corpus.errors import SlotsmithError
-from .blocks import Block
-from .work import BatchTask, BlockResult
+from ..corpus.errors import SlotsmithError
 
 _MAX_PIPE_BYTES = 1 << 20
 """A large pipe moves a block in few system calls, after each of which a thread awaits the GIL."""
 _ALL_PIPES_BYTES = 1 << 25
 """Half of what Linux lets one user hold in pipes by default."""
-_Job = tuple[Block, Future[BlockResult]]
+_BLOCKS_AHEAD = 4
+"""For each worker."""
+_Job = tuple[Any, Future]
+Block = TypeVar("Block", contravariant=True)
+Result = TypeVar("Result", covariant=True)
+Note = TypeVar("Note")
+_Given, _Made = TypeVar("_Given"), TypeVar("_Made")
 
 
-class WorkerPool(Protocol):
+class Task(Protocol[Block, Result]):
+    """It is pickled once for each worker."""
+
+    def label(self, block: Block) -> Result: ...
+
+    def takes_one_core(self) -> bool: ...
+
+
+class WorkerPool(Protocol[Block, Result]):
     def expect(self, blocks: int) -> None:
         """Start workers for at least this many blocks."""
 
-    def submit(self, block: Block) -> Callable[[], BlockResult]:
+    def submit(self, block: Block) -> Callable[[], Result]:
         """Returns a function that waits for the result."""
 
     def size(self) -> int:
@@ -45,10 +58,27 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class LocalPool:
+def in_order(
+    pool: WorkerPool[_Given, _Made], blocks: Iterable[tuple[Note, _Given]]
+) -> Iterator[tuple[Note, _Made]]:
+    """Each block's result, with the note that came beside it. Only a few blocks wait at once."""
+    waiting: deque[tuple[Note, Callable[[], _Made]]] = deque()
+    for number, (note, block) in enumerate(blocks):
+        if number % 32 == 0:  # a cluster may grow or shrink
+            ahead = _BLOCKS_AHEAD * pool.size()
+        waiting.append((note, pool.submit(block)))
+        while len(waiting) > ahead:
+            note, result = waiting.popleft()
+            yield note, result()
+    while waiting:
+        note, result = waiting.popleft()
+        yield note, result()
+
+
+class LocalPool(Generic[Block, Result]):
     """Starts processes as the work calls for them. The caller labels whenever it would wait."""
 
-    def __init__(self, task: BatchTask, workers: int) -> None:
+    def __init__(self, task: Task[Block, Result], workers: int) -> None:
         self._task, self._workers = task, workers
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._children: list[_Child] = []
@@ -64,14 +94,14 @@ class LocalPool:
         while len(self._children) < wanted:
             self._children.append(_Child(self._pickled, self._jobs, _pipe_bytes(self._workers)))
 
-    def submit(self, block: Block) -> Callable[[], BlockResult]:
+    def submit(self, block: Block) -> Callable[[], Result]:
         self._submitted += 1
         self.expect(self._submitted)
-        future: Future[BlockResult] = Future()
+        future: Future[Result] = Future()
         self._jobs.put((block, future))
         return partial(self._result, future)
 
-    def _result(self, wanted: Future[BlockResult]) -> BlockResult:
+    def _result(self, wanted: Future[Result]) -> Result:
         helps = not self._children or self._task.takes_one_core()
         with suppress(Empty):
             while helps and not wanted.done() and (job := self._jobs.get_nowait()):
@@ -137,7 +167,7 @@ class _Child:
             except Exception as error:
                 job[1].set_exception(error)
 
-    def _label(self, block: Block) -> BlockResult:
+    def _label(self, block: object) -> object:
         try:
             with self._sending:
                 pickle.dump(block, self._requests)
@@ -150,7 +180,7 @@ class _Child:
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             raise SlotsmithError(
                 "A worker process was lost, perhaps for want of memory. Run the same command "
-                "again to resume, with fewer --workers if it recurs."
+                "again: `label` resumes, and takes fewer --workers if it recurs."
             ) from error
         if isinstance(answer, SlotsmithError):
             raise answer
@@ -183,7 +213,7 @@ def serve() -> None:
         answers,
         ThreadPoolExecutor(1) as sender,
     ):
-        task: BatchTask = pickle.load(requests)
+        task: Task = pickle.load(requests)
         while True:
             try:
                 sender.submit(send, pickle.dumps(task.label(pickle.load(requests))))
