@@ -132,6 +132,10 @@ class Knowledge:
     merged: Mapping[Key, Key | None] = field(default_factory=dict)
     """Labels that a model may still predict, with those that replaced them, if any."""
 
+    def decided_turns(self) -> set[int]:
+        """Those with a decision on their spans or their intent."""
+        return {*self.spans, *self.intents, *self.mentions, *self.excluded}
+
     def learn(self, facts: Iterable[Fact]) -> None:
         """Add facts, oldest first."""
         for fact in facts:

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..corpus.records import Turn
+from ..corpus.records import Span, Speaker, Turn
 from ..corpus.schema import Key
 from ..dialogue.model import DialogueModel
 from ..dialogue.records import Belief, Checks, Dialogue, in_batches
@@ -13,7 +13,7 @@ from .workers import LocalPool, cores, in_order
 
 TURNS_A_WORKER = 20_000
 """With fewer, a process would take longer to start than it saves."""
-_Block = list[list[tuple]]
+_Block = list[list[tuple[tuple[str, int, Speaker, str], tuple[Span, ...] | None]]]
 """Of each turn, only what the tracker reads. Whole turns are slow to pickle."""
 
 

@@ -30,7 +30,8 @@ _Job = tuple[Any, Future]
 Block = TypeVar("Block", contravariant=True)
 Result = TypeVar("Result", covariant=True)
 Note = TypeVar("Note")
-_Given, _Made = TypeVar("_Given"), TypeVar("_Made")
+_Given = TypeVar("_Given")
+_Made = TypeVar("_Made")
 
 
 class Task(Protocol[Block, Result]):

@@ -2,7 +2,7 @@
 
 import marshal
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import groupby, islice
 from operator import itemgetter
@@ -40,3 +40,7 @@ def _regrouped(file: File, keyed: Iterable[tuple[str, Row]]) -> Iterator[tuple[s
                 yield marshal.loads(row)
         except sqlite3.OperationalError as error:
             raise file.refusal(f"cannot sort its rows in the temporary folder: {error}.") from error
+
+
+def rows_of(columns: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..limits import unpacked_limit
-from .gathering import Row
+from .gathering import Row, rows_of
 from .messages import Dialogue
 from .shapes import read_records
 from .sources import File, too_large
@@ -31,11 +31,7 @@ def by_column(file: File) -> Iterator[dict[str, Sequence[Any]]]:
 
 
 def _rows(file: File) -> Iterator[Row]:
-    rows = (
-        dict(zip(columns, row, strict=True))
-        for columns in _batches(file)
-        for row in zip(*columns.values(), strict=True)
-    )
+    rows = chain.from_iterable(map(rows_of, _batches(file)))
     return ((f"row {number}", row) for number, row in enumerate(rows, 1))
 
 

@@ -5,7 +5,7 @@ It takes only tables in which the reader would have nothing to repair, reorder o
 
 import io
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from importlib import import_module
@@ -21,6 +21,7 @@ from ..limits import MAX_TURN_CHARACTERS
 from ..meta import Meta
 from ..reports import ReadReport
 from .fields import ids_of
+from .gathering import rows_of
 from .labels import holds_offsets
 from .other_fields import free_names, other_fields
 from .reading import recognise
@@ -67,14 +68,10 @@ def _require(condition: object) -> None:
         raise IrregularError
 
 
-def _rows(cells: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
-    return (dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True))
-
-
 class _RegularTable:
     def __init__(self, file: File, head: dict[str, Sequence[Any]]) -> None:
         """The reader says from the first rows what the columns are."""
-        sample = [("", row) for row in islice(_rows(head), _SAMPLE_ROWS)].__iter__
+        sample = [("", row) for row in islice(rows_of(head), _SAMPLE_ROWS)].__iter__
         self._file = trial = File(file.name, io.BytesIO(), file.options, file.report)
         trial.has_cells, trial.summary.format = file.has_cells, file.summary.format
         _require(list(read_records(trial, sample)) and trial.summary.format == file.summary.format)
@@ -109,7 +106,7 @@ class _RegularTable:
 
     def turns(self, cells: Cells) -> list[Sequence[Any]]:
         rules, ids = self._table.rules, ids_of(cells[self._roles["dialogue"]])
-        _require(all(ids) and not (rules.hides and any(map(rules.reason_to_hide, _rows(cells)))))
+        _require(all(ids) and not (rules.hides and any(map(rules.reason_to_hide, rows_of(cells)))))
         opens = [True, *map(ne, ids, ids[1:])]
         self.dialogues.extend(map(hash, compress(ids, opens)))
         goes_on, unknown = ~np.array(opens), [None] * len(ids)

@@ -1,8 +1,9 @@
 """Teaching the CNN tagger everything that the learner and the reviewers know."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from random import Random
+from typing import NamedTuple
 
 from ...corpus.decisions import Knowledge
 from ...corpus.progress import Progress
@@ -28,6 +29,7 @@ TEACHER_TEMPERATURE = 1.4
 """A tuned encoder is too sure of itself, and too slow to calibrate on held-out turns."""
 SURE = 0.9
 _AT_ONCE = 1500
+_WORDS_AHEAD = 150_000
 
 
 def with_teacher(
@@ -66,34 +68,62 @@ def _as_example(encoded: EncodedTurns, example: SlotExample) -> Example:
     return Example(utterance, tuple(spans), None, unknown, example.weight)
 
 
-def examples_of(
-    pool: Pool,
-    learner: Learner,
-    cases: Sequence[Case],
-    more: Sequence[Case],
-    knowledge: Knowledge,
-    progress: Progress,
-) -> list[Example]:
-    """`more` has the turns from `augmented`."""
+class Lesson(NamedTuple):
+    """The turns that the tagger is taught."""
 
-    def whole(case: Case) -> bool:
+    cases: list[Case]
+    made_up: Sequence[Case]
+    """Those of them that are from `augmented`."""
+    whole: set[int]
+    """Those whose imported labels leave the learner nothing to add."""
+    weight: float
+    """Of the learner's labels."""
+
+
+def lesson_of(learner: Learner, cases: Sequence[Case], made_up: Sequence[Case]) -> Lesson:
+    def is_whole(case: Case) -> bool:
         has_spans = case.imported.spans is not None or not learner.slots.slots
         return has_spans and (bool(case.imported.intent) or not learner.intents.intents)
 
-    resolver = Resolver(knowledge)
-    weight = OUTCLASSED_WEIGHT if sum(map(whole, cases)) > 2 * MOST_IMPORTED else 1.0
-    more = more if weight == 1 else []
-    learner = replace(learner, anchor=learner.anchor and learner.anchor.including(more))
-    cases = [*cases, *more]
+    if sum(map(is_whole, cases)) > 2 * MOST_IMPORTED:
+        made_up, weight = [], OUTCLASSED_WEIGHT
+    else:
+        weight = 1.0
+    cases = [*cases, *made_up]
+    return Lesson(cases, made_up, {case.item.turn for case in cases if is_whole(case)}, weight)
+
+
+def encoded_for(lesson: Lesson, pool: Pool) -> Iterator[EncodedTurns]:
+    """All the turns that the learner must label, in portions."""
+    known = lesson.whole | pool.rows.keys()
+    unseen = [readable(case.item) for case in lesson.cases if case.item.turn not in known]
+    yield pool.encoded
+    for first in range(0, len(unseen), _AT_ONCE):
+        yield pool.featurizer.read(unseen[first : first + _AT_ONCE])
+
+
+def read_ahead(portions: Iterator[EncodedTurns], progress: Progress) -> list[EncodedTurns]:
+    """The first of them, as far as memory allows."""
+    read, words = [], 0
+    while words < _WORDS_AHEAD and (portion := next(portions, None)):
+        progress("Reading turns for the tagger", words, None)
+        read.append(portion)
+        words += len(portion.owners)
+    return read
+
+
+def examples_of(
+    lesson: Lesson,
+    portions: Iterable[EncodedTurns],
+    learner: Learner,
+    knowledge: Knowledge,
+    progress: Progress,
+) -> list[Example]:
+    resolver, (cases, made_up, whole, weight) = Resolver(knowledge), lesson
+    learner = replace(learner, anchor=learner.anchor and learner.anchor.including(made_up))
     said: dict[int, tuple[Labelling, dict[Key, float]]] = {}
-    unseen = [
-        readable(case.item) for case in cases if not whole(case) and case.item.turn not in pool.rows
-    ]
-    for first in range(-_AT_ONCE, len(unseen), _AT_ONCE):
-        progress("Labelling turns for the tagger", max(first, 0), len(unseen))
-        encoded = (
-            pool.encoded if first < 0 else pool.featurizer.read(unseen[first : first + _AT_ONCE])
-        )
+    for encoded in portions:
+        progress("Labelling turns for the tagger", len(said), len(cases) - len(whole))
         turns = (item.turn for item in encoded.items)
         said.update(zip(turns, zip(*learner.label(encoded), strict=True), strict=True))
     examples = []
@@ -114,7 +144,7 @@ def examples_of(
         by_hand = checked and turn in knowledge.spans
         unknown = () if by_hand or case.imported.spans is not None else unread(utterance.text)
         confirmed = by_hand or known.intent_source == "confirmed"
-        trust = CHECKED_WEIGHT if confirmed else 1.0 if whole(case) else weight
+        trust = CHECKED_WEIGHT if confirmed else 1.0 if turn in whole else weight
         trust *= REWORDED_WEIGHT if turn < 0 else 1
         spans = known.spans and tuple(
             span._replace(confidence=_softened(span.confidence)) for span in known.spans

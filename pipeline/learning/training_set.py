@@ -44,11 +44,10 @@ class TrainingSetBuilder:
 
     def build(self, knowledge: Knowledge, cases: Mapping[int, Case]) -> TrainingSet:
         pool = self._pool
-        decided = {*knowledge.mentions, *knowledge.excluded, *knowledge.intents, *knowledge.spans}
         for_slots, for_intents = _chosen(
             {
                 turn: _checked_labels(turn, knowledge)
-                for turn in decided & cases.keys() - knowledge.audited
+                for turn in knowledge.decided_turns() & cases.keys() - knowledge.audited
             },
             MOST_CHECKED,
         )

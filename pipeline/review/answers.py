@@ -33,13 +33,17 @@ def default_label(key: Key, knowledge: Knowledge) -> tuple[Key | None, str]:
     return next(alike, inherited), name
 
 
+def cluster_key(cluster: Key) -> str:
+    return f"cluster:{cluster}"
+
+
 def cluster_question(
     key: Key, examples: Sequence[ShownTurn], knowledge: Knowledge, expected: Key | None = None
 ) -> Question:
     """On a slot or intent cluster."""
     (usual, name), kind = default_label(key, knowledge), knowledge.clusters[key].kind
     about = kind, tuple(examples), expected or usual, name, key
-    return Question(f"cluster:{key}", "cluster", *about, checks=kind == "intent")
+    return Question(cluster_key(key), "cluster", *about, checks=kind == "intent")
 
 
 def facts_of(question: Question, reply: Reply, key_of: Callable[[Kind, str], Key]) -> list[Fact]:

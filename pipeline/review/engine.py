@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from random import Random
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from ...corpus.decisions import Knowledge
 from ...corpus.errors import SlotsmithError
-from ...corpus.progress import Progress, silent
+from ...corpus.progress import Progress, alongside, silent
 from ...corpus.questions import Outlook, Question, ShownTurn
 from ...corpus.records import Item, Labelling, Utterance
 from ...taggers.arrays import unit
@@ -18,7 +19,14 @@ from ...taggers.cnn import Tagger, TaggerSettings, train_tagger
 from ...taggers.examples import Example
 from ..induction.reading import encode
 from ..learning.anchoring import Anchor
-from ..learning.distillation import augmented, examples_of, with_teacher
+from ..learning.distillation import (
+    augmented,
+    encoded_for,
+    examples_of,
+    lesson_of,
+    read_ahead,
+    with_teacher,
+)
 from ..learning.learner import Learner, calibrated, fit
 from ..learning.pool import Case, Pool, pool_items
 from ..learning.second_opinion import second_opinion
@@ -177,9 +185,7 @@ class Engine:
 
     def examples(self, progress: Progress = silent, augment: bool = True) -> list[Example]:
         knowledge, cases, training, learner = self._state()
-        learner = calibrated(learner, self._pool, training, knowledge)
-        learner = with_teacher(learner, self._pool, training, self._seed, progress)
-        decided = {*knowledge.spans, *knowledge.intents, *knowledge.mentions, *knowledge.excluded}
+        decided = knowledge.decided_turns()
         spare = [
             turn
             for turn, case in cases.items()
@@ -188,7 +194,14 @@ class Engine:
         left_out = set(Random(self._seed).sample(spare, len(spare))[MOST_OUTSIDE_POOL:])
         own = [case for turn, case in cases.items() if turn not in left_out]
         more = augmented(own, self._induced, self._seed) if augment else []
-        examples = examples_of(self._pool, learner, own, more, knowledge, progress)
+        lesson = lesson_of(learner, own, more)
+        unread = encoded_for(lesson, self._pool)
+        # Tuning the teacher keeps one core busy, so the lesson's turns are encoded on the others.
+        with alongside(partial(read_ahead, unread), progress) as ahead:
+            learner = calibrated(learner, self._pool, training, knowledge)
+            learner = with_teacher(learner, self._pool, training, self._seed, progress)
+            portions = chain(ahead(), unread)
+        examples = examples_of(lesson, portions, learner, knowledge, progress)
         if augment:
             examples += transfer_examples(
                 self._pool, learner, examples, knowledge, self._seed, progress

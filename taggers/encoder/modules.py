@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..arrays import Floats
+from ..dropout import Dropout
 from ..graphs import Run
 from ..heads import MAX_DISTANCE, WIDTH
 from .families import Family
@@ -32,7 +33,7 @@ class TransformerLayer(nn.Module):
             nn.LayerNorm(width, EPSILON),
             nn.LayerNorm(width, EPSILON),
         )
-        self.dropout = nn.Dropout(DROPOUT)
+        self.dropout = Dropout(DROPOUT)
 
     def forward(self, states: Tensor, bias: Tensor) -> Tensor:
         query, key, value = (
@@ -59,7 +60,7 @@ class BodyModule(nn.Module):
         super().__init__()
         self.positions, self.segments = nn.Embedding(512, WIDTH), nn.Embedding(2, WIDTH)
         self.cases = nn.Embedding(CASES, WIDTH)
-        self.norm, self.dropout = nn.LayerNorm(WIDTH, EPSILON), nn.Dropout(DROPOUT)
+        self.norm, self.dropout = nn.LayerNorm(WIDTH, EPSILON), Dropout(DROPOUT)
         self.layers = nn.ModuleList(
             TransformerLayer(WIDTH, 4 * WIDTH) for _ in range(layer_count(weights))
         )

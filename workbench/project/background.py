@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Collection
+from math import log1p
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
 _MOST_IMPORTED = 5000
 """Imported turns to learn from between answers. `train` takes many more."""
 _MOST_TURNS_FOR_STATE = 6000
-_DECISIONS_A_STATE_REFIT = 25
+_DECISIONS_A_STATE_REFIT, _STATE_GROWTH = 25, 0.05
+"""The tracker is refitted after so many decisions, plus this share of those before."""
 _UNLEARNT_SHARE = 0.01
 """Of the decisions. So few new answers or fixed turns would hardly change the queue. Waiting for
 more keeps the refits' time for each answer from growing with the project."""
@@ -155,7 +157,8 @@ class BackgroundEngine:
             cost, checked = state.ledger.cost, state.knowledge.states
             if not (state.header.system_turns and (self._state_wanted or is_due(cost, 0))):
                 return
-            basis = state.header.revision, cost // _DECISIONS_A_STATE_REFIT, checked
+            refits = log1p(_STATE_GROWTH * cost / _DECISIONS_A_STATE_REFIT) // _STATE_GROWTH
+            basis = state.header.revision, refits, checked
             if basis == self._state_fitted_for:
                 return
             dialogues, checks = learning_sample(connection, state, _MOST_TURNS_FOR_STATE)

@@ -250,8 +250,7 @@ class State:
 
     @cached_property
     def decided_turns(self) -> list[int]:
-        known = self.knowledge
-        return sorted({*known.spans, *known.intents, *known.mentions, *known.excluded})
+        return sorted(self.knowledge.decided_turns())
 
     @cached_property
     def resolver(self) -> Resolver:

@@ -286,7 +286,7 @@ def test_a_lost_worker_is_reported(labeller, large_log, tmp_path):
         for worker in set(psutil.Process().children()) - set(earlier):
             worker.kill()
 
-    with pytest.raises(SlotsmithError, match="again to resume"):
+    with pytest.raises(SlotsmithError, match="Run the same command again"):
         label_files(
             labeller, large_log, tmp_path / "o.jsonl", None, BatchOptions(workers=2), progress
         )

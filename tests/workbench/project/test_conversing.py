@@ -13,7 +13,9 @@ from slotsmith.corpus.errors import SlotsmithError
 from slotsmith.corpus.questions import Reply
 from slotsmith.corpus.readers import read_dialogues, read_turns
 from slotsmith.corpus.writers import WriteOptions
+from slotsmith.dialogue import records
 from slotsmith.dialogue.flow import map_flow, walks_of
+from slotsmith.pipeline import tracking, workers
 from slotsmith.pipeline.dialogue_labeller import DialogueLabeller
 from slotsmith.pipeline.review.state_questions import is_due
 from slotsmith.pipeline.review.state_simulation import state_reply, with_dontcare_acts
@@ -69,6 +71,17 @@ def test_an_export_has_the_state_after_each_user_turn(diner, exported, gold):
     assert turn.state["district"] == gold[2].state["area"]
     assert sum(belief.goals["district"].values()) == pytest.approx(1)
     assert not any(turn.state or turn.acts for turn in exported(sources=["imported"]))
+
+
+def test_states_from_worker_processes_are_the_same(diner, exported, monkeypatch):
+    alone, started, start = exported(), [], workers._start_worker
+    monkeypatch.setattr(workers, "_start_worker", lambda size: started.append(1) or start(size))
+    monkeypatch.setattr(workers.LocalPool, "_result", lambda _, wanted: wanted.result())
+    monkeypatch.setattr(tracking, "TURNS_A_WORKER", 1)
+    monkeypatch.setattr(tracking, "cores", lambda: 2)
+    monkeypatch.setattr(records, "_TURNS_AT_ONCE", 50)
+    assert exported() == alone
+    assert started == [1]
 
 
 def test_named_groups_are_acts_in_exports_rules_and_flow_until_undone(diner, exported, gold):
