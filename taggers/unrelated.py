@@ -25,7 +25,7 @@ _COMPARED = 1000
 
 def unrelated_texts(count: int, language: str, rng: Random) -> list[str]:
     """Requests to all kinds of business, as written for the value finder, and small talk."""
-    written, remarks = _written(language), _remarks()
+    written, remarks = _written(language), plain_remarks()
     texts = rng.sample(remarks, min(count // 4, len(remarks)))
     for domain, parts, *_ in rng.choices(written.phrases[phrases.WRITTEN], k=count - len(texts)):
         values = written.values[domain]
@@ -60,5 +60,6 @@ def _written(language: str) -> phrases.PhraseSet:
 
 
 @cache
-def _remarks() -> Sequence[str]:
+def plain_remarks() -> Sequence[str]:
+    """What customers say around a request."""
     return Path(__file__).with_name("remarks.txt").read_text(encoding="utf-8").splitlines()

@@ -34,13 +34,16 @@ _NON_ANSWERS = [
     "No preference on <>.",
     "<>",
 ]
+_SEPARATORS = [", ", ", ", " ", " and ", ". "]
 _PUNCTUATION = re.compile(r"[^\w\s\u0e00-\u0e7f]")  # Thai vowel marks are no word characters
 
 
 class Variations:
-    def __init__(self, material: PhraseSet, prose: Sequence[str], rng: Random) -> None:
-        """`prose` is ordinary text, from which made-up titles are cut."""
-        self._material, self._prose, self._rng = material, prose, rng
+    def __init__(
+        self, material: PhraseSet, prose: Sequence[str], rng: Random, asides: Sequence[str] = ()
+    ) -> None:
+        """`prose` is ordinary text, from which made-up titles are cut. `asides` have no values."""
+        self._material, self._prose, self._rng, self._asides = material, prose, rng, asides
         self._domains = sorted(material.values)
         self._by_domain: dict[tuple[str, str], list[Phrase]] = {}
         for source, phrases in material.phrases.items():
@@ -52,6 +55,13 @@ class Variations:
         phrase = rng.choice(self._material.phrases[source])
         if source == WRITTEN and rng.random() < 0.2:
             phrase = self._answer(phrase.domain)
+        elif source == WRITTEN and rng.random() < 0.04:
+            phrase = self._several_answers(phrase.domain)
+        elif self._asides and phrase.intent and rng.random() < 0.05:
+            aside: Part = (f" {rng.choice(self._asides)} ", None)
+            phrase = phrase._replace(
+                parts=rng.choice([[aside, *phrase.parts], [*phrase.parts, aside]])
+            )
         elif rng.random() < 0.12:
             other = rng.choice(self._by_domain[source, phrase.domain])
             parts = [*phrase.parts, (rng.choice([" ", ". ", " and ", ", "]), None), *other.parts]
@@ -80,6 +90,18 @@ class Variations:
             return Phrase(domain, [(before, None)], rng.choice(questions))
         parts = [(before, None), ("", slot), (after, None)]
         return Phrase(domain, parts, rng.choice(questions), acts=["inform"])
+
+    def _several_answers(self, domain: str) -> Phrase:
+        """As when an agent asks for two or three details at once."""
+        rng, questions = self._rng, self._material.questions[domain]
+        slots = rng.sample(sorted(questions), min(rng.randint(2, 3), len(questions)))
+        label, between = rng.choice(["", "<>: ", "<> ", "my <> is "]), rng.choice(_SEPARATORS)
+        parts: list[Part] = []
+        for slot in slots:
+            lead = between * bool(parts) + label.replace("<>", slot.replace("_", " "))
+            parts += [(lead, None), ("", slot)]
+        asked = " ".join(rng.choice(questions[slot]) for slot in slots)
+        return Phrase(domain, parts, asked, acts=["inform"])
 
     def _value(self, domain: str, slot: str) -> str:
         rng = self._rng

@@ -12,13 +12,14 @@ from ...corpus.records import Utterance
 from ...corpus.text.words import Words
 from ..encoder.pieces import Row, pad
 from ..heads import ACTS, BEGIN, INSIDE, OUTSIDE, distances_to
+from ..unrelated import plain_remarks
 from .augment import Variations
 from .bundle import Bundle
 from .framenet import Sentence
 from .phrases import WRITTEN, Phrase, PhraseSet
 
 IGNORED = -100
-PHRASES, DOCUMENT_SENTENCES, EXEMPLARS = 256, 16, 160
+PHRASES, DOCUMENT_SENTENCES, EXEMPLARS = 128, 16, 160
 SHARES = {
     WRITTEN: 0.62,
     "sgd": 0.17,
@@ -81,15 +82,17 @@ class Stream(IterableDataset):
         rng, bundle = self._own_rng(), self.bundle
         exemplars = [sentence for sentence in bundle.exemplars if len(sentence.text) < 260]
         documents = [sentence for sentence in bundle.documents if len(sentence.text) < 400]
-        variations = Variations(bundle.material, [sentence.text for sentence in exemplars], rng)
+        prose = [sentence.text for sentence in exemplars]
+        variations = Variations(bundle.material, prose, rng, plain_remarks())
         sources = [source for source in SHARES if source in bundle.material.phrases]
         while True:
             drawn = rng.choices(sources, [SHARES[source] for source in sources], k=PHRASES)
+            turns = self._dialogue([variations.draw(source) for source in drawn])
+            if not bundle.frames:
+                yield turns, {}
+                continue
             sentences = rng.sample(documents, DOCUMENT_SENTENCES) + rng.sample(exemplars, EXEMPLARS)
-            yield (
-                self._dialogue([variations.draw(source) for source in drawn]),
-                self._frames([_any_case(sentence, rng) for sentence in sentences]),
-            )
+            yield turns, self._frames([_any_case(sentence, rng) for sentence in sentences])
 
     def _own_rng(self) -> Random:
         worker = get_worker_info()

@@ -17,6 +17,8 @@ from .batches import Inventory
 from .bundle import Bundle
 from .multitask import MultiTaskModel
 
+_FRAME_HEADS = ("target", "sense", "frame")
+
 
 @torch.no_grad()
 def export(
@@ -31,7 +33,11 @@ def export(
     save_file(quantise(arrays_of(network.body), bits), folder / "body.safetensors")
     if bundle.frames:
         save_file(quantise(arrays_of(network.role_finder), bits), folder / "roles.safetensors")
-    tables = arrays_of(network.heads)
+    tables = {
+        name: table
+        for name, table in arrays_of(network.heads).items()
+        if bundle.frames or name.partition(".")[0] not in _FRAME_HEADS
+    }
     tables["slot_types"] = functional.normalize(network.type_of_name(slot_names)).cpu().numpy()
     halved = {name: table.astype(np.float16) for name, table in tables.items()}
     save_file(halved, folder / "heads.safetensors")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -16,8 +17,9 @@ from ...corpus.progress import Progress, silent
 from ...corpus.records import Utterance
 from .. import devices
 from ..encoder.families import ENGLISH, Family
-from ..encoder.finetuning import optimise
-from ..encoder.pieces import pad
+from ..encoder.finetuning import optimise, seeded_training
+from ..encoder.pieces import Padded, batches_by_length, pad
+from ..heads import WIDTH
 from ..pretrained import read_tokenizer
 from . import bundle as bundles
 from .batches import IGNORED, Inventory, Stream
@@ -26,6 +28,7 @@ from .multitask import MultiTaskModel
 
 Batch = dict[str, Tensor]
 HEAD_RATE, HEAD_DECAY = 1e-3, 0.05
+CHECKPOINT_EVERY = 500
 SHARPNESS = 16
 ALIKE = 0.55
 """A label of another domain whose name is this similar to the right one is no negative example."""
@@ -33,14 +36,14 @@ ALIKE = 0.55
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are those of the English encoder."""
+    """The defaults are those of the English value finder."""
 
-    steps: int = 4500
-    rate: float = 2e-4
+    steps: int = 2000
+    rate: float = 1.5e-4
     warmup: float = 0.05
-    frames: bool = True
-    dialogue_share: float = 0.4
-    """The dialogue tasks join for this last share of the steps; longer, they overfit."""
+    frames: bool = False
+    dialogue_share: float = 1
+    """The dialogue tasks join for this last share of the steps."""
     leave_out: tuple[str, ...] = ()
     """Sources, domains or languages that training must not see."""
     workers: int = 1
@@ -97,11 +100,15 @@ class MultiTaskTrainer:
             stream, None, num_workers=recipe.workers, pin_memory=self.device != "cpu"
         )
         steps = optimise(optimizer, recipe.steps, "Tuning the encoder", progress, recipe.warmup)
-        for done, batches in zip(steps, loader, strict=False):
-            moved = tree_map(lambda array: array.to(self.device, non_blocking=True), batches)
-            loss(done, *moved).backward()
-        bits = self.family.weight_bits
-        export(network, bits, self.bundle, self.labels, self._slots.vectors, output)
+        bits, names = self.family.weight_bits, self._slots.vectors
+        save = partial(export, network, bits, self.bundle, self.labels, names, output)
+        with seeded_training(recipe.seed):
+            for step, (done, batches) in enumerate(zip(steps, loader, strict=False), 1):
+                moved = tree_map(lambda array: array.to(self.device, non_blocking=True), batches)
+                loss(done, *moved).backward()
+                if step % CHECKPOINT_EVERY == 0:
+                    save()
+        save()
 
     def dialogue_loss(self, states: Tensor, batch: Batch) -> Tensor:
         network, slots, intents = self.network, self._slots, self._intents
@@ -123,7 +130,11 @@ class MultiTaskTrainer:
 
 def fit(folder: Path, output: Path, recipe: Recipe, progress: Progress = silent) -> None:
     """Train the English encoder on a prepared folder."""
-    trainer = MultiTaskTrainer(ENGLISH, folder, bundles.read(folder), recipe)
+    bundle = bundles.read(folder)
+    # Without frames, FrameNet's sentences are still the prose from which titles are cut.
+    trainer = MultiTaskTrainer(
+        ENGLISH, folder, bundle if recipe.frames else bundle._replace(frames={}), recipe
+    )
     network = trainer.network
 
     @torch.autocast(trainer.device, torch.bfloat16)
@@ -188,8 +199,15 @@ def _binary_loss(logits: Tensor, right: Tensor) -> Tensor:
 
 
 def word_states(network: MultiTaskModel, batch: Batch) -> Tensor:
-    states = network(batch["pieces"], batch["cases"], batch["segments"], batch["mask"])
-    return states.gather(1, batch["heads"][..., None].expand(-1, -1, states.shape[-1]))
+    """Rows of like length are encoded together, since padding would be most of the work."""
+    lengths = batch["mask"].sum(1).tolist()
+    groups = list(batches_by_length(lengths, devices.batch_pieces()))
+    parts = []
+    for rows in groups:
+        inputs = (batch[name][rows, : lengths[rows[-1]]] for name in Padded._fields)
+        states = network(*inputs)
+        parts.append(states.gather(1, batch["heads"][rows, :, None].expand(-1, -1, WIDTH)))
+    return torch.cat(parts)[np.concatenate(groups).argsort()]
 
 
 def _frame_loss(network: MultiTaskModel, batch: Batch) -> Tensor:

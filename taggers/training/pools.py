@@ -96,5 +96,11 @@ def shared_pools() -> dict[str, list[str]]:
         "colour": lambda: fake.safe_color_name(),
         "language": lambda: fake.language_name().partition(",")[0],
         "url": lambda: fake.domain_name(),
+        "full_date": full_date,
+        "pin": lambda: fake.numerify(pick(["####", "######"])),
+        "username": lambda: fake.user_name() + fake.numerify(pick(["", "", "#", "##", "_###"])),
+        "version": lambda: fake.numerify(pick(["%.#", "%.#.#", "%#.#", "%.%#.#"])),
+        "ip": lambda: fake.ipv4_private(),
+        "filename": lambda: fake.file_name(),
     }
     return {pool: [str(make()) for _ in range(_SIZE)] for pool, make in makers.items()}
