@@ -1,10 +1,10 @@
 """Every command, and every `Project` call that no command stands for, by the project's size.
 
-    python benchmarks/commands.py --data DIR --work DIR --turns 2000 200000
+    python benchmarks/commands.py --data DIR --work DIR [--corpus sgd --turns 2000 200000]
 
-DIR holds sgd/train.jsonl.gz. Projects stay in the work folder, and a command that has run there on
-the same commit is not run again. The NLU and dialogue models take few training steps here, since
-what is timed is how the rest of their commands grows.
+By default the logs are abcd's training split, once and ten times. Projects stay in the work folder,
+and a command that has run there on the same commit is not run again. The NLU and dialogue models
+take few training steps here, since what is timed is how the rest of their commands grows.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from corpora import cache_folder
 from slotsmith import Project
 from slotsmith.corpus.questions import Reply
 from slotsmith.corpus.records import Span
-from store import time_command, write_log
+from store import ABCD_TURNS, time_command, write_log
 
 COMMANDS = """\
 --help
@@ -32,6 +32,7 @@ simulate log.jsonl --decisions 100
 train
 status
 schema
+report -o report.html
 export -o out.jsonl
 label log.jsonl -o labelled.jsonl
 evaluate log.jsonl
@@ -54,9 +55,9 @@ export -o with-states.jsonl
 evaluate new.jsonl --model dialogue"""
 
 
-def time_commands(data: Path, turns: int, folder: Path) -> None:
+def time_commands(data: Path, corpus: str, turns: int, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    write_log(data, turns, folder / "log.jsonl")
+    write_log(data, turns, folder / "log.jsonl", corpus)
     with (folder / "log.jsonl").open("rb") as log:
         rows = [orjson.loads(line) for line in itertools.islice(log, 200)]
     new = [row | {"dialogue_id": f"new-{row['dialogue_id']}"} for row in rows]
@@ -164,12 +165,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--turns", type=int, nargs="+", default=[2000, 200_000])
+    parser.add_argument("--turns", type=int, nargs="+", default=ABCD_TURNS)
+    parser.add_argument("--corpus", default="abcd")
     given = parser.parse_args()
-    work = cache_folder(given.work)
+    work = cache_folder(given.work) / given.corpus
     for turns in given.turns:
         print(f"{turns:,} turns", flush=True)
-        time_commands(given.data, turns, work / str(turns))
+        time_commands(given.data, given.corpus, turns, work / str(turns))
     # Afterwards, since a child's peak memory starts from its parent's.
     columns = [time_calls(work / str(turns)) for turns in given.turns]
     for name in columns[0]:

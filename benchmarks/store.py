@@ -17,11 +17,13 @@ from pathlib import Path
 import orjson
 
 SLOTSMITH = sys.executable, "-P", "-m", "slotsmith.workbench.cli"
+ABCD_TURNS = 25_936, 259_360
+"""Its training split, once and ten times."""
 SERVERS = "review", "serve"
 
 
-def write_log(data: Path, turns: int, path: Path) -> None:
-    with gzip.open(data / "sgd" / "train.jsonl.gz") as file, path.open("wb") as log:
+def write_log(data: Path, turns: int, path: Path, corpus: str = "sgd") -> None:
+    with gzip.open(data / corpus / "train.jsonl.gz") as file, path.open("wb") as log:
         first = 0
         for number in range(turns):
             if not (line := file.readline()):

@@ -1,4 +1,4 @@
-"""How quickly the workbench answers in real Chromium, on 2,000 and on 200,000 turns.
+"""How quickly the workbench answers in real Chromium, on abcd and on ten times as much.
 
     python benchmarks/workbench.py --data DIR
 
@@ -7,8 +7,6 @@ works on copies.
 """
 
 import argparse
-import gzip
-import io
 import os
 import shutil
 import statistics
@@ -19,7 +17,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, cycle, islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,10 +25,13 @@ from corpora import cache_folder
 from playwright.sync_api import Locator, Page, sync_playwright
 from slotsmith import Project
 from slotsmith.corpus.readers import ReadOptions
+from store import ABCD_TURNS, write_log
 
 PAGES = {
     "Slots": ".ss-title",
     "Intents": ".ss-title",
+    "Reasons": ".ss-title",
+    "Insights": ".ss-title",
     "Dialogues": ".ss-title",
     "Models": ".ss-title",
     "Export": ".ss-title",
@@ -77,16 +78,12 @@ window.timeNextRun = (awaited) => {
 """
 
 
-def built(data: Path, keep: Path, size: int) -> Path:
-    folder = keep / str(size)
+def built(data: Path, corpus: str, keep: Path, size: int) -> Path:
+    folder = keep / f"{corpus}-{size}"
     with Project(folder, create=True) as project:
         if not project.status().dialogues:
-            with (
-                gzip.open(data / "sgd" / "train.jsonl.gz") as train,
-                gzip.open(data / "sgd" / "dev.jsonl.gz") as dev,
-            ):
-                lines = b"".join(islice(chain(train, dev), size))
-            project.import_files(io.BytesIO(lines), ReadOptions(labels=False))
+            write_log(data, size, log := keep / "log.jsonl", corpus)
+            project.import_files(log, ReadOptions(labels=False))
         if not project.status().runs:
             project.induce()
         if project.dialogue_run() is None:
@@ -191,7 +188,7 @@ def measure(page: Page, url: str, options: argparse.Namespace) -> Timings:
     page.add_init_script(CLOCKS)
     cold_start = seconds_to_a_question(page, url)
     watch = Stopwatch(page, options.pause)
-    for word in islice(cycle(["tomorrow", "please", "restaurant", "thanks"]), options.rounds):
+    for word in islice(cycle(["tomorrow", "please", "order", "thanks"]), options.rounds):
         one_round(watch, word)
     with page.context.browser.new_page() as other:
         warm_visit = seconds_to_a_question(other, url)
@@ -206,12 +203,13 @@ def measure(page: Page, url: str, options: argparse.Namespace) -> Timings:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds sgd/")
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--corpus", default="abcd")
     parser.add_argument(
         "--keep", type=Path, default=Path(tempfile.gettempdir(), "slotsmith-workbench-benchmark")
     )
     parser.add_argument(
-        "--turns", type=int, nargs=2, default=(2_000, 200_000), help="the sizes of the projects"
+        "--turns", type=int, nargs=2, default=ABCD_TURNS, help="the sizes of the projects"
     )
     parser.add_argument("--rounds", type=int, default=3, help="times that each action is done")
     parser.add_argument("--pause", type=float, default=0.3, help="seconds before each action")
@@ -220,7 +218,7 @@ def main() -> None:
     options = parser.parse_args()
 
     keep = cache_folder(options.keep)
-    templates = [built(options.data, keep, size) for size in options.turns]
+    templates = [built(options.data, options.corpus, keep, size) for size in options.turns]
     results = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(

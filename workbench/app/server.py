@@ -26,6 +26,8 @@ from .navigation import on_error, show
 from .site import ASSETS, Site
 
 MAX_UPLOAD_MB = 1000
+_FIRST_PAGE_SECONDS = 2
+"""The warm-up waits so long, since its imports would hold up the first page."""
 
 _SETTINGS = {
     "browser.gatherUsageStats": False,
@@ -94,13 +96,15 @@ def serve(
         print(f"The workbench is at {url} (Ctrl+C stops it)", flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-        warm_up()
+        warm_up(_FIRST_PAGE_SECONDS)
         # Uvicorn ends the process by the signal that stopped it, so this is the last chance.
         with scratch, project:
             yield
 
-    def warm_up() -> None:
-        threading.Thread(target=_warm, args=(project,), daemon=True).start()
+    def warm_up(after: float = 0) -> None:
+        timer = threading.Timer(after, _warm, (project,))
+        timer.daemon = True
+        timer.start()
 
     scratch = tempfile.TemporaryDirectory(prefix="slotsmith-")
     logins = login.Logins(project, required=shared)
