@@ -21,9 +21,9 @@ from .encoder.finetuning import FinetunePlan, Tokenised, TunableEncoder, finetun
 from .examples import Example, ValueSwapper, usable_examples
 from .heads import WIDTH
 
-STEPS_PER_ROOT, MOST_STEPS, STEP_PIECES = 18, 500, 320
-TUNED_LAYERS = 6
-HEAD_RATE = 8e-3
+STEPS_PER_ROOT, MOST_STEPS, STEP_PIECES = 12, 340, 320
+TUNED_LAYERS = 4
+ENCODER_RATE, HEAD_RATE = 3e-4, 8e-3
 SWAP = 0.7
 OWN_VALUES = 5
 """A checked value is swapped in as often as this many that were only found."""
@@ -74,7 +74,9 @@ def train_teacher(
     steps = round(min(STEPS_PER_ROOT * math.sqrt(len(examples)), MOST_STEPS))
     slots = sorted({span.slot for example in examples for span in example.spans or ()})
     swapper = ValueSwapper([*examples * OWN_VALUES, *found], rng, SWAP)
-    plan = FinetunePlan("Tuning the encoder", steps, STEP_PIECES, swapper, _LENGTH_JITTER)
+    plan = FinetunePlan(
+        "Tuning the encoder", steps, STEP_PIECES, swapper, _LENGTH_JITTER, ENCODER_RATE
+    )
     with seeded_training(seed):
         teacher = Teacher(slots, language)
         teacher.encoder.unfreeze(-TUNED_LAYERS)

@@ -24,8 +24,6 @@ from .pieces import Row, batches_by_length, pad
 from .sentence_pieces import depths_of
 from .weights import dequantise, quantise
 
-ENCODER_RATE = 1.5e-4
-
 
 class Tokenised(NamedTuple):
     """Examples, ready to be encoded in any order."""
@@ -95,6 +93,8 @@ class FinetunePlan(NamedTuple):
     swapper: ValueSwapper
     length_jitter: int = 0
     """Batches are of like length. Adding up to this many pieces mixes them; 0 only shuffles."""
+    rate: float = 1.5e-4
+    """Of the encoder's layers."""
 
 
 def finetune(
@@ -114,7 +114,7 @@ def finetune(
     epochs = math.ceil(plan.steps * plan.batch_pieces / sum(len(row.pieces) for row in rows))
     varied = encoder.tokenise([plan.swapper.vary(one) for _ in range(epochs) for one in examples])
     batches = _batches([sum(len(row.pieces) for row in own) for own in varied.rows], plan, rng)
-    groups = [{"params": encoder.parameters, "lr": ENCODER_RATE}, *head_groups]
+    groups = [{"params": encoder.parameters, "lr": plan.rate}, *head_groups]
     steps = optimise(torch.optim.Adam(groups, fused=True), len(batches), plan.name, progress)
     for _, batch in zip(steps, batches, strict=False):
         loss(varied, batch, encoder.states(varied.rows_of(batch))).backward()
