@@ -82,7 +82,9 @@ def main():
         sentences = [sentence for sentence in kept if sentence.annotations]
     print(f"{len(sentences)} sentences, {sum(len(s.annotations) for s in sentences)} targets")
     for name, value in score(
-        Encoder("en", options.weights), sentences, read_frames(options.data)
+        Encoder("en", options.weights) if options.weights else frames.frame_encoder(),
+        sentences,
+        read_frames(options.data),
     ).items():
         print(f"{name}: {100 * value:.1f}")
 

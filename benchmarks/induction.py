@@ -4,7 +4,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -14,7 +13,7 @@ from corpora import arguments, distinct_items, pairs, scorer, table, user_turns
 from slotsmith import Project
 from slotsmith.corpus.decisions import Knowledge
 from slotsmith.corpus.progress import silent
-from slotsmith.corpus.records import Labelling, Span, Utterance
+from slotsmith.corpus.records import Labelling, Span
 from slotsmith.pipeline.induction import InductionSettings, fit, propose, read_sample
 from slotsmith.pipeline.induction import reading as readings
 from slotsmith.pipeline.induction.candidates import gather
@@ -22,7 +21,7 @@ from slotsmith.pipeline.induction.mentions import describe
 from slotsmith.pipeline.induction.reading import read
 from slotsmith.pipeline.induction.slots import induce_slots
 from slotsmith.pipeline.labelling.labeller import Labeller
-from slotsmith.taggers.encoder import Encoder, encoder_for
+from slotsmith.taggers.encoder import Encoder
 from slotsmith.taggers.parsers.frames import parse_frames
 from slotsmith.taggers.spacy_pipeline import english_pipeline
 
@@ -93,26 +92,9 @@ def run(corpus, options):
     data, splits = options.data, ("train", "dev") if corpus in JOINED else ("train",)
     items = distinct_items(user_turns(data, corpus, *splits, labels=False))
     settings = InductionSettings(intents=GIVEN_INTENTS.get(corpus), seed=options.seed)
-    with finder_of(options.weights):
-        return scores_of(
-            corpus,
-            items,
-            replace(settings, **ABLATIONS["without frames"]) if options.weights else settings,
-            options,
-        )
-
-
-@contextmanager
-def finder_of(weights):
-    """Other weights in place of the shipped ones. They need have learnt no frames."""
-    with ExitStack() as stack:
-        if weights:
-            finder = Encoder("en", weights)
-            stack.enter_context(patch.object(readings, "encoder_for", lambda _: finder))
-            stack.enter_context(
-                patch.object(readings, "parse_frames", lambda _, read: [()] * len(read.turns))
-            )
-        yield
+    finder = Encoder("en", options.weights)
+    with patch.object(readings, "encoder_for", lambda _: finder):
+        return scores_of(corpus, items, settings, options)
 
 
 def scores_of(corpus, items, settings, options):
@@ -135,7 +117,10 @@ def scores_of(corpus, items, settings, options):
         )
     if options.ablations and "slot_f1" in scores:
         for name, changes in ABLATIONS.items():
-            scores[name] = score(with_tagger(reading, replace(settings, **changes)))["slot_f1"]
+            other = replace(settings, **changes)
+            # Without the value finder, every turn is parsed for frames.
+            own = reading if "values" in other.sources else read_sample(items, other)
+            scores[name] = score(with_tagger(own, other))["slot_f1"]
         scores["no tagger"] = score(without_tagger(reading, settings))["slot_f1"]
     print(corpus, scores, flush=True)
     return scores
@@ -153,9 +138,9 @@ def timing(data):
         work()
         return time.perf_counter() - started
 
-    nlp, finder = english_pipeline(), encoder_for("en")
+    nlp = english_pipeline()
     spacy = seconds(lambda: list(nlp.pipe(texts)))
-    frames = seconds(lambda: parse_frames(finder, finder.encode([*map(Utterance, texts)])))
+    frames = seconds(lambda: parse_frames(texts))
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "turns.txt").write_text("\n".join(texts), encoding="utf-8")
         with Project(Path(folder, "project"), create=True) as project:
@@ -170,7 +155,7 @@ def timing(data):
 def main():
     parser = arguments(__doc__, [corpus for corpora in SETS.values() for corpus in corpora])
     parser.add_argument("--no-ablations", dest="ablations", action="store_false")
-    parser.add_argument("--weights", type=Path, help="a value finder's, to use without frames")
+    parser.add_argument("--weights", type=Path, help="a value finder's, in place of ours")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--time", action="store_true", help="measure speed instead")
     options = parser.parse_args()

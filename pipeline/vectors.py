@@ -4,11 +4,14 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 from scipy import sparse
+from scipy.cluster.hierarchy import linkage
 from sklearn.decomposition import PCA
+from sklearn.metrics.pairwise import euclidean_distances
 
 from ..taggers.arrays import Floats
 
 _BLOCK = 1024
+_ROUNDING = 1e-6
 
 
 def numbered(keys: Iterable[Hashable]) -> np.ndarray:
@@ -33,6 +36,19 @@ def sums(groups: np.ndarray, vectors: np.ndarray, count: int | None = None) -> n
 def principal_axes(vectors: Floats, most: int) -> PCA:
     with np.errstate(invalid="ignore", divide="ignore"):  # identical vectors have no variance
         return PCA(min(most, *vectors.shape), svd_solver="covariance_eigh").fit(vectors)
+
+
+def ward_tree(vectors: Floats) -> np.ndarray:
+    """As scipy's `linkage`, which takes ten times as long to measure the distances one by one."""
+    exact = vectors.astype(np.float64)
+    distances, at = np.empty(len(exact) * (len(exact) - 1) // 2), 0
+    for first in range(0, len(exact), _BLOCK // 4):
+        block = euclidean_distances(exact[first : first + _BLOCK // 4], exact[first:])
+        block[block < _ROUNDING] = 0
+        for place, row in enumerate(block, 1):
+            distances[at : at + len(row) - place] = row[place:]
+            at += len(row) - place
+    return linkage(distances, "ward")
 
 
 def nearest_of(vectors: Floats, among: Floats, count: int) -> np.ndarray:

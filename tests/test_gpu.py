@@ -15,7 +15,7 @@ from slotsmith.taggers.encoder.body import Body
 from slotsmith.taggers.nlu.learning import adapt, learn_prior
 from slotsmith.taggers.nlu.meta import MetaSettings
 from slotsmith.taggers.nlu.prior import shipped_prior
-from slotsmith.taggers.parsers.frames import parse_frames
+from slotsmith.taggers.parsers.frames import frame_encoder, parse_frames
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 
@@ -111,8 +111,8 @@ def test_encoders_read_as_on_the_processor(on_gpu, encode):
 
 def test_frames_and_roles_are_those_of_the_processor(on_gpu):
     def parse():
-        encoder = Encoder("en")
-        return parse_frames(encoder, encoder.encode(TURNS[:1]))
+        frame_encoder.cache_clear()
+        return parse_frames([TURNS[0].text])
 
     assert on_gpu(parse) == parse()
 

@@ -13,10 +13,10 @@ from ...taggers.cnn import Tagger, TaggerSettings, train_tagger
 from ...taggers.examples import Example
 from ..sampling import readable
 from .carrying import EarlierTurn, reconcile
-from .clusters import intent_clusters, slot_clusters
+from .clusters import intent_clusters, kinds_of, slot_clusters
 from .coverage import covering_sample
 from .intents import Node, induce_intents
-from .reading import Reading, read
+from .reading import PARSED_TURNS, Reading, read
 from .settings import InductionSettings
 from .slots import Slots, induce_slots
 
@@ -88,7 +88,8 @@ def read_sample(
             f"and there are {found}. Import more dialogues."
         )
     sample = covering_sample(worded, MOST_TURNS, settings.language, Random(settings.seed), progress)
-    return read([readable(item) for item in sample], settings.language, settings.frames, progress)
+    parsed = PARSED_TURNS if "values" in settings.sources else len(sample)
+    return read([*map(readable, sample)], settings.language, settings.frames, progress, parsed)
 
 
 def propose(reading: Reading, settings: InductionSettings, progress: Progress = silent) -> Proposal:
@@ -97,7 +98,8 @@ def propose(reading: Reading, settings: InductionSettings, progress: Progress = 
     progress("Inducing intents", 0, None)
     nodes = induce_intents(reading, slots, settings.intents)
     named_slots = slot_clusters(reading, slots, settings.run) if slots else []
-    named_intents = intent_clusters(reading, nodes, settings.run)
+    kinds = kinds_of(slots, named_slots) if slots else {}
+    named_intents = intent_clusters(reading, nodes, settings.run, kinds)
     examples = _examples(reading, slots, named_slots, nodes, named_intents)
     return Proposal(named_slots + named_intents, examples)
 

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from .reading import HANDLE, Reading
+from .reading import Reading
 from .span_repair import repaired_values
 
 
@@ -35,9 +34,6 @@ _SHAPES = re.compile(
 _FILLERS = {"NOUN", "PROPN", "ADJ", "NUM"}
 _LEADING = {"ADP", "DET", "PART", "SCONJ"}
 _LONGEST_ROLE = 3
-_MARKUP = re.compile(rf"{HANDLE.pattern}|(?<!\w)#[^\W\d]+\b|&\w+;")
-REPEATED_SHARE = 0.7
-_FEWEST_REPEATS = 8
 
 
 def shapes(reading: Reading) -> Iterator[Candidate]:
@@ -51,15 +47,20 @@ def values(reading: Reading) -> Iterator[Candidate]:
     return (Candidate(first, stop) for first, stop in repaired_values(reading))
 
 
-def entities(reading: Reading) -> Iterator[Candidate]:
-    for index, parse in enumerate(reading.syntax):
-        for start, end, kind in parse.entities:
-            yield from _content(reading, index, start, end, kind.title())
+def frames(reading: Reading) -> list[Candidate]:
+    """What evokes a frame or fills a short role. So does the same word in an unparsed turn."""
+    found = list(_framed(reading))
+    lone = Counter(
+        (reading.folded[one.first], one.kind) for one in found if one.stop - one.first == 1
+    )
+    kinds = {word: kind for (word, kind), _ in reversed(lone.most_common())}
+    unparsed = np.flatnonzero(~np.isin(reading.owners, list(reading.frames))).tolist()
+    alike = ((word, kinds.get(reading.folded[word])) for word in unparsed)
+    return found + [Candidate(word, word + 1, kind) for word, kind in alike if kind]
 
 
-def frames(reading: Reading) -> Iterator[Candidate]:
-    """The words that evoke a frame, then its short roles."""
-    for index, evoked in enumerate(reading.frames):
+def _framed(reading: Reading) -> Iterator[Candidate]:
+    for index, evoked in reading.frames.items():
         for frame, start, end, _ in evoked:
             yield from _content(reading, index, start, end, frame)
         for role, start, end in (role for one in evoked for role in one.roles):
@@ -71,7 +72,7 @@ def frames(reading: Reading) -> Iterator[Candidate]:
 def _content(reading: Reading, index: int, start: int, end: int, kind: str) -> list[Candidate]:
     """The range without its leading function words, if it could fill a slot."""
     tokens = [
-        token for token in reading.syntax[index].tokens if start < token.end and token.start < end
+        token for token in reading.parses.get(index, ()) if start < token.end and token.start < end
     ]
     if tokens:
         start = next((token.start for token in tokens if token.pos not in _LEADING), end)
@@ -84,31 +85,14 @@ def _content(reading: Reading, index: int, start: int, end: int, kind: str) -> l
 SOURCES: Mapping[str, Source] = {
     "shapes": shapes,
     "values": values,
-    "entities": entities,
     "frames": frames,
 }
 """Where candidates overlap, the one from the earlier source is kept."""
 
 
-def boilerplate(reading: Reading) -> np.ndarray:
-    """Which words are no values: what nearly every turn repeats, and the markup of a tweet."""
-    pairs = zip(reading.owners.tolist(), reading.folded, strict=True)
-    turns = Counter(
-        word for _, word in set(pairs) if word.isalpha() and word not in ENGLISH_STOP_WORDS
-    )
-    most = max(_FEWEST_REPEATS, REPEATED_SHARE * len(reading.items))
-    found = np.array([turns[word] >= most for word in reading.folded], bool)
-    for index, item in enumerate(reading.items):
-        text = item.utterance.text
-        # A handle that is the whole turn answers a question.
-        for match in _MARKUP.finditer(text) if " " in text.strip() else ():
-            found[slice(*reading.words.covering(index, *match.span()))] = True
-    return found
-
-
 def gather(reading: Reading, sources: Sequence[str]) -> list[Candidate]:
     """Candidates that do not overlap, in the order of the text."""
-    taken = boilerplate(reading)
+    taken = reading.boilerplate.copy()
     gathered = []
     for source in sources:
         for candidate in SOURCES[source](reading):

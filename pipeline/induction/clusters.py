@@ -1,7 +1,7 @@
 """Slots and intent trees as the cluster records that a reviewer sees."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .reading import Reading
 from .slot_naming import name_slots
 from .slots import Slots
 
-_FOUND_BY = {"values": "value finder", "shapes": "shape", "entities": "entity", "frames": "frame"}
+_FOUND_BY = {"values": "value finder", "shapes": "shape", "frames": "frame"}
 _IDLE_SHARE = 2 / 3
 _SMALL_TALK = {
     "goodbye": ("say_goodbye", "The customer ends the conversation."),
@@ -35,9 +35,10 @@ def slot_clusters(reading: Reading, slots: Slots, run: str) -> list[Cluster]:
         zip(tables, name_slots(reading, tables), strict=True)
     ):
         sources = zip(mentions.sources, mentions.kinds, strict=True)
+        parsed = mentions[np.isin(mentions.items, list(reading.frames))]
         frames = (
             evoked.frame
-            for item, first in zip(mentions.items, mentions.firsts, strict=True)
+            for item, first in zip(parsed.items, parsed.firsts, strict=True)
             for evoked in reading.frames[item]
             if evoked.start <= reading.words.starts[first] < evoked.end
         )
@@ -47,7 +48,7 @@ def slot_clusters(reading: Reading, slots: Slots, run: str) -> list[Cluster]:
             "Found by": _shares(
                 (f"{_FOUND_BY[by]} {kind}".strip() for by, kind in sources), len(mentions)
             ),
-            "Frames": _shares(frames, len(mentions)),
+            "Frames": _shares(frames, len(parsed)),
             "Place in the sentence": _shares(mentions.contexts, len(mentions)),
             "Rank": f"{slots.scores[group]:.2f} of 1",
         }
@@ -59,9 +60,18 @@ def slot_clusters(reading: Reading, slots: Slots, run: str) -> list[Cluster]:
     return clusters
 
 
-def intent_clusters(reading: Reading, nodes: Sequence[Node], run: str) -> list[Cluster]:
-    """One for each node, in the same order."""
-    namings = name_turns(reading, [node.members for node in nodes])
+def kinds_of(slots: Slots, clusters: Sequence[Cluster]) -> dict[int, str]:
+    """For the last word of each mention its slot's name, if that is one word and not in doubt."""
+    names = [one.name * (one.name.isalpha() and DOUBT not in one.evidence) for one in clusters]
+    ends = zip(slots.mentions.stops.tolist(), slots.groups.tolist(), strict=True)
+    return {stop - 1: names[group] for stop, group in ends if names[group]}
+
+
+def intent_clusters(
+    reading: Reading, nodes: Sequence[Node], run: str, kinds: Mapping[int, str]
+) -> list[Cluster]:
+    """One for each node, in the same order. `kinds` is from `kinds_of`."""
+    namings = name_turns(reading, [node.members for node in nodes], kinds)
     names: dict[int, str] = {}
     taken: set[str] = set()
     by_size = sorted(
@@ -77,15 +87,12 @@ def intent_clusters(reading: Reading, nodes: Sequence[Node], run: str) -> list[C
         names[index] = unique(namings[index].names, taken)
     clusters, idle = [], idle_turns(reading)
     for index, (members, parent, _) in enumerate(nodes):
-        frames = (
-            frame
-            for item in members
-            for frame in sorted({one.frame for one in reading.frames[item]})
-        )
+        evoked = [reading.frames[item] for item in members.tolist() if item in reading.frames]
+        frames = (frame for own in evoked for frame in sorted({one.frame for one in own}))
         evidence = {
             DESCRIPTION: namings[index].description,
             "Telling words": ", ".join(namings[index].telling),
-            "Frames": _shares(frames, len(members)),
+            "Frames": _shares(frames, len(evoked)),
         }
         if (share := idle[members].mean()) >= _IDLE_SHARE:
             evidence[CONVERSATIONAL] = f"{share:.0%} of its turns ask for nothing"

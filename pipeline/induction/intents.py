@@ -10,8 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ...taggers.arrays import Floats, unit
 from ...taggers.heads import ACTS, OUTSIDE
-from ..vectors import neighbour_graph, numbered, principal_axes, sums, tally
-from .candidates import boilerplate
+from ..vectors import neighbour_graph, numbered, principal_axes, sums, tally, ward_tree
 from .consensus import consensus
 from .ranking import pair_vectors
 from .reading import Reading, Statistics
@@ -130,7 +129,7 @@ def small_talk(reading: Reading) -> np.ndarray:
     """For each turn its kind of small talk, or an empty name."""
     size = len(reading.items)
     does = dict(zip(ACTS, (reading.acts > 0.5).T, strict=True))
-    spoken = np.array([word.isalnum() for word in reading.folded]) & ~boilerplate(reading)
+    spoken = np.array([word.isalnum() for word in reading.folded]) & ~reading.boilerplate
     lengths = np.bincount(reading.owners, spoken, size)
     other_words = np.bincount(reading.owners, spoken * reading.tags[:, OUTSIDE], size)
     idle = idle_turns(reading)
@@ -154,7 +153,7 @@ class Forest:
         node = self.add(members, parent, act)
         if (leaves := min(self._leaves, len(members) // LEAF_TURNS)) < 2:
             return
-        found = fcluster(linkage(_smoothed(self._vectors[members]), "ward"), leaves, "maxclust")
+        found = fcluster(ward_tree(_smoothed(self._vectors[members])), leaves, "maxclust")
         if found.max() > 1:
             for part in np.unique(found):
                 self.add(members[found == part], node, act)
@@ -168,7 +167,7 @@ def _smoothed(vectors: Floats) -> Floats:
 def partition(vectors: Floats, count: int | None, resolution: float | None = None) -> np.ndarray:
     """Ward's clusters, `count` or as many as suit the turns, refined by k-means steps."""
     once = _smoothed(vectors)
-    links = linkage(_smoothed(once), "ward")
+    links = ward_tree(_smoothed(once))
     if not count:
         graph = neighbour_graph(vectors, 2 * NEIGHBOURS)
         count = _best_count(links, graph, resolution or RESOLUTION)

@@ -17,6 +17,7 @@ from .reading import Reading
 
 ANSWER_WORDS = 8
 """A turn with more words beside the value may be no answer to the question before it."""
+_ARTICLES = ("a", "an", "the")
 _DIGITS = (5, 8, 12)
 _ASKED_WIDTH = 256
 _UNTELLING = sorted(
@@ -40,9 +41,9 @@ class MentionTable:
     fillers: Floats
     """The untuned encoder's vector of its words."""
     contexts: np.ndarray
-    """Its dependency relation and governor; without a parse, the word before it."""
+    """The word before it, articles aside."""
     verbs: np.ndarray
-    """The word of the verb above it, or -1."""
+    """The word of the verb before it, or -1."""
     shapes: np.ndarray
     """For a number or a code, its form, such as "year"."""
     asked: Floats
@@ -65,7 +66,6 @@ def describe(reading: Reading, candidates: Sequence[Candidate]) -> MentionTable:
     )
     states = reading.meaning.states
     values = [value_of(reading.text_of(*one[:2])) for one in candidates]
-    contexts, verbs = zip(*(_governors(reading, *one[:2]) for one in candidates), strict=True)
     return MentionTable(
         firsts,
         stops,
@@ -76,8 +76,8 @@ def describe(reading: Reading, candidates: Sequence[Candidate]) -> MentionTable:
         means @ (1 - reading.tags[:, OUTSIDE]),
         unit(means @ reading.types),
         unit(means @ states - states.mean(0)),
-        np.array(contexts, object),
-        np.array(verbs),
+        np.array([_context(reading, first) for first in firsts.tolist()], object),
+        reading.verbs[firsts],
         np.array([_shape(value) for value in values], object),
         _asked(reading, firsts, lengths),
     )
@@ -114,19 +114,8 @@ def _asked(reading: Reading, firsts: np.ndarray, lengths: np.ndarray) -> Floats:
     return hashing.transform(answering(reading, reading.owners[firsts], lengths)).toarray()
 
 
-def _governors(reading: Reading, first: int, stop: int) -> tuple[str, int]:
-    item = int(reading.owners[first])
-    tokens = reading.syntax[item].tokens
-    start, end = reading.stretch(first, stop)
-    own = [place for place, token in enumerate(tokens) if start < token.end and token.start < end]
-    if not own:
-        opens_turn = first == reading.words.bounds[item]
-        return "alone" if opens_turn else f"after {reading.folded[first - 1]}", -1
-    head = next((place for place in reversed(own) if tokens[place].head not in own), own[-1])
-    relation, above = tokens[head].relation, tokens[head].head
-    context = "alone" if above in own else f"{relation} of {tokens[above].lemma}"
-    while tokens[above].pos != "VERB" and tokens[above].head != above:
-        above = tokens[above].head
-    if tokens[above].pos != "VERB" or above in own:
-        return context, -1
-    return context, reading.words.covering(item, tokens[above].start, tokens[above].end)[0]
+def _context(reading: Reading, first: int) -> str:
+    opening = reading.words.bounds[reading.owners[first]]
+    while first > opening and reading.folded[first - 1] in _ARTICLES:
+        first -= 1
+    return "at the start" if first == opening else f"after {reading.folded[first - 1]}"

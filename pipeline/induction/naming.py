@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from .phrases import Phrase, phrases_of
 from .reading import Reading
 from .span_repair import STEM
 
+PARSED_EACH = 40
 CANDIDATES = 14
 WORD_COST = 0.4
 """A word earns its place in a name if it is this telling, against the group's most telling one."""
@@ -25,7 +26,17 @@ PAIRED = 0.25
 """A thing takes a verb that this share of its turns have, as in "return" with "wrong size"."""
 MIXED_COVERAGE, MIXED_COHERENCE = 0.22, 0.45
 """A group is mixed if fewer turns have a word of its name, or twice that if they are so unlike."""
-_LEADS = {"task": "ask", "ask": "ask", "inform": "give", "alternative": "change"}
+ASKING_SHARE = 0.45
+_LEADS = {
+    "task": "ask",
+    "ask": "ask",
+    "inform": "give",
+    "alternative": "change",
+    "report": "report",
+}
+_ASKS = re.compile(
+    r"\?|\b(?:please|pls|want|need|like|can|could|how|what|where|when|which)\b", re.I
+)
 _OPENINGS = {"ask": "Questions", "inform": "Details", "task": "Requests"}
 
 
@@ -49,11 +60,22 @@ def unique(choices: Iterable[str], taken: set[str]) -> str:
     return name
 
 
-def name_turns(reading: Reading, groups: Sequence[np.ndarray]) -> list[Naming]:
-    """Name each group of the reading's turns by what sets it apart from the others."""
-    phrases = [phrases_of(reading, item) for item in range(len(reading.items))]
-    words = [{word[:STEM] for phrase in own for word in phrase.words} for own in phrases]
-    overall = Counter(word for own in words for word in own)
+def name_turns(
+    reading: Reading, groups: Sequence[np.ndarray], kinds: Mapping[int, str] | None = None
+) -> list[Naming]:
+    """Name each group of the reading's turns by what sets it apart from the others.
+
+    `kinds` is as for `phrases_of`.
+    """
+    # The items are in random order, so the first of each group are a fair sample of it.
+    reading.parse(item for members in groups for item in np.sort(members)[:PARSED_EACH].tolist())
+    phrases = {item: phrases_of(reading, item, kinds or {}) for item in reading.parses}
+    words = {
+        item: {word[:STEM] for phrase in own for word in phrase.words}
+        for item, own in phrases.items()
+    }
+    overall = Counter(word for own in words.values() for word in own)
+    groups = [members[np.isin(members, list(phrases))] for members in groups]
     counted = [_counted([phrases[item] for item in members]) for members in groups]
     by_group = [
         _candidates(counts, Counter(one for item in members for one in words[item]), overall)
@@ -71,8 +93,18 @@ def name_turns(reading: Reading, groups: Sequence[np.ndarray]) -> list[Naming]:
         best = {word[:STEM] for phrase in ranked[:1] for word in phrase.words}
         coverage = np.mean([not best.isdisjoint(words[item]) for item in members])
         mixed = coverage < MIXED_COVERAGE * (2 if np.linalg.norm(mean) < MIXED_COHERENCE else 1)
-        namings.append(_worded(ranked, ACTS[reading.acts[members].mean(0).argmax()], bool(mixed)))
+        act = ACTS[reading.acts[members].mean(0).argmax()]
+        qualified = any(len(phrase.words) > 1 for phrase in ranked[:1])
+        if act == "task" and qualified and _only_tell(reading, members):
+            act = "report"
+        namings.append(_worded(ranked, act, bool(mixed)))
     return namings
+
+
+def _only_tell(reading: Reading, members: np.ndarray) -> bool:
+    """Whether few of the turns ask or wish for anything, as in praise and complaints."""
+    asking = [bool(_ASKS.search(reading.items[item].utterance.text)) for item in members]
+    return reading.language == "en" and sum(asking) < ASKING_SHARE * len(asking)
 
 
 def _counted(turns: Sequence[set[Phrase]]) -> Counter[Phrase]:
@@ -105,7 +137,7 @@ def _candidates(
         for phrase, n in sorted(phrases.items())
         # A word from a single turn may be personal data.
         if all(words[word[:STEM]] > 1 for word in phrase.words)
-        and len(set(phrase.words)) == len(phrase.words) <= 4
+        and len({word[:STEM] for word in phrase.words}) == len(phrase.words) <= 4
     }
     return dict(Counter(scores).most_common(CANDIDATES))
 

@@ -1,6 +1,6 @@
 """The phrases of a turn that could name what it is about, such as a verb with its object."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -32,9 +32,12 @@ class Phrase(NamedTuple):
         return " ".join(self.words)
 
 
-def phrases_of(reading: Reading, item: int) -> set[Phrase]:
-    """Without a parse, they are its words outside values, alone and in pairs."""
-    tokens, own = reading.syntax[item].tokens, reading.words.of(item)
+def phrases_of(reading: Reading, item: int, kinds: Mapping[int, str]) -> set[Phrase]:
+    """Without a parse, they are its words outside values, alone and in pairs.
+
+    `kinds` has the slot of some words. "Return my printer" is then also "return item".
+    """
+    tokens, own = reading.parses[item], reading.words.of(item)
     text = reading.items[item].utterance.text
     if tokens:
         values = set(reading.words.starts[own][reading.tags[own, OUTSIDE] < 0.3].tolist())
@@ -43,7 +46,19 @@ def phrases_of(reading: Reading, item: int) -> set[Phrase]:
         plain = [
             one._replace(lemma="") if out else one for one, out in zip(tokens, named, strict=True)
         ]
-        return set(Sentence(text, plain).phrases())
+        found = set(Sentence(text, plain).phrases())
+        slots = {
+            int(reading.words.starts[w]): kinds[w] for w in range(own.start, own.stop) if w in kinds
+        }
+        if slots:
+            general = [
+                one._replace(lemma=slots[one.start])
+                if one.start in slots and one.pos == "NOUN"
+                else one
+                for one in plain
+            ]
+            found |= {one for one in Sentence(text, general).phrases() if one.form == "action"}
+        return found
     outside = zip(reading.folded[own], reading.tags[own, OUTSIDE], strict=True)
     words = [word if chance > 0.5 and word.isalpha() else "" for word, chance in outside]
     runs = [tuple(run) for plain, run in groupby(words, bool) if plain]

@@ -2,11 +2,11 @@
 
 import networkx
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import fcluster
 from scipy.stats import rankdata
 
 from ...taggers.arrays import Floats, unit
-from ..vectors import numbered, sums, tally
+from ..vectors import numbered, sums, tally, ward_tree
 from .mentions import MentionTable
 from .reading import Reading
 
@@ -28,7 +28,7 @@ def cluster_pairs(reading: Reading, mentions: MentionTable, groups: np.ndarray) 
     if pairs.max() < 1:
         return pairs
     vectors = unit(sums(pairs, pair_vectors(reading, mentions, groups)))
-    return fcluster(linkage(vectors, "ward"), PAIR_CLUSTERS, "maxclust")[pairs]
+    return fcluster(ward_tree(vectors), PAIR_CLUSTERS, "maxclust")[pairs]
 
 
 def coherence(mentions: MentionTable, groups: np.ndarray) -> np.ndarray:

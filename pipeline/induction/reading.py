@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from ...corpus.progress import Progress, alongside
 from ...corpus.records import Item, Utterance
@@ -18,11 +19,15 @@ from ...taggers.arrays import Floats, unit
 from ...taggers.encoder import Encoder, Encoding, encoder_for
 from ...taggers.parsers.frames import Evoked, parse_frames
 from ...taggers.parsers.sesame import read_sesame
-from ...taggers.parsers.syntax import SyntaxParse, parse_syntax
+from ...taggers.parsers.syntax import Token, parse_syntax
 from ...taggers.spacy_pipeline import download_pipeline
 
 HANDLE = re.compile(r"(?<![\w@])(?<!\bis )(?<!: )@\w+")
 """One that addresses someone."""
+_MARKUP = re.compile(rf"{HANDLE.pattern}|(?<!\w)#[^\W\d]+\b|&\w+;")
+REPEATED_SHARE = 0.7
+_FEWEST_REPEATS = 8
+PARSED_TURNS = 1000
 _SHORT_TURN = 10
 
 
@@ -39,8 +44,9 @@ class Reading:
     language: str
     tuned: Encoding
     meaning: Encoding
-    frames: Sequence[Sequence[Evoked]]
-    syntax: Sequence[SyntaxParse]
+    frames: Mapping[int, Sequence[Evoked]] = field(default_factory=dict)
+    parses: dict[int, list[Token]] = field(default_factory=dict)
+    """Both by item. Parsers are slow, so they read only some."""
     notes: Sequence[str] = ()
     """For the user: how much of open-sesame's output was matched."""
 
@@ -83,9 +89,47 @@ class Reading:
         return expit(self.encoder.head("act", states))
 
     @cached_property
+    def boilerplate(self) -> np.ndarray:
+        """Which words are no values: what nearly every turn repeats, and the markup of a tweet."""
+        pairs = zip(self.owners.tolist(), self.folded, strict=True)
+        turns = Counter(
+            word for _, word in set(pairs) if word.isalpha() and word not in ENGLISH_STOP_WORDS
+        )
+        most = max(_FEWEST_REPEATS, REPEATED_SHARE * len(self.items))
+        found = np.array([turns[word] >= most for word in self.folded], bool)
+        for index, item in enumerate(self.items):
+            text = item.utterance.text
+            # A handle that is the whole turn answers a question.
+            for match in _MARKUP.finditer(text) if " " in text.strip() else ():
+                found[slice(*self.words.covering(index, *match.span()))] = True
+        return found
+
+    @cached_property
+    def verbs(self) -> np.ndarray:
+        """For each word, the last verb before it in its turn, or -1.
+
+        A word counts as a verb everywhere if it mostly was one in the turns with frames.
+        """
+        votes: Counter[str] = Counter()
+        for item in self.frames:
+            text = self.items[item].utterance.text
+            for token in self.parses.get(item, ()):
+                votes[text[token.start : token.end].casefold()] += 1 if token.pos == "VERB" else -1
+        is_verb = np.array([False, *(votes[word] > 0 for word in self.folded[:-1])])
+        last = np.maximum.accumulate(np.where(is_verb, np.arange(len(is_verb)), 0)) - 1
+        return np.where(last >= self.words.bounds[self.owners], last, -1)
+
+    @cached_property
     def statistics(self) -> Statistics:
         per_turn = {word: count / len(self.items) for word, count in Counter(self.folded).items()}
         return Statistics(per_turn, self.meaning.states.mean(0))
+
+    def parse(self, items: Iterable[int]) -> None:
+        """Add these to `parses`. spaCy's pipeline is English, so other languages get no tokens."""
+        new = sorted(set(items) - self.parses.keys())
+        texts = [self.items[item].utterance.text for item in new]
+        found = parse_syntax(texts) if self.language == "en" else [[] for _ in new]
+        self.parses.update(zip(new, found, strict=True))
 
     def stretch(self, first: int, stop: int) -> tuple[int, int]:
         return int(self.words.starts[first]), int(self.words.ends[stop - 1])
@@ -104,9 +148,7 @@ def encode(items: Sequence[Item], language: str, progress: Progress) -> Reading:
     encoder = encoder_for(language)
     tuned = encoder.encode([item.utterance for item in items], progress)
     plain = encoder.meaning([item.utterance.text for item in items], progress)
-    return Reading(
-        items, language, tuned, plain, [()] * len(items), [SyntaxParse([], [])] * len(items)
-    )
+    return Reading(items, language, tuned, plain)
 
 
 def read(
@@ -114,19 +156,22 @@ def read(
     language: str,
     sesame: Path | None,
     progress: Progress,
-    with_frames: bool = True,
+    parsed: int = PARSED_TURNS,
 ) -> Reading:
-    """FrameNet and spaCy's pipeline are English, so other languages get no frames or parses."""
+    """With frames and parses for the first `parsed` items, if they are English.
+
+    `sesame` has the frames of all items.
+    """
     texts = [item.utterance.text for item in items]
     notes: list[str] = []
-    frames = read_sesame(sesame, texts, notes.append) if sesame else None
+    frames = read_sesame(sesame, texts, notes.append) if sesame else []
     if language != "en":
         reading = encode(items, language, progress)
-        return replace(reading, frames=frames or reading.frames, notes=notes)
+        return replace(reading, frames=dict(enumerate(frames)), notes=notes)
     download_pipeline(progress)
-    with alongside(partial(parse_syntax, texts), progress) as syntax:
+    texts = texts if frames else texts[:parsed]
+    with alongside(partial(parse_syntax, texts), progress) as parses:
         reading = encode(items, language, progress)
-        if with_frames and not frames:
-            progress("Finding frames", 0, None)
-            frames = parse_frames(reading.encoder, reading.tuned)
-        return replace(reading, frames=frames or reading.frames, syntax=syntax(), notes=notes)
+        progress("Finding frames", 0, None)
+        evoked = dict(enumerate(frames or parse_frames(texts)))
+        return replace(reading, frames=evoked, parses=dict(enumerate(parses())), notes=notes)

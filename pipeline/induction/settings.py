@@ -18,7 +18,7 @@ class InductionSettings:
     frames: Path | None = None
     """open-sesame's output, to use in place of our frame parser."""
     language: str = "en"
-    sources: tuple[str, ...] = ("shapes", "values", "entities", "frames")
+    sources: tuple[str, ...] = ("shapes", "values", "frames")
     clustering: bool = True
     """Rank slots within clusters of verb-frame pairs, and not over the whole corpus."""
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 from scipy.special import softmax
@@ -18,7 +19,7 @@ from .phrases import Sentence
 from .ranking import is_mixed
 from .reading import Reading
 
-MOST_MENTIONS = 60
+MOST_MENTIONS = 50
 """Of a slot, whose questions and labels are read."""
 LEAST_SHARE = 0.05
 HEARD, LONGER, KNOWN, COMMON = 0.55, 0.06, 0.45, 0.025
@@ -28,7 +29,8 @@ _SHAPE_NAMES = {"email": "email", "link": "link", "phone": "phone_number"}
 
 
 def name_slots(reading: Reading, slots: Sequence[MentionTable]) -> list[Naming]:
-    samples = [one[np.arange(0, len(one), -(-len(one) // MOST_MENTIONS))] for one in slots]
+    samples = [one[np.arange(min(len(one), MOST_MENTIONS))] for one in slots]
+    reading.parse(item for one in samples for item in one.items.tolist())
     asked = _asked_for(reading, samples)
     labels = [
         Counter(name for row in range(len(one)) for name in {*_labels(reading, one, row)})
@@ -51,8 +53,9 @@ def name_slots(reading: Reading, slots: Sequence[MentionTable]) -> list[Naming]:
         kind = unit(weights @ np.array([meanings[name] for name in known]))
         target = unit(kind + unit(np.sum([meanings[value] for value in own], 0)))
         scores = {name: KNOWN * fit - 0.3 for name, fit in known.items()}
+        given = {*own, *re.findall(r"[^\W\d]+", " ".join(own))}
         for name, part in share.items():
-            if part >= LEAST_SHARE and name not in own:
+            if part >= LEAST_SHARE and name not in given:
                 heard = np.sqrt(min(part, 1) * np.sqrt(part / overall[name]))
                 scores[name] = max(scores.get(name, 0), 0) + HEARD * heard + LONGER * (" " in name)
         ranked = sorted(scores, key=lambda name: -scores[name] - 0.7 * meanings[name] @ target)
@@ -70,16 +73,18 @@ def _asked_for(reading: Reading, samples: Sequence[MentionTable]) -> list[Counte
     questions = [answering(reading, one.items, one.stops - one.firsts) for one in samples]
     texts = sorted({text for own in questions for text in own if text and reading.language == "en"})
     things = {
-        text: {one.text for one in Sentence(text, parse.tokens).phrases() if one.form == "thing"}
-        for text, parse in zip(texts, parse_syntax(texts) if texts else (), strict=True)
+        text: {one.text for one in Sentence(text, tokens).phrases() if one.form == "thing"}
+        for text, tokens in zip(texts, parse_syntax(texts), strict=True)
     }
+    for names in things.values():  # Who asks for a gate pin does not ask for a gate.
+        names -= {name.rpartition(" ")[0] for name in names}
     return [Counter(name for text in own for name in things.get(text, ())) for own in questions]
 
 
 def _labels(reading: Reading, mentions: MentionTable, row: int) -> Iterator[str]:
     """What the customer calls the value: "order id: 7", "my level is gold", "4 nights"."""
     item = mentions.items[row]
-    tokens = reading.syntax[item].tokens
+    tokens = reading.parses[item]
     start, end = reading.stretch(mentions.firsts[row], mentions.stops[row])
     own = [place for place, token in enumerate(tokens) if start < token.end and token.start < end]
     if not own:
@@ -91,9 +96,15 @@ def _labels(reading: Reading, mentions: MentionTable, row: int) -> Iterator[str]
     word = reading.words.covering(item, tokens[before].start, tokens[before].end)[0]
     # A name before a number is a value of its own, and no label.
     if before >= 0 and reading.tags[word, OUTSIDE] > 0.5:
-        yield from map(" ".join, sentence.nouns(before))
+        nouns = sentence.nouns(before)
+        # In "the wrong colour" the adjective is a complaint, and no part of the label.
+        plain = takewhile(lambda words: tokens[before - len(words) + 1].pos != "ADJ", nouns)
+        yield from map(" ".join, plain)
     last = tokens[own[-1]]
-    if last.head == own[-1] + 1 and sentence.nouns(last.head):
+    after = min(mentions.stops[row], len(reading.folded) - 1)
+    # The noun is no label if it is a value too, as in a brand's "jacket".
+    no_value = reading.tags[after, OUTSIDE] > 0.5
+    if last.head == own[-1] + 1 and no_value and sentence.nouns(last.head):
         noun = tokens[last.head].lemma
         yield f"{noun} count" if last.relation == "nummod" else f"{noun} type"
 

@@ -7,11 +7,11 @@ import numpy as np
 from .candidates import gather
 from .mentions import MentionTable, describe
 from .merging import merge, seed_groups
-from .ranking import cluster_pairs, relevance, variety
+from .ranking import cluster_pairs, doubt, relevance, variety
 from .reading import Reading
 from .settings import InductionSettings
 
-MOST_SLOTS = 50
+MOST_SLOTS, MOST_DOUBTFUL = 50, 10
 MOST_GROUPS = 400
 LEAST_SHARE = 0.002
 """The share of the turns that a slot must occur in."""
@@ -57,11 +57,30 @@ def induce_slots(reading: Reading, settings: InductionSettings) -> Slots | None:
         keep &= scores >= LEAST_SCORE + RARE_MARGIN / sizes
         keep &= _best(keep * scores * np.log1p(sizes), MOST_SLOTS)
         if keep.all():
-            order = np.argsort(-sizes, kind="stable")
             dropped = np.setdiff1d(np.flatnonzero(everything.beliefs > 0.5), rows)
-            return Slots(mentions, np.argsort(order)[groups], scores[order], everything[dropped])
+            return _proposed(mentions, groups, scores, everything[dropped], believed)
         rows, groups = rows[keep[groups]], groups[keep[groups]]
     return None
+
+
+def _proposed(
+    mentions: MentionTable,
+    groups: np.ndarray,
+    scores: np.ndarray,
+    dropped: MentionTable,
+    believed: bool,
+) -> Slots:
+    """With few doubtful slots. Free text, such as complaints, gives dozens, and they are junk."""
+    sizes = np.bincount(groups)
+    doubted = np.array(
+        [believed and bool(doubt(mentions[groups == n], score)) for n, score in enumerate(scores)]
+    )
+    keep = ~doubted | _best(doubted * scores * np.log1p(sizes), MOST_DOUBTFUL)
+    order = np.argsort(-sizes * keep, kind="stable")
+    rows = keep[groups]
+    return Slots(
+        mentions[rows], np.argsort(order)[groups[rows]], scores[order[: keep.sum()]], dropped
+    )
 
 
 def _best(scores: np.ndarray, count: int) -> np.ndarray:

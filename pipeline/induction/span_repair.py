@@ -13,7 +13,7 @@ from ...taggers.heads import BEGIN, INSIDE, OUTSIDE
 from .reading import Reading
 
 Range = tuple[int, int]
-THRESHOLD = 0.35
+THRESHOLD = 0.45
 CORPUS_SHARE = 0.6
 """The weight of a word's mean probability in the corpus, against its probability in one turn."""
 SPREAD = 0.4
@@ -70,7 +70,8 @@ def _decode(reading: Reading, whole: np.ndarray) -> list[Range]:
     inside = np.where(plain[ids], _pooled(chances, ids), _pooled(chances, pairs)) > THRESHOLD
     continues = _pooled(tags[:, INSIDE] / (tags[:, BEGIN] + tags[:, INSIDE] + 1e-9), pairs) > 0.5
     literals = np.cumsum(~whole[:-1])
-    inside = np.bincount(literals, inside)[literals] > 0
+    # A handle that joined the value after it would take that value with it.
+    inside = (np.bincount(literals, inside)[literals] > 0) & ~reading.boilerplate
     continues |= whole[:-1]
     continues &= inside & np.roll(inside, 1) & ~opens_turn
     firsts = np.flatnonzero(inside & ~continues)

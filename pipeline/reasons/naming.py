@@ -7,7 +7,7 @@ import numpy as np
 from ...corpus.progress import Progress
 from ...corpus.records import Item, Utterance
 from ..induction.naming import Naming, name_turns
-from ..induction.reading import read
+from ..induction.reading import encode
 
 _MOST_MEMBERS = 25
 _FEWEST_TEXTS = 150
@@ -26,5 +26,6 @@ def name_dialogues(
     if len(rows) < _FEWEST_TEXTS:
         rows = np.union1d(rows, range(0, len(texts), max(len(texts) // _FEWEST_TEXTS, 1)))
     items = [Item(0, Utterance(texts[row][:_LONGEST])) for row in rows]
-    reading = read(items, language, None, progress, with_frames=False)
+    reading = encode(items, language, progress)
+    reading.parse(range(len(items)))
     return name_turns(reading, [np.searchsorted(rows, members) for members in groups])

@@ -24,7 +24,7 @@ __all__ = ["Encoder", "Encoding", "encoder_for"]
 
 
 class Encoder:
-    """One pass serves values, slot types and acts, and in English also frames and roles."""
+    """A tuned body with its heads: those for values, slot types and acts, or for frames."""
 
     def __init__(self, language: str, folder: Path | None = None) -> None:
         """`folder` holds weights to use in place of the shipped ones."""

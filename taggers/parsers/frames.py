@@ -1,15 +1,17 @@
 """The frame parser: FrameNet targets, frames and roles from one encoder pass."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from ...corpus.records import value_of
+from ...corpus.records import Utterance, value_of
 from .. import devices
 from ..arrays import Floats
 from ..encoder import Encoder, Encoding
+from ..encoder.families import ENGLISH
 from ..encoder.pieces import batches_by_length
 from ..heads import distances_to
 
@@ -43,7 +45,14 @@ class Target(NamedTuple):
     frame: str
 
 
-def parse_frames(encoder: Encoder, encoding: Encoding) -> list[list[Evoked]]:
+@cache
+def frame_encoder() -> Encoder:
+    return Encoder(ENGLISH.language, ENGLISH.folder / "frames")
+
+
+def parse_frames(texts: Sequence[str]) -> list[list[Evoked]]:
+    encoder = frame_encoder()
+    encoding = encoder.encode([Utterance(text) for text in texts])
     words = encoding.words
     targets = _targets(encoder, encoding)
     parses: list[list[Evoked]] = [[] for _ in encoding.turns]

@@ -1,4 +1,4 @@
-"""Dependency parses and named entities from spaCy's small English pipeline."""
+"""Dependency parses from spaCy's small English pipeline."""
 
 from collections.abc import Sequence
 from threading import Lock
@@ -25,23 +25,18 @@ class Token(NamedTuple):
     """The position of the governing token; the root's own."""
 
 
-class SyntaxParse(NamedTuple):
-    tokens: list[Token]
-    entities: list[tuple[int, int, str]]
-
-
-def parse_syntax(texts: Sequence[str], progress: Progress = silent) -> list[SyntaxParse]:
-    parses: list[SyntaxParse] = []
+def parse_syntax(texts: Sequence[str], progress: Progress = silent) -> list[list[Token]]:
+    parses: list[list[Token]] = []
     for first in range(0, len(texts), _BATCH):
         with _ONE_AT_A_TIME:
-            parses += map(_parse_of, english_pipeline().pipe(texts[first : first + _BATCH]))
+            docs = english_pipeline().pipe(texts[first : first + _BATCH], disable=["ner"])
+            parses += map(_tokens_of, docs)
         progress("Parsing sentences", len(parses), len(texts))
     return parses
 
 
-def _parse_of(doc: "Doc") -> SyntaxParse:
-    tokens = [
+def _tokens_of(doc: "Doc") -> list[Token]:
+    return [
         Token(one.idx, one.idx + len(one), one.lemma_.lower(), one.pos_, one.dep_, one.head.i)
         for one in doc
     ]
-    return SyntaxParse(tokens, [(e.start_char, e.end_char, e.label_) for e in doc.ents])

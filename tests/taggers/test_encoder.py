@@ -12,6 +12,7 @@ from slotsmith.taggers.encoder.finetuning import TunableEncoder
 from slotsmith.taggers.encoder.modules import RoleFinder, run_module
 from slotsmith.taggers.encoder.weights import dequantise, quantise
 from slotsmith.taggers.heads import distances_to
+from slotsmith.taggers.parsers.frames import frame_encoder
 
 TURNS = [
     Utterance("My sister bought a cheap BMX from Anna"),
@@ -33,7 +34,7 @@ def test_the_body_is_the_same_in_both(language, least):
 
 
 def test_the_role_finder_is_the_same_in_both():
-    encoder = encoder_for("en")
+    encoder = frame_encoder()
     _, words, turns = encoder.encode(TURNS[:1])
     states = np.stack([np.vstack([turns, words])] * 2)
     frames, roles = encoder.inventory["frames"], encoder.inventory["roles"]
@@ -44,7 +45,7 @@ def test_the_role_finder_is_the_same_in_both():
         "frames": np.array([list(frames).index("Commerce_buy")] * 2),
         "roles": np.array([[roles.index(role) for role in ("Buyer", "Goods", "Seller")]] * 2),
     }
-    weights = dequantise(load_file(encoder.family.folder / "roles.safetensors"))
+    weights = dequantise(load_file(encoder.family.folder / "frames" / "roles.safetensors"))
     exact = softmax(run_module(RoleFinder.of(weights), "cpu")(inputs), -1)
     np.testing.assert_allclose(softmax(encoder.role_finder(inputs), -1), exact, atol=0.1)
     assert exact[0, :, 0].argmax(1).tolist() == [1, 2]

@@ -2,15 +2,12 @@ from pathlib import Path
 
 import pytest
 from slotsmith import SlotsmithError
-from slotsmith.corpus.records import Utterance
-from slotsmith.taggers.encoder import encoder_for
 from slotsmith.taggers.parsers.frames import Evoked, Role, parse_frames
 from slotsmith.taggers.parsers.sesame import read_sesame
 
 
 def parse(*texts):
-    finder = encoder_for("en")
-    return parse_frames(finder, finder.encode([*map(Utterance, texts)]))
+    return parse_frames(texts)
 
 
 def test_targets_frames_and_roles():

@@ -19,7 +19,7 @@ def test_encoding_needs_no_slow_import_and_leaves_no_telemetry(tmp_path):
     encoder_for("en").meaning(["fetched"], silent)
     script = (
         "import sys; from slotsmith.taggers.encoder import encoder_for;"
-        "en = encoder_for('en'); en.meaning(['hello']); en.encode([]); en.role_finder;"
+        "en = encoder_for('en'); en.meaning(['hello']); en.encode([]);"
         "print('torch' in sys.modules or 'onnx' in sys.modules)"
     )
     plain = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}

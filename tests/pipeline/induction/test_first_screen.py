@@ -9,6 +9,8 @@ from slotsmith.corpus.progress import silent
 from slotsmith.corpus.records import Item, Utterance
 from slotsmith.corpus.schema import DESCRIPTION
 from slotsmith.pipeline.induction import InductionSettings, propose, read_sample
+from slotsmith.pipeline.induction import slots as slot_induction
+from slotsmith.pipeline.induction.candidates import gather
 from slotsmith.pipeline.induction.intents import small_talk
 from slotsmith.pipeline.induction.naming import name_turns, unique
 from slotsmith.pipeline.induction.reading import read
@@ -80,6 +82,51 @@ def test_groups_are_named_by_a_verb_and_its_object_or_called_mixed():
         "mixed",
     ]
     assert "“cancel order”" in cancel.description and mixed.description.startswith("Mixed")
+
+
+def names_of(*groups, kinds=()):
+    texts = [text for own in groups for text in own]
+    reading = read([Item(0, Utterance(text)) for text in texts], "en", None, silent, parsed=0)
+    slots = {place: "item" for place, word in enumerate(reading.folded) if word in kinds}
+    members = np.split(np.arange(len(texts)), np.cumsum([*map(len, groups)])[:-1])
+    return [one.names[0] for one in name_turns(reading, members, slots)]
+
+
+def test_a_request_about_many_values_is_named_by_their_slot():
+    goods = ["printer", "printer", "kettle", "lamp", "sofa", "toaster", "rug", "mirror"]
+    returns = [f"I want to return the {one}" for one in goods]
+    resets = [f"{one} reset the password" for one in ("Please", "Can you", "How do I")]
+    assert names_of(returns, resets, kinds=goods) == ["return_item", "reset_password"]
+
+
+def test_praise_is_reported_and_not_asked_for():
+    praise = [f"{one} great service" for one in ("Such", "Really", "Wow,", "Truly")]
+    praise = [f"{one} from your drivers this morning" for one in praise]
+    fees = [f"What is the delivery fee {one}?" for one in ("now", "there", "for me")]
+    told, asked = names_of(praise, fees)
+    assert told.startswith("report_") and asked == "ask_delivery_fee"
+
+
+def test_a_word_that_evoked_a_frame_is_a_candidate_in_unparsed_turns_too():
+    texts = ["The hive is in the garden", "My garden floods", "Nothing else"]
+    reading = read([Item(0, Utterance(text)) for text in texts], "en", None, silent, parsed=1)
+    assert list(reading.frames) == [0]
+    found = gather(reading, ["frames"])
+    gardens = [one for one in found if reading.folded[one.first] == "garden"]
+    assert [reading.owners[one.first] for one in gardens] == [0, 1]
+    assert gardens[0].kind == gardens[1].kind != ""
+
+
+def test_only_the_best_few_doubtful_slots_are_proposed(monkeypatch):
+    items = [Item(n, Utterance(*turn[1:])) for n, turn in enumerate(turns(Random(0)))]
+    reading = read_sample(items, InductionSettings())
+    every = slot_induction.induce_slots(reading, InductionSettings())
+    monkeypatch.setattr(slot_induction, "doubt", lambda mentions, score: "in doubt")
+    monkeypatch.setattr(slot_induction, "MOST_DOUBTFUL", 2)
+    few = slot_induction.induce_slots(reading, InductionSettings())
+    assert len(every.scores) > len(few.scores) == few.groups.max() + 1 == 2
+    # What was left out for being junk is taught as no slot, and not as unknown.
+    assert len(few.doubtful) == len(every.doubtful)
 
 
 def test_a_name_that_is_taken_gets_one_number():

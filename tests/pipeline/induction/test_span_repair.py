@@ -30,6 +30,7 @@ def repaired(texts, one_type=False, by_word=False):
         words=words,
         folded=[word.casefold() for word in words.strings],
         owners=np.repeat(np.arange(len(texts)), np.diff(words.bounds)),
+        boilerplate=np.zeros(len(tags), bool),
         tags=np.eye(3)[tags],
         types=np.ones((len(tags), 1)) if one_type else np.eye(len(tags))[types],
     )
@@ -48,7 +49,7 @@ def test_sound_values_stay_as_they_are():
 
 
 def test_a_word_that_is_usually_a_value_is_found_where_it_was_missed():
-    assert repaired(["to [Leeds]"] * 3 + ["near Leeds"])[-1] == "near [Leeds]"
+    assert repaired(["to [Leeds]"] * 4 + ["near Leeds"])[-1] == "near [Leeds]"
     assert repaired(["to [Leeds]"] + ["near Leeds"] * 3)[-1] == "near Leeds"
 
 

@@ -72,7 +72,7 @@ def test_every_placeholder_of_the_written_domains_has_values(prepared):
 def test_training_writes_weights_that_the_parser_runs(prepared, tmp_path, monkeypatch):
     for name in ("PHRASES", "DOCUMENT_SENTENCES", "EXEMPLARS"):
         monkeypatch.setattr(batches, name, 8 if name == "PHRASES" else 1)
-    fit(prepared, tmp_path, Recipe(steps=8, dialogue_share=0.3, workers=0))
+    fit(prepared, tmp_path, Recipe(steps=8, frames=True, dialogue_share=0.3, workers=0))
     encoder = Encoder("en", tmp_path)
     encoding = encoder.encode([Utterance("We gave it")])
     assert find_roles(encoder, encoding, [Target(0, 1, 2, "Giving")]) == [(("Donor", 0, 2),)]
