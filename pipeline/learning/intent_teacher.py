@@ -78,9 +78,17 @@ def _texts(encoded: EncodedTurns) -> list[str]:
 
 class IntentTeacher:
     def __init__(
-        self, wording: Wording, examples: EncodedTurns, intents: Sequence[Key], unlabelled: Points
+        self,
+        wording: Wording,
+        examples: EncodedTurns,
+        intents: Sequence[Key],
+        unlabelled: Points,
+        most_outside: float = 1.0,
     ) -> None:
-        """`unlabelled` are turns that nothing explains, which show how much is out of scope."""
+        """`unlabelled` are turns that nothing explains, which show how much is out of scope.
+
+        `most_outside` bounds that share.
+        """
         self._wording, self._examples = wording, wording(examples)
         self.intents = sorted({part for key in intents for part in parts_of(key)})
         self._has = np.array([np.isin(self.intents, parts_of(key)) for key in intents], np.float32)
@@ -93,7 +101,7 @@ class IntentTeacher:
         self._judge = None
         if (self._has.sum(1) > 1).mean() >= COMBINED and not self._has.all():
             self._judge = LogisticRegression(C=100).fit(self._cues(held_out), self._has.ravel())
-        self.cut = _cut(self._fits(held_out, likeness), self._read(unlabelled)[1])
+        self.cut = _cut(self._fits(held_out, likeness), self._read(unlabelled)[1], most_outside)
 
     def distributions(self, encoded: EncodedTurns) -> tuple[list[dict[Key, float]], Floats]:
         """For each turn, the chances of intents and their combinations, and that none fits."""
@@ -144,7 +152,7 @@ def _likely(chances: Floats) -> list[int]:
     return np.flatnonzero(chances >= min(0.02, chances.max())).tolist()
 
 
-def _cut(held_out: Floats, unlabelled: Floats) -> float:
+def _cut(held_out: Floats, unlabelled: Floats, most_outside: float) -> float:
     """The fit below which a turn is out of scope.
 
     Where poor fits are commoner among unlabelled turns than among examples, the excess is outside.
@@ -152,6 +160,7 @@ def _cut(held_out: Floats, unlabelled: Floats) -> float:
     expected = min(float((held_out < USUAL_FIT).mean()), 0.9)
     excess = ((unlabelled < USUAL_FIT).sum() - expected * len(unlabelled)) / (1 - expected)
     share = (excess + PRIOR_SHARE * PRIOR_TURNS) / (len(unlabelled) + PRIOR_TURNS)
+    share = min(share, most_outside)
     cut, lost = (np.interp(share, OUTSIDE_SHARES, ends) for ends in (CUTS, LOST_SHARES))
     # Where even the typical turn fits badly, users word things otherwise than the examples do.
     typical = max(np.median(unlabelled), POOR_FIT) if len(unlabelled) else cut

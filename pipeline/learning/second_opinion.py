@@ -17,6 +17,8 @@ from .training_set import TrainingSetBuilder
 FEWEST_EXAMPLES = 30
 VERDICT_TURNS = 20
 """The teacher knows nothing of clusters. A named one weighs against it as so many turns."""
+_UNSEEN = 3
+"""What did not happen in n tries has a chance below 3 / n, nineteen times in twenty."""
 
 
 class SecondOpinion(NamedTuple):
@@ -70,7 +72,18 @@ def second_opinion(
         and not (turn in knowledge.intents or (leaf and knowledge.decided(leaf)))
     ]
     unlabelled = pool.wording(pool.encoded).at(np.array(unexplained, int))
-    teacher = IntentTeacher(pool.wording, builder.encoded(items), intents, unlabelled)
+    examples = builder.encoded(items)
+    teacher = IntentTeacher(pool.wording, examples, intents, unlabelled, most_outside(knowledge))
     verdicts = len(knowledge.verdicts.keys() & pool.intent_members(knowledge).keys())
     weight = len(labelled) / (len(labelled) + VERDICT_TURNS * verdicts)
     return SecondOpinion(teacher, weight, len(labelled))
+
+
+def most_outside(knowledge: Knowledge) -> float:
+    """A bound on the share of turns that are out of scope, from the answers to the queue.
+
+    The queue seeks out odd turns, so the others are in scope at least as often.
+    """
+    answers = [intent for turn, intent in knowledge.intents.items() if turn in knowledge.asked]
+    outside = sum(intent in (None, OUT_OF_SCOPE) for intent in answers)
+    return min((2 * outside + _UNSEEN) / (len(answers) + _UNSEEN), 1)
