@@ -1,6 +1,5 @@
 """Sentences from outside a project, from which a tagger learns what is out of scope."""
 
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -25,7 +24,7 @@ _COMPARED = 1000
 
 def unrelated_texts(count: int, language: str, rng: Random) -> list[str]:
     """Requests to all kinds of business, as written for the value finder, and small talk."""
-    written, remarks = _written(language), plain_remarks()
+    written, remarks = _written(language), phrases.plain_remarks()
     texts = rng.sample(remarks, min(count // 4, len(remarks)))
     for domain, parts, *_ in rng.choices(written.phrases[phrases.WRITTEN], k=count - len(texts)):
         values = written.values[domain]
@@ -57,9 +56,3 @@ def _written(language: str) -> phrases.PhraseSet:
     for path in (*sorted(_FOLDER.glob("domains/*.txt")), *sorted(own) * 20):
         phrases.add_domain(path, {}, written)
     return written
-
-
-@cache
-def plain_remarks() -> Sequence[str]:
-    """What customers say around a request."""
-    return Path(__file__).with_name("remarks.txt").read_text(encoding="utf-8").splitlines()

@@ -12,11 +12,10 @@ from ...corpus.records import Utterance
 from ...corpus.text.words import Words
 from ..encoder.pieces import Row, pad
 from ..heads import ACTS, BEGIN, INSIDE, OUTSIDE, distances_to
-from ..unrelated import plain_remarks
 from .augment import Variations
 from .bundle import Bundle
 from .framenet import Sentence
-from .phrases import WRITTEN, Phrase, PhraseSet
+from .phrases import WRITTEN, Phrase, PhraseSet, plain_remarks
 
 IGNORED = -100
 PHRASES, DOCUMENT_SENTENCES, EXEMPLARS = 128, 16, 160

@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -154,3 +155,9 @@ def add_domain(path: Path, pools: dict[str, list[str]], material: PhraseSet) -> 
                 yield from [entry] * (20 if any(other[:1] == "@" for other in entries) else 1)
 
     material.values[domain] = {name: list(expand(entries)) for name, entries in listed.items()}
+
+
+@cache
+def plain_remarks() -> list[str]:
+    """What customers say around a request."""
+    return Path(__file__).with_name("remarks.txt").read_text(encoding="utf-8").splitlines()
