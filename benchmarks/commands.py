@@ -52,7 +52,7 @@ meta-train -o prior --steps 2
 train --model dialogue --effort 0.05
 flow
 export -o with-states.jsonl
-evaluate new.jsonl --model dialogue"""
+label log.jsonl --model dialogue -o tracked.jsonl"""
 
 
 def time_commands(data: Path, corpus: str, turns: int, folder: Path) -> None:

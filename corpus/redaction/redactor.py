@@ -26,6 +26,8 @@ Field = tuple[str, str | int | float]
 _BLOCK_TURNS, _BLOCK_CHARACTERS = 4_000, 400_000
 _PERSONAL_ID = re.compile(
     r"[@＠]|%40|\+[\d ().-]{7}|(?:^|:)\d{10,13}$|^\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}$"
+    # Ids that a machine made have digits and no spaces, so others may be names.
+    r"|^(?![a-f-]{16}|id-[a-f]{16})(?=\D*$).*?[^\W_]{3}|^[^\x00-\x7f]{2}$|[^\W\d_]{2},? [^\W\d_]{2}"
 )
 _PART_OF_ID = re.compile(r"(.*?)((?:~[0-9a-f]{8})*)", re.DOTALL)
 _OF_NAMES = re.compile(r"name|person|people", re.IGNORECASE)
@@ -151,7 +153,7 @@ def blocks(dialogues: Iterable[Sequence[Turn]]) -> Iterator[list[Sequence[Turn]]
 
 
 def redact_id(dialogue_id: str) -> str:
-    """Chat channels use an address or a phone number as the id. Such an id becomes a digest.
+    """Chat channels use a name, an address or a phone number as the id. Such an id becomes a digest.
 
     What an import added to tell two dialogues with one id apart stays.
     """

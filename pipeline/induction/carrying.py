@@ -86,7 +86,12 @@ def reconcile(
             apart = [one for one in explained[member.row] if not one.overlaps(*span[:2])]
             explained[member.row] = [*apart, span._replace(slot=key)]
     examples = [
-        example._replace(spans=tuple(sorted(spans)), intent={intent: 1.0})
+        example._replace(
+            spans=tuple(sorted(spans)),
+            intent={intent: 1.0},
+            # This induction's doubt must not keep a named cluster's member from the tagger.
+            unknown=tuple(at for at in example.unknown if not any(s.overlaps(*at) for s in spans)),
+        )
         for example, spans, intent in zip(examples, explained, intents, strict=True)
     ]
     used = {*intents, *(span.slot for spans in explained for span in spans)}

@@ -30,7 +30,7 @@ MANY_ANSWERS = 60
 ALIKE_WORDS, ALIKE_TURNS = 0.75, 0.95
 """The cosines at which one checked word or turn speaks for another."""
 TO_RESHAPE, TO_REMOVE = 2, 3
-"""The like words that it takes to move the boundaries of a cluster's member, and to drop it."""
+"""The like words that it takes to widen or narrow a cluster's member, and to drop it."""
 SURE = 0.6
 """The chance that it takes to give a label to a turn of an open cluster without any answer."""
 NAMED_SHARE = 0.75
@@ -189,9 +189,10 @@ class Anchor:
         if self._general_slots.issuperset(slots) and self.slot_trust * (1 + confidence) >= 1:
             return True
         # One odd answer must not take a value out of its cluster everywhere.
-        same = [span[:2] for span in own] == [span[:2] for span in members]
+        same = _words_in(own) == _words_in(members)
         needed = 1 if same or not members else TO_RESHAPE if own else TO_REMOVE
-        return all(
+        # To cut a member in two, it is enough to know one of its parts.
+        return (any if same else all)(
             self._was_checked(slot, encoded.word_vectors[span.first : span.stop], needed)
             for slot, span in zip(slots, own or members, strict=True)
         )
@@ -260,6 +261,10 @@ class Anchor:
         if cluster in self._knowledge.clusters and cluster not in self._answered and chance < SURE:
             return False
         return intent not in self._narrow and self.intent_trust * (1 + chance) >= 1
+
+
+def _words_in(spans: Sequence[WordSpan]) -> list[int]:
+    return [word for span in spans for word in range(span.first, span.stop)]
 
 
 def _resemble(turns: Floats, examples: Floats) -> np.ndarray:

@@ -44,6 +44,11 @@ _NEXT_WORD = re.compile(r" ([A-Za-zÀ-ɏ]+)\b")
 _LAST_WORD = re.compile(r"(?<!\S)(?!(?i:mrs|miss|prof)\b)([A-Za-zÀ-ɏ]+) $")
 _GREETING = re.compile(r"\b(?:thanks|thank you|hi|hello|hey|dear|sorry|bye),? $", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+")
+_HOLDER = re.compile(
+    r"\b([^\W\d_]{3,30}) ([^\W\d_]{3,30})(?:['’]s)? "
+    r"(?:account|booking|reservation|order|policy|profile|membership|subscription|file|case)s?\b",
+    re.IGNORECASE,
+)
 
 
 class LearntDetector:
@@ -128,11 +133,19 @@ def _finds(exchanges: Sequence[TurnInContext], english: bool) -> Iterator[list[F
         before = np.append(0, notable.cumsum())
         for exchange, (first, stop) in zip(portion, reading.own.tolist(), strict=True):
             own = slice(first, stop)
-            if before[stop] == before[first]:
-                yield []
-            else:
+            found = list(_holders(exchange.text))
+            if before[stop] > before[first]:
                 places = reading.starts[own], reading.ends[own]
-                yield list(_decoded(exchange.text, *places, chances[own], personal[own], english))
+                found += _decoded(exchange.text, *places, chances[own], personal[own], english)
+            yield found
+
+
+def _holders(text: str) -> Iterator[Find]:
+    """Two listed names before what a customer holds, which the network takes for a brand."""
+    for match in _HOLDER.finditer(text):
+        first, last = match[1].lower(), match[2].lower()
+        if {first, last} <= _listed(KNOWN_NAMES) and _is_rare(first):
+            yield Find(match.start(), match.end(2), "name")
 
 
 def _probabilities(reading: WordTable, network: Run) -> Floats:

@@ -260,8 +260,11 @@ def test_scripts_without_spaces():
 
 
 def test_only_personal_ids_change():
-    assert [redact_id(name) for name in ("r1", "801", "1_00012")] == ["r1", "801", "1_00012"]
-    for name in ("ada@example.com", "whatsapp:+447700900123", "447700900123", "+1 202 555"):
+    plain = ["r1", "801", "1_00012", "Ticket 4471", "PMUL0012.json", "abcdefabcdefabcd"]
+    assert [redact_id(name) for name in plain] == plain
+    numbers = "whatsapp:+447700900123", "447700900123", "+1 202 555"
+    names = "Ada Lopez", "Lopez, Ada 2026-03-01", "ada.lopez", "alopez", "王明"
+    for name in ("ada@example.com", *numbers, *names):
         assert redact_id(redact_id(name)) == redact_id(name) != name
 
 

@@ -65,3 +65,12 @@ def test_an_open_cluster_is_not_swallowed_by_a_named_neighbour():
     )
     assert keys == [("refund", "town"), ("open", "town")]
     assert "open" in found.kept
+
+
+def test_a_named_member_is_taught_although_the_new_induction_doubts_it():
+    before = Labelling((Span(0, 4, "town"),), "refund")
+    doubted = Example(Utterance("York soon"), (), {"i1": 1.0}, ((0, 4), (5, 9)))
+    earlier, meanings = [EarlierTurn(before, before, True)], np.ones((1, 1), np.float32)
+    clusters = [Cluster("i1", "intent", "refund")]
+    (taught,) = reconcile(clusters, [doubted], meanings, earlier, KNOWLEDGE).examples
+    assert (taught.spans, taught.unknown) == (before.spans, ((5, 9),))

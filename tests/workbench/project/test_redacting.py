@@ -3,6 +3,7 @@ import json
 import pytest
 from slotsmith import WriteOptions
 from slotsmith.corpus.records import Span
+from slotsmith.corpus.redaction.redactor import redact_id
 
 ADA = ["Hello, this is Ngaire Paraone, book thai for friday", "Thanks, Ngaire"]
 MASKED = ["Hello, this is <NAME>, book thai for friday", "Thanks, <NAME>"]
@@ -95,10 +96,10 @@ def test_personal_slots_are_masked_in_logs_without_labels(shop, log_file):
     for label in shop.labels():
         shop.edit_label(label.key, personal=True)
     shop.import_files(
-        log_file({"new": ["book thai for monday", "Gluten free on Monday?"]}), None, True
+        log_file({"new-1": ["book thai for monday", "Gluten free on Monday?"]}), None, True
     )
-    assert texts(shop, "new") == ["book thai for <DAY_OFF>", "<DIET> on <DAY_OFF>?"]
-    assert texts(shop, "thai-friday")[0] == "book thai for <DAY_OFF>"
+    assert texts(shop, "new-1") == ["book thai for <DAY_OFF>", "<DIET> on <DAY_OFF>?"]
+    assert texts(shop, redact_id("thai-friday"))[0] == "book thai for <DAY_OFF>"
 
 
 def test_a_failed_import_masks_nothing(project, log_file, tmp_path):
