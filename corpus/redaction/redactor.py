@@ -153,7 +153,7 @@ def blocks(dialogues: Iterable[Sequence[Turn]]) -> Iterator[list[Sequence[Turn]]
 
 
 def redact_id(dialogue_id: str) -> str:
-    """Chat channels use a name, an address or a phone number as the id. Such an id becomes a digest.
+    """An id that may be a name, an address or a phone number, as in chats, becomes a digest.
 
     What an import added to tell two dialogues with one id apart stays.
     """

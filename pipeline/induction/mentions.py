@@ -65,20 +65,20 @@ def describe(reading: Reading, candidates: Sequence[Candidate]) -> MentionTable:
         (len(firsts), len(reading.folded)),
     )
     states = reading.meaning.states
-    values = [value_of(reading.text_of(*one[:2])) for one in candidates]
+    texts = [reading.text_of(*one[:2]) for one in candidates]
     return MentionTable(
         firsts,
         stops,
         reading.owners[firsts],
         np.array([candidate.source for candidate in candidates], object),
         np.array([candidate.kind for candidate in candidates], object),
-        np.array(values, object),
+        np.array([*map(value_of, texts)], object),
         means @ (1 - reading.tags[:, OUTSIDE]),
         unit(means @ reading.types),
         unit(means @ states - states.mean(0)),
         np.array([_context(reading, first) for first in firsts.tolist()], object),
         reading.verbs[firsts],
-        np.array([_shape(value) for value in values], object),
+        np.array([*map(_shape, texts)], object),
         _asked(reading, firsts, lengths),
     )
 
@@ -89,7 +89,9 @@ def _shape(value: str) -> str:
         year = re.fullmatch(r"(?:19|20)\d\d", value)
         form = f"{bisect(_DIGITS, len(digits))} {'dashed' if '-' in value else 'digits'}"
         return "year" if year else form if len(digits) > 2 else ""
-    return "code" if re.fullmatch(r"(?=.*\d)(?!\d+[a-z]+$)[a-z\d-]{5,}", value) else ""
+    if re.fullmatch(r"[A-Za-z][a-z._]{2,}\d{1,6}", value):
+        return "handle"
+    return "code" if re.fullmatch(r"(?i)(?=.*\d)(?!\d+[a-z]+$)[a-z\d-]{5,}", value) else ""
 
 
 def answering(reading: Reading, items: np.ndarray, lengths: np.ndarray) -> list[str]:

@@ -81,9 +81,8 @@ class Reading:
         """A short turn is read again without its handles, which pass for values given."""
         states, plain = self.tuned.turns.copy(), {}
         for row in np.flatnonzero(np.diff(self.words.bounds) <= _SHORT_TURN).tolist():
-            text, context = self.items[row].utterance
-            if (rest := HANDLE.sub("", text)) != text and any(map(str.isalnum, rest)):
-                plain[row] = Utterance(rest, context)
+            if "@" in self.words.strings[self.words.of(row)]:
+                plain[row] = _without_handles(self.items[row].utterance)
         if plain:
             states[list(plain)] = self.encoder.encode(list(plain.values())).turns
         return expit(self.encoder.head("act", states))
@@ -138,6 +137,12 @@ class Reading:
         return self.items[self.owners[first]].utterance.text[slice(*self.stretch(first, stop))]
 
 
+def _without_handles(utterance: Utterance) -> Utterance:
+    """Blanked, since the finder takes the word after one for the rest of an address."""
+    rest = HANDLE.sub(lambda handle: " " * len(handle[0]), utterance.text)
+    return utterance._replace(text=rest) if any(map(str.isalnum, rest)) else utterance
+
+
 def value_tags(finder: Encoder, encoding: Encoding) -> Floats:
     """For each word, the chances that it lies outside a value, begins one or continues one."""
     return softmax(finder.head("value", encoding.states), axis=1)
@@ -163,15 +168,16 @@ def read(
     `sesame` has the frames of all items.
     """
     texts = [item.utterance.text for item in items]
+    plain = [item._replace(utterance=_without_handles(item.utterance)) for item in items]
     notes: list[str] = []
     frames = read_sesame(sesame, texts, notes.append) if sesame else []
     if language != "en":
-        reading = encode(items, language, progress)
+        reading = replace(encode(plain, language, progress), items=items)
         return replace(reading, frames=dict(enumerate(frames)), notes=notes)
     download_pipeline(progress)
     texts = texts if frames else texts[:parsed]
     with alongside(partial(parse_syntax, texts), progress) as parses:
-        reading = encode(items, language, progress)
+        reading = replace(encode(plain, language, progress), items=items)
         progress("Finding frames", 0, None)
         evoked = dict(enumerate(frames or parse_frames(texts)))
         return replace(reading, frames=evoked, parses=dict(enumerate(parses())), notes=notes)

@@ -26,6 +26,8 @@ HEARD, LONGER, KNOWN, COMMON = 0.55, 0.06, 0.45, 0.025
 FULLER = 0.7
 _TRAINED = 8
 _SHAPE_NAMES = {"email": "email", "link": "link", "phone": "phone_number"}
+_FORMS = {r"\be?mail\b": r"@", r"\b(?:url|link|website)\b": r"\w\.\w", "phone": r"(?:\d\D*){7}"}
+"""A name that promises such a form needs values that have it, unless the corpus uses the name."""
 
 
 def name_slots(reading: Reading, slots: Sequence[MentionTable]) -> list[Naming]:
@@ -52,13 +54,14 @@ def name_slots(reading: Reading, slots: Sequence[MentionTable]) -> list[Naming]:
         weights = softmax(20 * np.array(list(known.values())))
         kind = unit(weights @ np.array([meanings[name] for name in known]))
         target = unit(kind + unit(np.sum([meanings[value] for value in own], 0)))
-        scores = {name: KNOWN * fit - 0.3 for name, fit in known.items()}
+        scores = {name: KNOWN * fit - 0.3 for name, fit in known.items() if _suits(name, own)}
         given = {*own, *re.findall(r"[^\W\d]+", " ".join(own))}
         for name, part in share.items():
             if part >= LEAST_SHARE and name not in given:
                 heard = np.sqrt(min(part, 1) * np.sqrt(part / overall[name]))
                 scores[name] = max(scores.get(name, 0), 0) + HEARD * heard + LONGER * (" " in name)
         ranked = sorted(scores, key=lambda name: -scores[name] - 0.7 * meanings[name] @ target)
+        ranked = ranked or [MIXED]
         # "Order number" says more than "number", if that is what is mostly said.
         fuller = [name for name in share if name.endswith(f" {ranked[0]}") and name.count(" ") == 1]
         ranked[:0] = [name for name in fuller if share[name] > FULLER * share.get(ranked[0], 1)]
@@ -66,6 +69,11 @@ def name_slots(reading: Reading, slots: Sequence[MentionTable]) -> list[Naming]:
         asks = question if question == ranked[0] and question in share else ""
         namings.append(_worded(mentions, ranked[:4], asks))
     return namings
+
+
+def _suits(name: str, values: Sequence[str]) -> bool:
+    forms = (form for promise, form in _FORMS.items() if re.search(promise, name))
+    return all(np.mean([bool(re.search(form, one)) for one in values]) > 0.5 for form in forms)
 
 
 def _asked_for(reading: Reading, samples: Sequence[MentionTable]) -> list[Counter[str]]:
