@@ -227,7 +227,9 @@ class Table:
     def _meta(self, row: Mapping[str, Any]) -> Meta | None:
         """A ticket's fields stand on each of its rows, and are worked out once."""
         fields, text = {key: row[key] for key in row if key not in self.used}, row[self.text]
-        if (mark := (repr(fields), text in fields.values())) != self._last_meta[0]:
+        shown = repr(fields)
+        # A field that only repeats the text is left out, so only then does the text matter.
+        if (mark := (shown, text if repr(text) in shown else None)) != self._last_meta[0]:
             self._last_meta = mark, other_fields(self.file, fields, self.used, text, self.ours)
         return self._last_meta[1]
 

@@ -9,78 +9,35 @@ import codecs
 import io
 import re
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
-from itertools import chain, compress, groupby, pairwise
-from operator import attrgetter, eq, ge
+from itertools import chain, pairwise
 from tempfile import TemporaryFile
-from typing import IO, Annotated, Any, NamedTuple
+from typing import IO, NamedTuple
 
-import msgspec
 import numpy as np
 import orjson
 
 from ...corpus.limits import (
-    MAX_DIALOGUE_TURNS,
-    MAX_NAME_CHARACTERS,
     MAX_RECORD_CHARACTERS,
-    MAX_TURN_CHARACTERS,
 )
 from ...corpus.readers import Origin, ReadOptions, ReadReport
-from ...corpus.readers.fields import ids_of
 from ...corpus.readers.json_records import read_lines
-from ...corpus.readers.labels import LABEL_KEYS
-from ...corpus.readers.message_rules import rules_for
 from ...corpus.readers.messages import turns_of
-from ...corpus.readers.meta_limits import is_sound
 from ...corpus.readers.reading import read_file
 from ...corpus.readers.regular_tables import IrregularError, read_columns
 from ...corpus.readers.rows import read_rows
-from ...corpus.readers.sources import BadRecordError, File, open_files
-from ...corpus.records import Speaker, Turn
+from ...corpus.readers.sources import File, open_files
+from ...corpus.records import Turn
 from ...corpus.reports import Note, Notes
+from .native_lines import NATIVE, Rows, fields_of, line_count, valid_rows
 
 BLOCK_BYTES = 1 << 19
 BLOCK_TURNS = 4000
-_NATIVE = ReadOptions(encoding="utf-8", labels=False, skip_bad=True, keep_blank=True)
 _ID = re.compile(rb'"dialogue_id": ?("[^"\n]*|[^,}\n]*)')
 _OTHER_SPEAKER = re.compile(rb'"speaker":(?! ?"(?:user|system)")')
-
-
-class Rows(NamedTuple):
-    """Unlabelled turns, by column."""
-
-    dialogue_id: Sequence[str] = ()
-    turn: Sequence[int] = ()
-    speaker: Sequence[Speaker] = ()
-    text: Sequence[str] = ()
-    time: Sequence[str | None] = ()
-    meta: Sequence[dict[str, Any] | None] = ()
-
-    def turns(self) -> Iterator[Turn]:
-        for dialogue_id, turn, speaker, text, time, meta in zip(*self, strict=True):
-            yield Turn(dialogue_id, turn, speaker, text, time=time, meta=meta)
-
-
-class _Line(msgspec.Struct, gc=False, forbid_unknown_fields=True):
-    """Any other key is a field of the meta, which the reader knows how to keep."""
-
-    dialogue_id: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_CHARACTERS)]
-    turn: Annotated[int, msgspec.Meta(ge=0, lt=MAX_DIALOGUE_TURNS)]
-    speaker: Speaker
-    text: Annotated[str, msgspec.Meta(max_length=MAX_TURN_CHARACTERS)]
-    time: str | None = None
-    meta: dict[str, Any] | None = None
-
-
-_LabelledLine: Any = msgspec.defstruct(
-    "_LabelledLine",
-    [(key, msgspec.Raw, msgspec.Raw()) for key in LABEL_KEYS],
-    bases=(_Line,),
-)
 
 
 class Block(NamedTuple):
@@ -88,7 +45,8 @@ class Block(NamedTuple):
     """Lines of a native file, or `Rows` as JSON where `file` is empty."""
     file: str = ""
     keys: tuple[str, ...] = ()
-    """The JSON keys of the file's first line."""
+    fields: tuple[str, ...] = ()
+    """The native keys of the file's first line, and the keys that become meta."""
     lines_before: int = 0
     lines_after: int | None = None
     first: bool = False
@@ -147,11 +105,7 @@ def _blocks(files: Iterable[File], expect: Callable[[int], None]) -> Iterator[Bl
 
 
 def _block_of(turns: list[Turn]) -> Block:
-    return Block(orjson.dumps([*_rows_of(turns)]))
-
-
-def _rows_of(turns: Sequence[Turn | _Line]) -> Rows:
-    return Rows._make(list(map(attrgetter(name), turns)) for name in Rows._fields)
+    return Block(orjson.dumps([*Rows.of(turns)]))
 
 
 def _if_native(file: File) -> Iterator[Block] | None:
@@ -164,8 +118,7 @@ def _if_native(file: File) -> Iterator[Block] | None:
         head = [
             orjson.loads(line) for line in file.binary().read(BLOCK_BYTES).split(b"\n")[:-1][:100]
         ]
-        needed, known = set(Rows._fields[:4]), {*Rows._fields, *LABEL_KEYS}
-        if not head or not all(needed <= record.keys() <= known for record in head):
+        if (fields := fields_of(head)) is None:
             return None
     except (orjson.JSONDecodeError, AttributeError):
         return None
@@ -180,15 +133,15 @@ def _if_native(file: File) -> Iterator[Block] | None:
         except UnicodeError:
             return None  # The reader can name the line.
         sizes.append(len(content))
-        lines.append(lines[-1] + _line_count(content))
+        lines.append(lines[-1] + line_count(content))
         ids = _ID.findall(content)
         marks = np.fromiter(map(hash, ids), np.int64, len(ids))
         dialogues.frombytes(marks[marks != np.append(-1, marks[:-1])].tobytes())  # no hash is -1
     if not np.diff(np.sort(dialogues)).all():
         return None
-    stream = file.binary()
+    stream, keys = file.binary(), tuple(key for key in head[0] if key not in fields)
     return (
-        Block(stream.read(size), file.name, tuple(head[0]), before, lines[-1] - through)
+        Block(stream.read(size), file.name, keys, fields, before, lines[-1] - through)
         for size, (before, through) in zip(sizes, pairwise(lines), strict=True)
     )
 
@@ -234,48 +187,14 @@ def _last_id(content: bytes) -> bytes | None:
     return found[1] if found else None
 
 
-def _line_count(content: bytes) -> int:
-    line_feeds = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
-    return int(line_feeds) + (not content.endswith(b"\n"))
-
-
 def parse(block: Block) -> Parsed:
     if not block.file:
         return Parsed(Rows(*orjson.loads(block.content)), [], [])
-    if (rows := _valid_rows(block.content)) is not None:
+    if (rows := valid_rows(block.content, block.fields)) is not None:
         return Parsed(rows, [], [])
     report = ReadReport(left_out=Notes(limit=None), warnings=Notes(limit=None))
-    file = File(block.file, io.BytesIO(block.content), _NATIVE, report)
+    file = File(block.file, io.BytesIO(block.content), NATIVE, report)
     file.summary.format = "json"
     dialogues = read_rows(file, block.keys, lambda: read_lines(file, block.lines_before + 1))
-    rows = _rows_of([turn for turns in turns_of(file, dialogues) for turn in turns])
+    rows = Rows.of([turn for turns in turns_of(file, dialogues) for turn in turns])
     return Parsed(rows, report.left_out.notes, report.warnings.notes)
-
-
-def _valid_rows(content: bytes) -> Rows | None:
-    """The rows, if the reader would have nothing to repair, reorder or report."""
-    try:
-        rows = ids, numbers, *_ = _rows_of(
-            msgspec.json.Decoder(_LabelledLine).decode_lines(content)
-        )
-        sound = (
-            len(ids) == _line_count(content)
-            and b"\\u0000" not in content
-            and all(map(_is_as_written, filter(None, rows.time)))
-            and all(_is_plain(meta) for meta, _ in groupby(filter(None, rows.meta)))
-            and ids_of(ids) == ids
-            and not any(compress(map(ge, numbers, numbers[1:]), map(eq, ids, ids[1:])))
-        )
-    except (ValueError, RecursionError, BadRecordError):
-        return None
-    return rows if sound else None
-
-
-def _is_plain(meta: dict[str, Any]) -> bool:
-    """Whether the reader would leave it as it is, and keep its turn."""
-    return is_sound(meta) and not rules_for((*meta,)).reason_to_hide(meta, False)
-
-
-def _is_as_written(time: str) -> bool:
-    """Whether the reader would leave it as it is."""
-    return datetime.fromisoformat(time).isoformat() == time

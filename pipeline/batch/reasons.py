@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..reasons.labeller import DialogueReason, ReasonLabeller
-from .blocks import Rows
+from .native_lines import Rows
 
 
 def reason_columns(

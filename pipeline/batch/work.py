@@ -25,7 +25,8 @@ from ...taggers import devices
 from ..labelling.labeller import Labeller
 from ..labelling.resolve_batch import Columns
 from ..redaction import personal_slots_of, redactor_for
-from .blocks import Block, Rows, parse
+from .blocks import Block, parse
+from .native_lines import Rows
 from .reasons import reason_columns
 from .typed import add_values
 

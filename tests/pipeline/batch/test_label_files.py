@@ -13,7 +13,7 @@ import pytest
 from slotsmith import Project
 from slotsmith.corpus.decisions import Knowledge
 from slotsmith.corpus.errors import SlotsmithError
-from slotsmith.corpus.readers import ReadReport, read_dialogues, read_turns
+from slotsmith.corpus.readers import ReadOptions, ReadReport, read_dialogues, read_turns
 from slotsmith.corpus.writers import WriteOptions, format_turn, write_turns
 from slotsmith.pipeline import workers
 from slotsmith.pipeline.batch import BatchOptions, blocks, label_files
@@ -343,6 +343,31 @@ def test_meta_is_passed_on_though_it_begins_late(
         label_files(labeller, log, out, options=BatchOptions(workers=1))
         assert [(turn.time, turn.meta) for turn in read_turns(out)] == given
     assert (tmp_path / "out.jsonl").read_bytes() == plainly_labelled(log)
+
+
+@pytest.mark.parametrize(
+    ("field", "by_workers"),
+    [
+        ({"channel": "web", "a b": 4, "via": {"app": " ios"}, "tags": [], "none": None}, True),
+        ({"subject": "ref 3", "about": {"line": "ref 4"}, "notes": "x" * 300}, True),
+        ({"channel": "web", "meta": {"rating": 2}}, True),
+        ({"channel": "\ud83d", "large": 2**70}, False),
+        ({"timestamp": "04/03/2026 10:32"}, False),
+        ({"private": True}, False),
+    ],
+    ids=lambda field: str(field)[:24],
+)
+def test_other_fields_of_a_large_log_are_read_as_the_reader_does(
+    labeller, log_lines, plainly_labelled, tmp_path, field, by_workers
+):
+    rng = random.Random(0)
+    rows = [json.loads(line) | (field if rng.random() < 0.9 else {}) for line in log_lines[:12_000]]
+    rows[9000]["late"] = "yes"
+    (log := tmp_path / "log.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    label_files(labeller, log, tmp_path / "out.jsonl", options=ALONE)
+    assert (tmp_path / "out.jsonl").read_bytes() == plainly_labelled(log)
+    first = next(blocks.read_blocks([log], ReadOptions(), ReadReport(), lambda count: None))
+    assert bool(first.file) == by_workers
 
 
 @pytest.mark.parametrize("last", [[], [["d7", 9, "user", "an earlier dialogue goes on"]]])

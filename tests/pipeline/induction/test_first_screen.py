@@ -14,6 +14,7 @@ from slotsmith.pipeline.induction.candidates import gather
 from slotsmith.pipeline.induction.intents import small_talk
 from slotsmith.pipeline.induction.naming import name_turns, unique
 from slotsmith.pipeline.induction.reading import read
+from slotsmith.pipeline.induction.slot_naming import _suits
 
 
 def turns(rng):
@@ -138,3 +139,30 @@ def test_thanks_behind_a_handle_are_small_talk():
     texts = ["@shop thank you very much", "@shop hello", "@shop my parcel has not arrived"]
     reading = read([Item(0, Utterance(text)) for text in texts], "en", None, silent)
     assert small_talk(reading).tolist() == ["thank", "greet", ""]
+
+
+def test_the_value_after_a_handle_is_read_as_without_it():
+    texts = ["@shop Leeds to York is late", "Leeds to York is late"]
+    reading = read([Item(0, Utterance(text)) for text in texts], "en", None, silent)
+    behind, alone = (reading.words.of(item) for item in (0, 1))
+    assert reading.text_of(behind.start, behind.start + 1) == "Leeds"
+    assert reading.types[behind] == pytest.approx(reading.types[alone], abs=0.05)
+
+
+def test_user_names_and_codes_are_two_slots_even_where_one_question_asks_for_both():
+    rng, asked = Random(0), "Could you give me your details?"
+    handles = [
+        f"{rng.choice(['beekeeper', 'mlopez', 'honeyjo'])}{n}" for n in rng.sample(range(999), 30)
+    ]
+    codes = ["".join(rng.sample("KQXZBR", 4) + rng.sample("2345789", 3) + ["W"]) for _ in handles]
+    items = [Item(n, Utterance(text, asked)) for n, text in enumerate(handles + codes)]
+    _, examples = propose(read_sample(items, InductionSettings()), InductionSettings())
+    slots = {one.utterance.text: span.slot for one in examples for span in one.spans}
+    of_handles, of_codes = ({slots[text] for text in own} for own in (handles, codes))
+    assert not of_handles & of_codes
+
+
+def test_a_name_from_training_promises_no_form_that_the_values_lack():
+    assert _suits("work email", ["ada@example.org"]) and _suits("phone number", ["020 7946 0000"])
+    assert not _suits("email", ["gate", "delta"]) and not _suits("phone number", ["a09", "12"])
+    assert _suits("city", ["leeds"])
