@@ -137,7 +137,22 @@ class Sentence:
             if not (qualifies and other.lemma.isalpha() and other.lemma not in _VAGUE):
                 break
             found.append((self._written[before], *found[-1]))
+            if number := self._number_of(before, place):
+                # "Two factor" and "24 hour" qualify only as a whole, and a name has no digits.
+                whole = (number, *found.pop())
+                return [*found, whole] if number.isalpha() else found
         return found
+
+    def _number_of(self, qualifier: int, noun: int) -> str:
+        """The number just before a qualifier, unless it counts the noun, as in "two red hats"."""
+        place = qualifier - 1 - (qualifier > 1 and self._written[qualifier - 1] == "-")
+        if place < 0 or self._tokens[place].pos != "NUM":
+            return ""
+        singular = self._written[noun] == self._tokens[noun].lemma
+        counts = self._tokens[place].head != qualifier and (
+            not singular or self._written[place] in ("one", "1")
+        )
+        return "" if counts else self._written[place]
 
 
 def _telling(token: Token) -> bool:

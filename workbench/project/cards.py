@@ -35,6 +35,8 @@ from .views import (
 
 _CARD_VALUES = 12
 _CARD_EXAMPLES = 3
+_RARE_SHARE, _MOST_RARE = 0.05, 9
+"""Among values that seldom repeat, such as user names, the few that do are mostly errors."""
 
 
 def status_of(state: State, cluster: Key) -> CardStatus:
@@ -147,7 +149,8 @@ def _cluster_card(connection: Connection, state: State, cluster: Cluster, depart
         examples += members_of(connection, state, key, None, 0, 3 * _CARD_EXAMPLES).turns
     volume, values = state.reach(key) - departed, []
     if cluster.kind == "slot":
-        values = values_of(connection, state, key, _CARD_VALUES)
+        rare = min(max(int(_RARE_SHARE * volume), 1), _MOST_RARE)
+        values = values_of(connection, state, key, _CARD_VALUES, rare)
         volume -= postings.count_values(connection, run, [key], _moved_out(state, key))
     return _of_cluster(state, cluster, max(volume, 0), examples, values)
 
@@ -192,7 +195,10 @@ def _moved_out(state: State, key: Key) -> set[str]:
     return {value for value, slot in moved.items() if slot != meaning or slot is None} - kept
 
 
-def values_of(connection: Connection, state: State, card: Key, limit: int) -> list[Value]:
+def values_of(
+    connection: Connection, state: State, card: Key, limit: int, rare: int = 1
+) -> list[Value]:
+    """Most frequent first, but typical values go before others that occur at most `rare` times."""
     counts: Counter[str] = Counter()
     typical: list[str] = []
     if card in state.knowledge.clusters:
@@ -216,7 +222,7 @@ def values_of(connection: Connection, state: State, card: Key, limit: int) -> li
         stored |= run_counts
     ranked = sorted({**counts, **stored}.items(), key=lambda pair: pair[::-1], reverse=True)
     # Of values that occur once, such as order numbers, the last in the alphabet are the oddest.
-    ranked.sort(key=lambda pair: pair[1] <= 1 and pair[0] not in typical)
+    ranked.sort(key=lambda pair: pair[1] <= rare and pair[0] not in typical)
     synonyms, slot = state.knowledge.synonyms, state.knowledge.meaning(card) or card
     forms = ((value, count, synonyms.get((slot, value), value)) for value, count in ranked[:limit])
     return [Value(value, count, None if form == value else form) for value, count, form in forms]

@@ -13,8 +13,10 @@ from slotsmith.pipeline.induction import slots as slot_induction
 from slotsmith.pipeline.induction.candidates import gather
 from slotsmith.pipeline.induction.intents import small_talk
 from slotsmith.pipeline.induction.naming import name_turns, unique
+from slotsmith.pipeline.induction.phrases import Sentence
 from slotsmith.pipeline.induction.reading import read
 from slotsmith.pipeline.induction.slot_naming import _suits
+from slotsmith.taggers.parsers.syntax import parse_syntax
 
 
 def turns(rng):
@@ -106,6 +108,20 @@ def test_praise_is_reported_and_not_asked_for():
     fees = [f"What is the delivery fee {one}?" for one in ("now", "there", "for me")]
     told, asked = names_of(praise, fees)
     assert told.startswith("report_") and asked == "ask_delivery_fee"
+
+
+@pytest.mark.parametrize(
+    ("text", "kept", "cut"),
+    [
+        ("I use it for the two factor login", "two factor login", "factor login"),
+        ("Cancel my three-night stay", "cancel three night stay", "cancel night stay"),
+        ("I need a 24 hour pharmacy", "pharmacy", "hour pharmacy"),
+        ("I bought two leather jackets", "buy leather jacket", "two leather jacket"),
+    ],
+)
+def test_a_qualifier_keeps_its_own_number(text, kept, cut):
+    phrases = {one.text for one in Sentence(text, parse_syntax([text])[0]).phrases()}
+    assert kept in phrases and cut not in phrases
 
 
 def test_a_word_that_evoked_a_frame_is_a_candidate_in_unparsed_turns_too():

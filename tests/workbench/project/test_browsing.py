@@ -3,6 +3,7 @@ import random
 
 import pytest
 from slotsmith.corpus.records import SOURCES, Span
+from slotsmith.corpus.schema import Cluster
 from slotsmith.workbench.project import census
 
 
@@ -23,6 +24,19 @@ def test_cards_come_by_volume_with_values_and_examples(shop):
         ("wish", True),
         ("bye", False),
     ]
+
+
+def test_a_card_shows_typical_values_before_those_that_seldom_repeat(orders, propose, log_file):
+    many = {f"m{n}": ["book thai for monday"] for n in range(200)}
+    orders.import_files(log_file(many | {"odd": ["please deliver pizza now"]}))
+    typical = Cluster("food", "slot", "food", typical=(orders.dialogue("greek-monday")[0].id,))
+    propose(orders, [typical, Cluster("day", "slot", "day")])
+    assert [value[:2] for value in orders.card("food").values[:3]] == [
+        ("thai", 206),
+        ("greek", 6),
+        ("pizza", 7),
+    ]
+    assert [value.value for value in orders.values("food")[:2]] == ["thai", "pizza"]
 
 
 def test_cards_follow_decisions(shop):
