@@ -1,5 +1,6 @@
 """A tree of intents from what the turns mean once their values are masked."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,11 @@ LEAF_TURNS = 6
 BARE_ANSWER = "give_value"
 SOCIAL = ("goodbye", "thank", "greet", "deny", "affirm")
 """A turn that does several of these is filed under the first."""
+AS_SURELY = 0.1
+"""The finder hears some thanks in "hi" and "no", so thanks must come so near the surest act."""
 LEAST_SOCIAL_SHARE = 0.03
+FEWEST_BRIEF, BRIEF_WORDS = 25, 3
+"""So many brief turns of a kind will do too: "hi" is rare only among distinct turns."""
 
 
 class Node(NamedTuple):
@@ -94,7 +99,12 @@ def induce_intents(reading: Reading, slots: Slots | None, count: int | None) -> 
     views = turn_views(reading, reading.statistics)
     blends, acts = _blends(views, reading, slots), small_talk(reading)
     vectors = blends[0]
-    apart = [act for act in (*SOCIAL, BARE_ANSWER) if (acts == act).mean() >= LEAST_SOCIAL_SHARE]
+    brief = Counter(acts[np.diff(reading.words.bounds) <= BRIEF_WORDS].tolist())
+    apart = [
+        act
+        for act in (*SOCIAL, BARE_ANSWER)
+        if (acts == act).mean() >= LEAST_SOCIAL_SHARE or brief[act] >= FEWEST_BRIEF
+    ]
     tasks = np.flatnonzero(~np.isin(acts, apart))
     if count is not None and not 0 < count - len(apart) <= len(tasks):
         apart, tasks = [], np.arange(len(acts))
@@ -129,6 +139,7 @@ def small_talk(reading: Reading) -> np.ndarray:
     """For each turn its kind of small talk, or an empty name."""
     size = len(reading.items)
     does = dict(zip(ACTS, (reading.acts > 0.5).T, strict=True))
+    does["thank"] &= reading.acts[:, ACTS.index("thank")] > reading.acts.max(1) - AS_SURELY
     spoken = np.array([word.isalnum() for word in reading.folded]) & ~reading.boilerplate
     lengths = np.bincount(reading.owners, spoken, size)
     other_words = np.bincount(reading.owners, spoken * reading.tags[:, OUTSIDE], size)

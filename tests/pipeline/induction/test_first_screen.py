@@ -11,7 +11,7 @@ from slotsmith.corpus.schema import DESCRIPTION
 from slotsmith.pipeline.induction import InductionSettings, propose, read_sample
 from slotsmith.pipeline.induction import slots as slot_induction
 from slotsmith.pipeline.induction.candidates import gather
-from slotsmith.pipeline.induction.intents import small_talk
+from slotsmith.pipeline.induction.intents import induce_intents, small_talk
 from slotsmith.pipeline.induction.naming import name_turns, unique
 from slotsmith.pipeline.induction.phrases import Sentence
 from slotsmith.pipeline.induction.reading import read
@@ -155,6 +155,22 @@ def test_thanks_behind_a_handle_are_small_talk():
     texts = ["@shop thank you very much", "@shop hello", "@shop my parcel has not arrived"]
     reading = read([Item(0, Utterance(text)) for text in texts], "en", None, silent)
     assert small_talk(reading).tolist() == ["thank", "greet", ""]
+
+
+def test_a_greeting_and_a_refusal_are_no_thanks_whatever_came_before():
+    opening, closing = "Thank you for contacting us!", "Is there anything else I can help with?"
+    said = [("Hi", opening), ("Nope", closing), ("Thanks a lot", closing)]
+    reading = read([Item(0, Utterance(*one)) for one in said], "en", None, silent)
+    assert small_talk(reading).tolist() == ["greet", "deny", "thank"]
+
+
+def test_greetings_stand_apart_though_few_distinct_turns_are_one():
+    requests = [Utterance(f"please inspect hive {number} for mites") for number in range(1000)]
+    greetings = [Utterance("Hi", f"Welcome, you are visitor {number}") for number in range(28)]
+    items = [Item(*pair) for pair in enumerate(requests + greetings)]
+    nodes = induce_intents(read(items, "en", None, silent, parsed=0), None, None)
+    (found,) = [node for node in nodes if node.act == "greet" and node.parent is None]
+    assert sorted(found.members) == list(range(1000, 1028))
 
 
 def test_the_value_after_a_handle_is_read_as_without_it():
