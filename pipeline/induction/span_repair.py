@@ -25,8 +25,14 @@ STEM = 5
 COULD_CONTINUE = 0.1
 UNLIKE, BETWEEN = 0.3, 0.15
 """Words less alike in type than this are two values, and a function word between counts too."""
+_SPOKEN_NUMBER = (
+    r"(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty[ -]?)?(?:one|two|three|four|five|six|seven"
+    r"|eight|nine)|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+)
+_TIME_UNIT = r"(?:second|minute|min|hour|hr|day|week|month|year)s?"
 _LITERAL = re.compile(
-    r"(?<!\w)(?:(?:[$€£¥₹] ?)?\d+(?:[.,:/-]\d+)*(?: ?(?:[ap]\.m\.|(?:[ap]m|st|nd|rd|th)\b)|%)?"
+    rf"(?<!\w)(?:(?:\d+(?:[.,-]\d+)?\+?|{_SPOKEN_NUMBER})[ -]{_TIME_UNIT}\b(?![ -]old)"
+    r"|(?:[$€£¥₹] ?)?\d+(?:[.,:/-]\d+)*(?: ?(?:[ap]\.m\.|(?:[ap]m|st|nd|rd|th)\b)|%)?"
     r"|(?:half )?an? (?:minute|hour|fortnight)\b"
     r"|(?:next|last|this) (?:week|weekend|month|year)\b)",
     re.IGNORECASE,

@@ -65,6 +65,9 @@ def test_a_word_that_is_usually_a_value_is_found_where_it_was_missed():
         ("at [9]:30am or [7] p.m.", "at [9:30am] or [7 p.m.]"),
         ("on [28]/11/[17]", "on [28/11/17]"),
         ("in an [hour]", "in [an hour]"),
+        ("late by [Two] [hours] or [45] mins", "late by [Two hours] or [45 mins]"),
+        ("a twenty-five [minute] wait", "a [twenty-five minute] wait"),
+        ("my [5] year old for [4] nights", "my [5] year old for [4] nights"),
     ],
 )
 def test_edges_are_trimmed(text, expected):
