@@ -20,9 +20,7 @@ from typing import IO, NamedTuple
 import numpy as np
 import orjson
 
-from ...corpus.limits import (
-    MAX_RECORD_CHARACTERS,
-)
+from ...corpus.limits import MAX_RECORD_CHARACTERS
 from ...corpus.readers import Origin, ReadOptions, ReadReport
 from ...corpus.readers.json_records import read_lines
 from ...corpus.readers.messages import turns_of

@@ -25,10 +25,9 @@ STEM = 5
 COULD_CONTINUE = 0.1
 UNLIKE, BETWEEN = 0.3, 0.15
 """Words less alike in type than this are two values, and a function word between counts too."""
-_SPOKEN_NUMBER = (
-    r"(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty[ -]?)?(?:one|two|three|four|five|six|seven"
-    r"|eight|nine)|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
-)
+_ONES = "one|two|three|four|five|six|seven|eight|nine"
+_TENS = "(?:twen|thir|fou?r|fif|six|seven|eigh|nine)"
+_SPOKEN_NUMBER = rf"{_ONES}|ten|eleven|twelve|{_TENS}(?:teen|ty(?:[ -](?:{_ONES}))?)"
 _TIME_UNIT = r"(?:second|minute|min|hour|hr|day|week|month|year)s?"
 _LITERAL = re.compile(
     rf"(?<!\w)(?:(?:\d+(?:[.,-]\d+)?\+?|{_SPOKEN_NUMBER})[ -]{_TIME_UNIT}\b(?![ -]old)"

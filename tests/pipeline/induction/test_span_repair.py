@@ -67,6 +67,7 @@ def test_a_word_that_is_usually_a_value_is_found_where_it_was_missed():
         ("in an [hour]", "in [an hour]"),
         ("late by [Two] [hours] or [45] mins", "late by [Two hours] or [45 mins]"),
         ("a twenty-five [minute] wait", "a [twenty-five minute] wait"),
+        ("the [canteen] hours, in [fourteen] days", "the [canteen] hours, in [fourteen days]"),
         ("my [5] year old for [4] nights", "my [5] year old for [4] nights"),
     ],
 )
