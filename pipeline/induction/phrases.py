@@ -57,7 +57,8 @@ def phrases_of(reading: Reading, item: int, kinds: Mapping[int, str]) -> set[Phr
                 else one
                 for one in plain
             ]
-            found |= {one for one in Sentence(text, general).phrases() if one.form == "action"}
+            clauses = Sentence(text, general).phrases()
+            found |= {one for one in clauses if one.form in ("action", "event")}
         return found
     outside = zip(reading.folded[own], reading.tags[own, OUTSIDE], strict=True)
     words = [word if chance > 0.5 and word.isalpha() else "" for word, chance in outside]
@@ -102,7 +103,9 @@ class Sentence:
         verb = (*negated, token.lemma, *particle)
         if _telling(token) or particle:
             yield Phrase("verb", verb)
-        direct = self._objects(place, "dobj", "nsubjpass")
+        # "It should be cancelled" asks for an action, but "it was cracked" does not.
+        wished = "be" in (self._written[one] for one in self._children(place, "auxpass"))
+        direct = self._objects(place, "dobj", *["nsubjpass"] * wished)
         if token.relation in ("relcl", "acl") and not direct:
             direct = self.nouns(token.head)
         for noun in direct:

@@ -116,10 +116,12 @@ def test_praise_is_reported_and_not_asked_for():
         ("I use it for the two factor login", "two factor login", "factor login"),
         ("Cancel my three-night stay", "cancel three night stay", "cancel night stay"),
         ("I need a 24 hour pharmacy", "pharmacy", "hour pharmacy"),
+        ("The jug was cracked", "jug cracked", "crack jug"),
+        ("The order should be cancelled", "cancel order", "order cancel"),
         ("I bought two leather jackets", "buy leather jacket", "two leather jacket"),
     ],
 )
-def test_a_qualifier_keeps_its_own_number(text, kept, cut):
+def test_a_phrase_keeps_its_meaning(text, kept, cut):
     phrases = {one.text for one in Sentence(text, parse_syntax([text])[0]).phrases()}
     assert kept in phrases and cut not in phrases
 
