@@ -39,5 +39,5 @@ def test_a_sending_and_the_queue_are_bounded(shop, log_file, monkeypatch):
 
 def test_a_masked_project_stays_masked(shop, log_file):
     shop.import_files(log_file({"masked": ["write to ann@example.com"]}), redact=True)
-    shop.send_unsure(log_file({"new": ["no, to bo@example.com"]}), 1)
-    assert "bo@example.com" not in shop.dialogue("new")[0].text
+    shop.send_unsure(log_file({"new-1": ["no, to bo@example.com"]}), 1)
+    assert "bo@example.com" not in shop.dialogue("new-1")[0].text
