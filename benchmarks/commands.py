@@ -72,6 +72,9 @@ def time_commands(data: Path, corpus: str, turns: int, folder: Path) -> None:
 
 
 def calls(project: Project) -> dict[str, Callable[[], object]]:
+    # abcd's gold has only reasons, so `simulate` makes no slot or intent there.
+    for kind in ("slot", "intent"):
+        project.accept_clusters([card.key for card in project.cards(kind, "open", 1, limit=3)])
     slot, intents = project.cards("slot")[0], project.cards("intent")
     intent = next(card for card in intents if card.can_split)
     common, *_, rare = project.cards("slot", "label", limit=None)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Select, bindparam, exists, select
 
 from ..corpus.records import Item, Labelling, Utterance
 from .database import batches
-from .packing import unpack_labelling
+from .packing import NOTHING, unpack_intent, unpack_labelling
 from .tables import dialogues, former_turns, suggestions, turns
 
 _context = turns.alias("context")
@@ -109,6 +109,31 @@ def in_order(connection: Connection, runs: Sequence[int]) -> Generator[StoredTur
     with connection.execute(query, execution_options={"yield_per": 2000}) as result:
         for rows in result.partitions():
             yield from _stored(rows)
+
+
+def intents_in_order(
+    connection: Connection, runs: Sequence[int]
+) -> Generator[tuple[str, int, int, tuple[Any, ...]], None, None]:
+    """Each turn's dialogue, id and position, and a key that `with_only_intents` reads."""
+    own, whole = turns.c, _query(tuple(runs))
+    labellings = list(whole.selected_columns)[-1 - len(runs) :]
+    query = whole.with_only_columns(
+        dialogues.c.name, own.id, own.position, own.is_user, own.extras, *labellings
+    ).order_by(own.dialogue, own.position)
+    with connection.execute(query, execution_options={"yield_per": 2000}) as result:
+        for rows in result.partitions():
+            for name, turn, position, is_user, extras, *packed in rows:
+                key = is_user, None if is_user else extras, *map(unpack_intent, packed)
+                yield name, turn, position, key
+
+
+def with_only_intents(key: tuple[Any, ...]) -> StoredTurn:
+    """A turn that has nothing but what gives it an intent or acts."""
+    is_user, acts, *intents = key
+    imported, *suggested = (
+        Labelling((), one[0], None, one[1]) if one else NOTHING for one in intents
+    )
+    return StoredTurn(0, "", 0, is_user, "", "", acts, imported, tuple(suggested))
 
 
 def texts(connection: Connection, window: range) -> list[tuple[int, str]]:

@@ -130,11 +130,13 @@ def serve(
 
 def _warm(project: Project) -> None:
     """Start the review engine and lay out the maps, before anybody waits for them."""
-    with suppress(SlotsmithError):  # The pages say why there is nothing to review.
+    # The pages say why there is no map, or nothing to review.
+    with suppress(SlotsmithError):
+        if project.dialogue_run():
+            project.flow(MOST_NODES)
+    with suppress(SlotsmithError):
         if project.status().runs:
             project.intent_map(wait=True)
-            if project.dialogue_run():
-                project.flow(MOST_NODES)
 
 
 def _origin_of(url: str) -> str:

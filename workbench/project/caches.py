@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 class RevisionCache:
     """Until the next import, run or erasure."""
 
+    caught_up: bool = False
+    """Whether every turn is known to have its suggestions."""
     text_index: "TextIndex | None" = None
     outline: "Outline | None" = None
     reason_rows: "dict[str, ReasonRow] | None" = None

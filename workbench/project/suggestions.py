@@ -131,8 +131,9 @@ def suggest_for_new_turns(
 def catch_up(workspace: Workspace, progress: Progress) -> None:
     """A project of format 0002 may hold turns whose import was stopped before their labelling."""
     with workspace.reading() as (connection, state):
-        behind = any(_incomplete(connection, state))
-    if behind:
+        cache = state.revision.cache
+        cache.caught_up = cache.caught_up or not any(_incomplete(connection, state))
+    if not cache.caught_up:
         with workspace.writing() as (connection, state):
             suggest_for_new_turns(workspace, connection, state, progress)
 

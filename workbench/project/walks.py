@@ -5,20 +5,21 @@ distinct patterns are resolved again, and no turn is read but those that people 
 """
 
 from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
 from ...corpus.progress import Progress
-from ...corpus.records import SOURCES, Labelling
+from ...corpus.records import SOURCES
 from ...db import turns
-from ...db.packing import NOTHING
 from ...db.turns import StoredTurn
 from ...dialogue.flow import Walks, walks_through
 from ...taggers.arrays import Indices
 from .state import State
-from .whole_dialogues import grouped, with_acts
+from .whole_dialogues import with_acts
 
 
 class Outline(NamedTuple):
@@ -47,28 +48,17 @@ def stored_walks(connection: Connection, state: State, progress: Progress) -> Wa
 
 
 def _outline(connection: Connection, state: State, progress: Progress) -> Outline:
-    numbers: dict[StoredTurn, int] = {}
-    lengths, rows = {}, []
-    with closing(turns.in_order(connection, state.dialogue_layers)) as stored:
-        for done, own in enumerate(grouped(stored)):
+    numbers: dict[tuple, int] = {}
+    lengths = {}
+    cells: list[int] = []
+    with closing(turns.intents_in_order(connection, state.dialogue_layers)) as stored:
+        for done, (dialogue, own) in enumerate(groupby(stored, itemgetter(0))):
             if done % 1000 == 0:
                 progress("Following dialogues", done, state.header.dialogues)
-            lengths[own[0].dialogue_id] = len(own)
-            rows += [
-                (turn.id, turn.position, numbers.setdefault(_pattern(turn), len(numbers)))
-                for turn in own
-            ]
-    columns = np.array(rows, int).reshape(-1, 3).T.copy()
-    return Outline(state.dialogue_layers, list(numbers), lengths, *columns)
-
-
-def _pattern(turn: StoredTurn) -> StoredTurn:
-    acts = None if turn.is_user else turn.extras
-    labels = _intent_of(turn.imported), tuple(map(_intent_of, turn.suggested))
-    return StoredTurn(0, "", 0, turn.is_user, "", "", acts, *labels)
-
-
-def _intent_of(labelling: Labelling) -> Labelling:
-    if labelling is NOTHING:
-        return labelling
-    return Labelling((), labelling.intent, None, labelling.intent_source)
+            before = len(cells)
+            for _, turn, position, key in own:
+                cells += turn, position, numbers.setdefault(key, len(numbers))
+            lengths[dialogue] = (len(cells) - before) // 3
+    columns = np.array(cells, int).reshape(-1, 3).T.copy()
+    patterns = list(map(turns.with_only_intents, numbers))
+    return Outline(state.dialogue_layers, patterns, lengths, *columns)
