@@ -9,7 +9,7 @@ from ...corpus.questions import MAX_EXAMPLES
 from ...corpus.schema import CONVERSATIONAL, DESCRIPTION, DOUBT, Cluster, Kind
 from ...taggers.arrays import unit
 from .intents import BARE_ANSWER, Node, idle_turns, small_talk
-from .naming import name_turns, unique
+from .naming import name_turns, unique, without_number
 from .ranking import doubt
 from .reading import Reading
 from .slot_naming import name_slots
@@ -62,7 +62,8 @@ def slot_clusters(reading: Reading, slots: Slots, run: str) -> list[Cluster]:
 
 def kinds_of(slots: Slots, clusters: Sequence[Cluster]) -> dict[int, str]:
     """For the last word of each mention its slot's name, if that is one word and not in doubt."""
-    names = [one.name * (one.name.isalpha() and DOUBT not in one.evidence) for one in clusters]
+    stems = [(without_number(one.name), DOUBT not in one.evidence) for one in clusters]
+    names = [stem * (stem.isalpha() and sure) for stem, sure in stems]
     ends = zip(slots.mentions.stops.tolist(), slots.groups.tolist(), strict=True)
     return {stop - 1: names[group] for stop, group in ends if names[group]}
 

@@ -51,13 +51,16 @@ class Naming(NamedTuple):
 def unique(choices: Iterable[str], taken: set[str]) -> str:
     """The first choice that is free, else the first with a number. It is then taken."""
     listed = list(choices)
-    stem = re.sub(r"_\d+$", "", listed[0])
-    numbered = (f"{stem}_{number}" for number in count(2))
+    numbered = (f"{without_number(listed[0])}_{number}" for number in count(2))
     name = next((one for one in listed if one not in taken), None) or next(
         one for one in numbered if one not in taken
     )
     taken.add(name)
     return name
+
+
+def without_number(name: str) -> str:
+    return re.sub(r"_\d+$", "", name)
 
 
 def name_turns(

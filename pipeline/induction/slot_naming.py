@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
 import numpy as np
@@ -67,8 +67,17 @@ def name_slots(reading: Reading, slots: Sequence[MentionTable]) -> list[Naming]:
         ranked[:0] = [name for name in fuller if share[name] > FULLER * share.get(ranked[0], 1)]
         question = max(questions, key=lambda name: (name == ranked[0], questions[name]), default="")
         asks = question if question == ranked[0] and question in share else ""
-        namings.append(_worded(mentions, ranked[:4], asks))
+        namings.append(_worded(mentions, _as_good(ranked[:4], share), asks))
     return namings
+
+
+def _as_good(ranked: Sequence[str], share: Mapping[str, float]) -> list[str]:
+    """The best name, and those that the corpus uses about as often, in case it is taken.
+
+    Any other would say something false of the values, so the best then gets a number.
+    """
+    least = max(2 * LEAST_SHARE, FULLER * share.get(ranked[0], 0))
+    return [ranked[0], *(name for name in ranked[1:] if share.get(name, 0) >= least)]
 
 
 def _suits(name: str, values: Sequence[str]) -> bool:

@@ -15,7 +15,7 @@ from slotsmith.pipeline.induction.intents import induce_intents, small_talk
 from slotsmith.pipeline.induction.naming import name_turns, unique
 from slotsmith.pipeline.induction.phrases import Sentence
 from slotsmith.pipeline.induction.reading import read
-from slotsmith.pipeline.induction.slot_naming import _suits
+from slotsmith.pipeline.induction.slot_naming import _as_good, _suits
 from slotsmith.taggers.parsers.syntax import parse_syntax
 
 
@@ -194,6 +194,18 @@ def test_user_names_and_codes_are_two_slots_even_where_one_question_asks_for_bot
     slots = {one.utterance.text: span.slot for one in examples for span in one.spans}
     of_handles, of_codes = ({slots[text] for text in own} for own in (handles, codes))
     assert not of_handles & of_codes
+
+
+@pytest.mark.parametrize(
+    ("share", "name"),
+    [
+        ({}, "frame_2"),
+        ({"frame": 0.6, "full name": 0.1}, "frame_2"),
+        ({"frame": 0.6, "full name": 0.1, "tray": 0.5}, "tray"),
+    ],
+)
+def test_a_slot_whose_name_is_taken_gets_no_name_that_the_corpus_seldom_gives_it(share, name):
+    assert unique(_as_good(["frame", "full name", "tray", "colour"], share), {"frame"}) == name
 
 
 def test_a_name_from_training_promises_no_form_that_the_values_lack():
