@@ -37,7 +37,8 @@ MANY = 28
 """Beyond so many intents, modularity joins small ones and a single clustering is unsteady."""
 SAME_INTENT = 0.08
 """Clusters whose tuned vectors lie within this cosine distance differ in wording or values only."""
-LEAVES_PER_INTENT = 3
+LEAVES_PER_INTENT, MOST_LEAVES = 3, 2 * MOST_INTENTS
+"""Rare intents share a cluster, and are told apart only in its leaves."""
 LEAF_TURNS = 6
 BARE_ANSWER = "give_value"
 SOCIAL = ("goodbye", "thank", "greet", "deny", "affirm")
@@ -118,7 +119,7 @@ def induce_intents(reading: Reading, slots: Slots | None, count: int | None) -> 
     if count is None and len(parts) > 1:
         aims = linkage([views["tuned"][part].mean(0) for part in parts], "average", "cosine")
         families = fcluster(aims, SAME_INTENT, "distance")
-    forest = Forest(vectors, min(LEAVES_PER_INTENT, MOST_INTENTS / (len(parts) + len(apart))))
+    forest = Forest(vectors, min(LEAVES_PER_INTENT, MOST_LEAVES / (len(parts) + len(apart))))
     for family in np.unique(families):
         kin = [parts[part] for part in np.flatnonzero(families == family)]
         parent = forest.add(np.concatenate(kin), None, "") if len(kin) > 1 else None
