@@ -62,7 +62,8 @@ def _changed_spans(example: Example, member: Labelling, resolver: Resolver) -> t
         if (one.slot, value_of(text[one.start : one.end])) in knowledge.exceptions
         and not any(one.overlaps(start, end) for start, end, _ in changed)
     ]
-    if not (said := sorted(span[:2] for span in (*changed, *spans))):
+    said = sorted([span[:2] for span in changed] + [span[:2] for span in spans])
+    if not said:
         return example._replace(spans=None), False
     for span in example.spans:
         # Under its cluster, where only the boundaries differ, so that no second class competes.

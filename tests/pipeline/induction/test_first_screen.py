@@ -212,3 +212,18 @@ def test_a_name_from_training_promises_no_form_that_the_values_lack():
     assert _suits("work email", ["ada@example.org"]) and _suits("phone number", ["020 7946 0000"])
     assert not _suits("email", ["gate", "delta"]) and not _suits("phone number", ["a09", "12"])
     assert _suits("city", ["leeds"])
+
+
+def test_each_of_many_intents_can_be_split_in_three():
+    rng = Random(0)
+    verbs = ["paint", "inspect", "move", "sell", "clean", "weigh", "cover", "open", "mend", "lift"]
+    things = ["hive", "frame", "smoker", "feeder", "stand", "lid", "floor", "veil", "jar", "shed"]
+    texts = {
+        f"can you {rng.choice(verbs)} the {rng.choice(things)} by the {rng.choice(things)} and "
+        f"{rng.choice(verbs)} it"
+        for _ in range(1800)
+    }
+    items = [Item(n, Utterance(text)) for n, text in enumerate(sorted(texts))]
+    nodes = induce_intents(read(items, "en", None, silent, parsed=1), None, 70)
+    parts = Counter(node.parent for node in nodes)
+    assert parts.pop(None) == 70 and max(parts.values()) == 3
