@@ -4,7 +4,7 @@ from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, exists, select
+from sqlalchemy import Connection, Result, Select, bindparam, exists, select
 
 from ..corpus.records import Item, Labelling, Utterance
 from .database import batches
@@ -105,10 +105,14 @@ def around(connection: Connection, turn: int, before: int, after: int) -> list[i
 
 def in_order(connection: Connection, runs: Sequence[int]) -> Generator[StoredTurn, None, None]:
     """Every turn, streamed."""
-    query = _query(tuple(runs)).order_by(turns.c.dialogue, turns.c.position)
-    with connection.execute(query, execution_options={"yield_per": 2000}) as result:
+    with _streamed(connection, _query(tuple(runs))) as result:
         for rows in result.partitions():
             yield from _stored(rows)
+
+
+def _streamed(connection: Connection, query: Select[*tuple[Any, ...]]) -> Result[*tuple[Any, ...]]:
+    ordered = query.order_by(turns.c.dialogue, turns.c.position)
+    return connection.execute(ordered, execution_options={"yield_per": 2000})
 
 
 def intents_in_order(
@@ -119,8 +123,8 @@ def intents_in_order(
     labellings = list(whole.selected_columns)[-1 - len(runs) :]
     query = whole.with_only_columns(
         dialogues.c.name, own.id, own.position, own.is_user, own.extras, *labellings
-    ).order_by(own.dialogue, own.position)
-    with connection.execute(query, execution_options={"yield_per": 2000}) as result:
+    )
+    with _streamed(connection, query) as result:
         for rows in result.partitions():
             for name, turn, position, is_user, extras, *packed in rows:
                 key = is_user, None if is_user else extras, *map(unpack_intent, packed)
