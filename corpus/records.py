@@ -1,6 +1,6 @@
 """Turns and the labels on them. Offsets are code points, end exclusive."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -73,6 +73,15 @@ class Labelling(NamedTuple):
     intent: str | None = None
     intent_confidence: float | None = None
     intent_source: Source | None = None
+
+
+def without_guesses(imported: Labelling, guessed: Collection[str] = ("model",)) -> Labelling:
+    """Leave out what a file attributes to a model, such as the predictions in a bot's log."""
+    guessed_intent = imported.intent_source in guessed
+    spans = imported.spans
+    if all(span.source in guessed for span in spans) if spans else guessed_intent:
+        imported = imported._replace(spans=None)
+    return Labelling(imported.spans) if guessed_intent else imported
 
 
 class Item(NamedTuple):

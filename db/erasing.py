@@ -13,9 +13,9 @@ from ..corpus.records import value_of
 from . import log, questions, runs, text_index
 from . import turns as stored_turns
 from .database import batches, header, revise
-from .importing import TurnRow, remove_turns
 from .packing import pack
 from .tables import clusters, decisions, dialogues, former_turns, model_files, turns
+from .turn_rows import TurnRow, remove_turns
 
 
 class Erased(NamedTuple):

@@ -1,63 +1,26 @@
 """Adding dialogues to a project, within the caller's one transaction."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, select
 
-from ..corpus.identity import other_ids, part_id
-from ..corpus.merging import Merge, merge
-from ..corpus.records import Labelling, Span, Speaker, Turn
+from ..corpus.identity import other_ids
+from ..corpus.merging import Merge
+from ..corpus.records import Labelling, Span, Turn, without_guesses
 from ..corpus.schema import Key, Kind
 from . import postings, runs, text_index
 from .database import batches, header, insert_rows, revise
 from .import_report import ImportReport
+from .matching import StoredDialogue, absorb, related_ids, says, shares_turns
 from .packing import NOTHING, pack, pack_labelling, pack_meta, unpack_labelling, unpack_meta
 from .tables import dialogues, former_turns, turns
+from .turn_rows import TurnRow, remove_turns
 
 _BATCH_TURNS = 10_000
 _BATCH_DIALOGUES = 4_000
 _FIRST_IDS = ("1", "2", "3")
-
-
-class TurnRow(NamedTuple):
-    id: int
-    dialogue: int
-    position: int
-    is_user: bool
-    text: str
-    context: int | None
-    imported: bytes | None
-    extras: bytes | None
-    time: str | None
-    ambiguous_time: str | None
-    meta: bytes | None
-
-
-def remove_turns(connection: Connection, rows: Sequence[TurnRow]) -> None:
-    """Delete turns with their suggestions and postings. Counters are the caller's."""
-    own = [row for row in rows if row.is_user]
-    imported = [(row.id, row.text, unpack_labelling(row.imported)) for row in own]
-    postings.remove(connection, postings.IMPORTED, imported)
-    runs.remove_suggestions(connection, {row.id: row.text for row in rows})
-    for batch in batches(row.id for row in rows):
-        connection.execute(delete(turns).where(turns.c.id.in_(batch)))
-
-
-@dataclass
-class _Stored:
-    name: str
-    rows: list[TurnRow] = field(default_factory=list)
-    """In the dialogue's order."""
-
-    def merged_with(self, dialogue: list[Turn]) -> Merge | None:
-        return merge([self._turn(row) for row in self.rows], dialogue)
-
-    def _turn(self, row: TurnRow) -> Turn:
-        speaker: Speaker = "user" if row.is_user else "system"
-        said = self.name, row.position, speaker, row.text
-        return Turn(*said, time=row.time, ambiguous_time=row.ambiguous_time)
 
 
 class Importer:
@@ -128,9 +91,9 @@ class Importer:
         stored = self._read(incoming)
         merges = {name: own.merged_with(incoming[name]) for name, own in stored.items()}
         # An export whose first three ids are all taken by other turns numbers its dialogues anew.
-        self._ids_restart |= all(n in merges and not _shares(merges[n]) for n in _FIRST_IDS)
+        self._ids_restart |= all(n in merges and not shares_turns(merges[n]) for n in _FIRST_IDS)
         stored |= self._read(
-            {other for name, own in merges.items() for other in _related(incoming[name], own)}
+            {other for name, own in merges.items() for other in related_ids(incoming[name], own)}
         )
         touched: set[str] = set()
         waiting = []
@@ -147,18 +110,18 @@ class Importer:
             if found is None:
                 self._create(dialogue)
                 continue
-            related = _related(dialogue, found)
+            related = related_ids(dialogue, found)
             parts = [stored[n] for n in related if n in stored and n not in touched]
             touched.update(part.name for part in parts)
             self._extend(stored[home], dialogue, found, parts)
         return waiting
 
     def _home(
-        self, dialogue: list[Turn], own: Merge | None, stored: dict[str, _Stored]
+        self, dialogue: list[Turn], own: Merge | None, stored: dict[str, StoredDialogue]
     ) -> tuple[str, Merge | None]:
         """The id to store a dialogue under, and how it joins what is there, if anything is."""
         name = dialogue[0].dialogue_id
-        if name not in stored or _shares(own):
+        if name not in stored or shares_turns(own):
             return name, own
         others = other_ids(dialogue)
         found = {n: stored[n].merged_with(dialogue) for n in others if n in stored}
@@ -169,20 +132,20 @@ class Importer:
             return name, own
         while True:
             for other in others:
-                if other not in found or _shares(found[other]):
+                if other not in found or shares_turns(found[other]):
                     return other, found.get(other)
             others = [f"{others[-1]}~{others[-1][-8:]}"]
             stored |= self._read(others)
             found = {n: stored[n].merged_with(dialogue) for n in others if n in stored}
 
-    def _read(self, names: Collection[str]) -> dict[str, _Stored]:
-        found: dict[str, _Stored] = {}
+    def _read(self, names: Collection[str]) -> dict[str, StoredDialogue]:
+        found: dict[str, StoredDialogue] = {}
         query = select(dialogues.c.name, turns).join(turns)
         for batch in batches(names):
             chosen = query.where(dialogues.c.name.in_(batch)).order_by(turns.c.position)
             for name, *fields in self._connection.execute(chosen).all():
                 if name not in found:
-                    found[name] = _Stored(name)
+                    found[name] = StoredDialogue(name)
                 found[name].rows.append(TurnRow(*fields))
         return found
 
@@ -199,11 +162,15 @@ class Importer:
                 context = row.id
 
     def _extend(
-        self, stored: _Stored, dialogue: list[Turn], merged: Merge, parts: list[_Stored]
+        self,
+        stored: StoredDialogue,
+        dialogue: list[Turn],
+        merged: Merge,
+        parts: list[StoredDialogue],
     ) -> None:
         own = stored.rows[0].dialogue
         rows = {new: stored.rows[old] for old, new in merged.places if old is not None}
-        absorbed = [part for part in parts if _absorb(part, dialogue, rows)]
+        absorbed = [part for part in parts if absorb(part, dialogue, rows)]
         kept: list[tuple[int, TurnRow]] = []
         fresh, gone = [], []
         is_whole = all(new is not None for _, new in merged.places)
@@ -215,7 +182,7 @@ class Importer:
             if row is None:
                 self._report.new_turns += 1
                 fresh.append(replace(turn, turn=number))
-            elif not _says(row, turn):
+            elif not says(row, turn):
                 self._report.changed_turns += 1
                 reason = "the text changed, so labels on the earlier text were set aside"
                 self._report.read.warnings.add(f"{turn.dialogue_id}/{number}", reason)
@@ -387,29 +354,6 @@ class Importer:
         self._dialogue_rows, self._turn_rows, self._labelled, self._relabelled = [], [], [], []
 
 
-def _shares(merged: Merge | None) -> bool:
-    return merged is not None and merged.basis != "continuation"
-
-
-def _related(dialogue: list[Turn], merged: Merge | None) -> list[str]:
-    """The other ids under which a dialogue, or a part of it that is new here, may be stored."""
-    added = [dialogue[new or 0] for old, new in merged.places if old is None] if merged else []
-    names = [part_id(turn) for turn in added if turn.speaker == "user"]
-    return list(dict.fromkeys(names if _shares(merged) else names + other_ids(dialogue)))
-
-
-def _absorb(part: _Stored, dialogue: list[Turn], rows: dict[int | None, TurnRow]) -> bool:
-    """Pair a part that was stored apart with the turns that repeat it, if there are such turns."""
-    for start in range(len(dialogue) - len(part.rows) + 1):
-        if all(
-            at not in rows and _says(row, dialogue[at]) and row.time in (None, dialogue[at].time)
-            for at, row in enumerate(part.rows, start)
-        ):
-            rows.update(enumerate(part.rows, start))
-            return True
-    return False
-
-
 def _updated(row: TurnRow, turn: Turn, is_whole: bool) -> TurnRow:
     """With the file's time and meta. Where it is silent, or less exact, the stored ones stay.
 
@@ -425,19 +369,6 @@ def _updated(row: TurnRow, turn: Turn, is_whole: bool) -> TurnRow:
     if turn.meta:
         row = row._replace(meta=pack_meta({**(unpack_meta(row.meta) or {}), **turn.meta}))
     return row
-
-
-def _says(row: TurnRow, turn: Turn) -> bool:
-    return row.text == turn.text and row.is_user == (turn.speaker == "user")
-
-
-def without_guesses(imported: Labelling, guessed: Collection[str] = ("model",)) -> Labelling:
-    """Leave out what a file attributes to a model, such as the predictions in a bot's log."""
-    guessed_intent = imported.intent_source in guessed
-    spans = imported.spans
-    if all(span.source in guessed for span in spans) if spans else guessed_intent:
-        imported = imported._replace(spans=None)
-    return Labelling(imported.spans) if guessed_intent else imported
 
 
 def _labels_of(turn: Turn) -> Labelling:

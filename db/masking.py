@@ -10,14 +10,14 @@ from sqlalchemy import Connection, bindparam, select
 
 from ..corpus.decisions import MentionFact, SpansFact, ValueFact
 from ..corpus.meta import Meta
-from ..corpus.records import Labelling, Span
+from ..corpus.records import Labelling, Span, without_guesses
 from ..corpus.redaction.masks import Mask, masked, moved
 from . import log, postings, questions, runs, tables, text_index
 from .database import batches, header, revise
 from .erasing import Traces
-from .importing import TurnRow, without_guesses
 from .packing import pack, pack_labelling, pack_meta, unpack_labelling, unpack_meta
 from .tables import decisions, dialogues, former_turns, suggestions, turns
+from .turn_rows import TurnRow
 
 
 class Edit(NamedTuple):

@@ -8,9 +8,8 @@ from sqlalchemy import Connection
 
 from ...corpus.errors import SlotsmithError
 from ...corpus.identity import is_material
-from ...corpus.records import Item
+from ...corpus.records import Item, without_guesses
 from ...db import turns
-from ...db.importing import without_guesses
 from .assisted import assisted_turns
 from .state import State
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from ...corpus.records import Labelling
+from ...corpus.records import Labelling, without_guesses
 from ...corpus.redaction.redactor import redact_id
 from ...corpus.schema import DESCRIPTION
 from ...corpus.writers import WriteOptions
@@ -10,7 +10,6 @@ from ...corpus.writers.export import Checked, Facts
 from ...corpus.writers.selection import TEST, split_of
 from ...db import turns
 from ...db.database import batches
-from ...db.importing import without_guesses
 from .cards import is_conversational, status_of
 from .slot_types import value_reader
 from .state import State

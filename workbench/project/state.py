@@ -8,11 +8,10 @@ from functools import cached_property
 from sqlalchemy import Connection
 
 from ...corpus.decisions import Knowledge
-from ...corpus.records import Labelling, Span
+from ...corpus.records import Labelling, Span, without_guesses
 from ...corpus.schema import OUT_OF_SCOPE, Cluster, Key, Kind, Label, Names, lineage, parts_of
 from ...db import log, postings, runs, turns
 from ...db.database import Header
-from ...db.importing import without_guesses
 from ...db.packing import NOTHING
 from ...db.runs import Run
 from ...db.turns import StoredTurn
